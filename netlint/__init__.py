@@ -1,0 +1,1 @@
+"""A static linter for RETURNN network configs."""

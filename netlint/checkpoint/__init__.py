@@ -1,0 +1,1 @@
+"""Read the names, shapes and dtypes of a saved model."""

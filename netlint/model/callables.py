@@ -1,0 +1,98 @@
+"""How later stages call back into a config's functions, and hand them objects of their own."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from netlint.model.spans import Span
+
+
+class ConfigError(Exception):
+    """An exception that Python would certainly raise on the path taken."""
+
+    def __init__(self, kind: str, message: str, span: Span | None = None, calls: Sequence[Span] = ()) -> None:
+        super().__init__(f"{kind}: {message}")
+        self.kind = kind
+        """The Python exception's name, such as "NameError"."""
+        self.message = message
+        self.span = span
+        self.calls = tuple(calls)
+        """The calls that led there, innermost first."""
+
+
+@dataclass(frozen=True)
+class ExternalCall:
+    """A call of something that the evaluator has not read, such as a TensorFlow function."""
+
+    path: str | None
+    """The callee's full name, "tensorflow.nn.conv2d" (`compat.v1` and `compat.v2` left out), if it has one."""
+    name: str | None
+    """The last name at the call site: "map" in `batches.map(f)`."""
+    args: Sequence[Any]
+    kwargs: Mapping[str, Any]
+    span: Span | None
+    within: Sequence[ExternalCall] = ()
+    """The external calls whose `with` blocks enclose this one, outermost first."""
+    certain: bool = True
+    """False inside an undecidable branch."""
+
+
+ExternalHandler = Callable[[ExternalCall], Any]
+"""Gives the result of an external call, or `NotImplemented` to leave it unknown."""
+
+
+class ConfigFunction(ABC):
+    """A function of the config. Calling it evaluates its body; none of it is executed."""
+
+    name: str
+    span: Span | None
+
+    @abstractmethod
+    def call(
+        self,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        externals: ExternalHandler | None = None,
+    ) -> Any:
+        """The result, possibly `Unknown`. Raises `ConfigError` for a certain failure."""
+
+
+class HostObject:
+    """An object of ours that config code can use. A method gives `NotImplemented` for an unknown result.
+
+    Methods may raise `ConfigError`. Other exceptions pass through the evaluator to whoever called the function.
+    """
+
+    def get_attr(self, name: str) -> Any:
+        return NotImplemented
+
+    def set_attr(self, name: str, value: Any) -> None:
+        """`value` is `Unknown` if the assignment stands in an undecidable branch."""
+
+    def get_item(self, key: Any) -> Any:
+        return NotImplemented
+
+    def call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        return NotImplemented
+
+    def binary(self, operator: str, other: Any, reflected: bool) -> Any:
+        """`operator` as written: "+", "//", "==", "<" and so on."""
+        return NotImplemented
+
+    def unary(self, operator: str) -> Any:
+        """`operator` is "-", "+" or "~"."""
+        return NotImplemented
+
+    def truth(self) -> bool | None:
+        """None if undecidable."""
+        return True
+
+    def is_instance(self, class_path: str) -> bool | None:
+        """Whether this stands for an instance of the named external class; None if undecidable."""
+        return None
+
+    def escaped(self) -> None:
+        """Called when the object is handed to an unknown callee, which may change it."""

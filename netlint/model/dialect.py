@@ -1,0 +1,53 @@
+"""The one table of what differs by `behavior_version` or by release."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from netlint.model.release import NEWEST, Release
+
+LATEST_BEHAVIOR_VERSION = 38
+
+
+class Change(NamedTuple):
+    """A behaviour that holds from a `behavior_version` upward, or over a range of releases (both ends included)."""
+
+    behavior_version: int = 0
+    first: Release | None = None
+    last: Release | None = None
+
+
+CHANGES: dict[str, Change] = {
+    "from_required": Change(1),
+    "optimizer_flags_refused": Change(2),
+    "dot_named_axes": Change(3),
+    "broadcast_needs_out_shape": Change(4),
+    "integer_axes_refused": Change(5),
+    "merge_dims_keeps_order": Change(6),
+    "positional_axes_refused": Change(7),
+    "conv_needs_in_spatial_dims": Change(8),
+    "channels_first_by_default": Change(9),
+    "conv_bias_by_default": Change(10),
+    "size_one_axes_do_not_match": Change(11),
+    "batch_norm_v2": Change(12),
+    "rec_output_time_checked": Change(13),
+    "dot_strict_matching": Change(14),
+    "strict_dim_equality": Change(16),
+    "window_axis_first": Change(18),
+    "tensor_is_not_boolean": Change(22),
+    "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
+}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The RETURNN that a config is checked against."""
+
+    release: Release = NEWEST
+    behavior_version: int = 0
+
+    def has(self, change: str) -> bool:
+        """Whether the named entry of `CHANGES` holds."""
+        since, first, last = CHANGES[change]
+        return self.behavior_version >= since and (first or self.release) <= self.release <= (last or self.release)

@@ -1,0 +1,1 @@
+"""Find every layer's tensor type and parameters."""

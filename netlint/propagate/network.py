@@ -1,0 +1,43 @@
+"""What propagating one scenario gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from netlint.model.findings import Finding
+from netlint.model.shapes import LayerShape, Origin, Parameter, Shape
+from netlint.model.spans import Span
+
+
+@dataclass(frozen=True)
+class LayerResult:
+    """One layer: its plain row, and the ties to the source that checks need."""
+
+    shape: LayerShape
+    options: Any
+    """The layer's dict, as the config wrote it."""
+    name_span: Span | None
+    input: Shape | None
+    """Its sources, concatenated; None if its rule never asked for that."""
+    feature_origin: Origin | None
+    """What decided which axis of `input` is the feature axis."""
+    parameters_known: bool
+    """False if it may own variables that `Network.parameters` lacks."""
+    scope: str
+    """The prefix of its variables' names, ending in "/" unless empty."""
+
+
+@dataclass
+class Network:
+    """The layers and parameters of one scenario."""
+
+    layers: dict[str, LayerResult] = field(default_factory=dict)
+    """By path, in the order of the net dict, with nested layers after their parent."""
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    """By checkpoint name. Only those that RETURNN certainly creates and saves."""
+    findings: list[Finding] = field(default_factory=list)
+    unchecked: str | None = None
+    """Why the network as a whole could not be looked at, or may have more layers."""
+    crashes: list[str] = field(default_factory=list)
+    """Layer rules that failed. These are netlint's or a plugin's fault, not the config's."""

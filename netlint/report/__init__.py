@@ -1,0 +1,1 @@
+"""Render findings and shapes."""

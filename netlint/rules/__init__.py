@@ -1,0 +1,1 @@
+"""The text of each rule: one Markdown file per code."""

@@ -1,0 +1,1 @@
+"""Select what RETURNN would build and load."""

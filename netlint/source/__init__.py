@@ -1,0 +1,1 @@
+"""Evaluate a config without running it."""

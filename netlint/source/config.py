@@ -1,0 +1,29 @@
+"""What reading a config gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from netlint.model.callables import ConfigError
+from netlint.model.values import TracedDict, Unknown
+
+
+@dataclass
+class Config:
+    """A config, evaluated for one task. Its sets and lists keep growing when its functions are called later."""
+
+    path: str
+    values: TracedDict
+    """The config's globals, which are RETURNN's settings."""
+    failure: ConfigError | None = None
+    """Python would stop here. `values` then holds what was set before."""
+    keys_read: set[str] = field(default_factory=set)
+    """Keys that the config asked `config` for, as in `config.value("beam_size", 12)`."""
+    registered_classes: set[str] = field(default_factory=set)
+    """Names of the layer classes, losses and cells that the config registers."""
+    unread_imports: list[Unknown] = field(default_factory=list)
+    """Imports of unread, non-standard modules (and like code), which might register anything."""
+    limits_hit: list[Unknown] = field(default_factory=list)
+    """Budgets that ran out; each cause names its limit."""
+    files_used: set[str] = field(default_factory=set)
+    """Every path read or looked for, whether or not it exists."""
