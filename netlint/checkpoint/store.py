@@ -1,0 +1,96 @@
+"""Where the checkpoints that one config names are looked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from netlint.checkpoint.index import CheckpointAbsent, CheckpointUnsupported, checkpoint_prefix, read_checkpoint
+from netlint.checkpoint.saved import Checkpoint
+from netlint.model.findings import InputError
+
+
+class CheckpointStore:
+    """Finds and reads checkpoints, and records what that depended on. Its methods never raise for bad input."""
+
+    def __init__(self, config_path: str = "", in_memory: Mapping[str, Checkpoint] | None = None) -> None:
+        """`in_memory` holds models that a script has saved, by the name it gave. They hide files of that name."""
+        self.files_used: set[str] = set()
+        """Every path read or looked for. A directory stands for its listing."""
+        self.problems: list[str] = []
+        """Bad input, for `ConfigResult.problems`."""
+        self._in_memory = {os.path.normpath(name): saved for name, saved in (in_memory or {}).items()}
+        # RETURNN's working directory is not known; these are the two likely ones.
+        self._folders = list(dict.fromkeys(["", os.path.dirname(config_path)]))
+        self._read: dict[str, Checkpoint | InputError] = {}
+
+    def open_given(self, path: str) -> Checkpoint | None:
+        """The checkpoint that the user asked for. Failing to read it is a problem."""
+        found = self._read_once(path)
+        if isinstance(found, Checkpoint):
+            return found
+        self._report(found)
+        return None
+
+    def open_named(self, path: str) -> Checkpoint | InputError:
+        """A checkpoint that a config names, or why it cannot be read. Only a damaged one is a problem."""
+        found = self._read_once(path)
+        for folder in self._folders[1:]:
+            if isinstance(found, CheckpointAbsent):
+                found = self._read_once(os.path.join(folder, path))
+        if isinstance(found, InputError) and not isinstance(found, (CheckpointAbsent, CheckpointUnsupported)):
+            self._report(found)
+        return found
+
+    def saved_epochs(self, model: str) -> dict[int, str]:
+        """The checkpoints that exist for the `model` setting, by epoch, as RETURNN would name them."""
+        folder, stem = os.path.split(model)
+        parent = os.path.normpath(folder)
+        listings = [[os.path.basename(x) for x in self._in_memory if os.path.normpath(os.path.dirname(x)) == parent]]
+        listings += [self._list(os.path.join(base, folder) or ".") for base in self._folders]
+        for names in listings:
+            epochs: dict[int, str] = {}
+            for name in sorted(x.removesuffix(".index") for x in names):  # "model.001" beats "model.pretrain.001"
+                digits = name.rpartition(".")[2]
+                epoch = int(digits) if digits.isascii() and digits.isdigit() else 0
+                if epoch and name in (f"{stem}.{epoch:03d}", f"{stem}.pretrain.{epoch:03d}"):
+                    epochs.setdefault(epoch, os.path.join(folder, name))
+            if epochs:
+                return epochs
+        return {}
+
+    def has_meta_file(self, checkpoint: Checkpoint) -> bool:
+        """Whether `<prefix>.meta` exists, as it does for any model that a script has just saved."""
+        if any(checkpoint is saved for saved in self._in_memory.values()):
+            return True
+        self.files_used.add(checkpoint.prefix + ".meta")
+        return os.path.exists(checkpoint.prefix + ".meta")
+
+    def link_target(self, checkpoint: Checkpoint) -> str:
+        """The prefix that a link like `best.meta` leads to, which is where RETURNN reads the epoch from."""
+        meta = checkpoint.prefix + ".meta"
+        self.files_used.add(meta)
+        return checkpoint_prefix(os.path.realpath(meta)) if os.path.islink(meta) else checkpoint.prefix
+
+    def _read_once(self, path: str) -> Checkpoint | InputError:
+        prefix = checkpoint_prefix(path)
+        if saved := self._in_memory.get(os.path.normpath(prefix)):
+            return saved
+        if path not in self._read:
+            self.files_used.update((prefix + ".index", prefix))
+            try:
+                self._read[path] = read_checkpoint(path)
+            except InputError as error:
+                self._read[path] = error
+        return self._read[path]
+
+    def _list(self, folder: str) -> list[str]:
+        self.files_used.add(folder)
+        try:
+            return os.listdir(folder)
+        except (OSError, ValueError):
+            return []
+
+    def _report(self, error: InputError) -> None:
+        if str(error) not in self.problems:
+            self.problems.append(str(error))
