@@ -1,1 +1,32 @@
-"""A static linter for RETURNN network configs."""
+"""A static linter for RETURNN network configs. The names in `__all__` are public, and load on first use."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from netlint.api import lint
+    from netlint.model.findings import Finding, InputError
+    from netlint.model.shapes import Shape
+    from netlint.report.report import Report
+
+__version__ = "0.1.0"
+__all__ = ["Finding", "InputError", "Report", "Shape", "lint"]
+
+_HOMES = {
+    "Finding": "netlint.model.findings",
+    "InputError": "netlint.model.findings",
+    "Report": "netlint.report.report",
+    "Shape": "netlint.model.shapes",
+    "lint": "netlint.api",
+}
+
+if not TYPE_CHECKING:  # a type checker should still notice a misspelt name
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'netlint' has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

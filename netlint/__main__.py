@@ -1,0 +1,6 @@
+"""`python -m netlint`."""
+
+from netlint.cli import run_and_exit
+
+if __name__ == "__main__":
+    run_and_exit()
