@@ -36,6 +36,8 @@ CHANGES: dict[str, Change] = {
     "strict_dim_equality": Change(16),
     "window_axis_first": Change(18),
     "tensor_is_not_boolean": Change(22),
+    "plain_device_names": Change(first=Release(20221026, 0)),
+    "backend_required": Change(first=Release(20230405, 0)),
     "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
 }
 
