@@ -1,0 +1,89 @@
+"""Reports each fault once, with the epochs and tasks that it affects."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+
+from netlint.model.findings import Finding, Label
+from netlint.scenario.select import join_epochs
+
+RANK = {"note": 0, "warning": 1, "error": 2}
+MAX_OTHER_PLACES = 8
+
+
+def format_epochs(runs: Iterable[range]) -> str:
+    return ", ".join(str(run.start) if run.stop == run.start + 1 else f"{run.start}-{run.stop - 1}" for run in runs)
+
+
+@dataclass(eq=False)
+class _Fault:
+    finding: Finding
+    tasks: dict[str, None] = field(default_factory=dict)
+    epochs: tuple[range, ...] = ()
+    in_all_epochs: bool = False
+    other_places: list[Label] = field(default_factory=list)
+
+
+class Merger:
+    """Collects the findings of several networks, in the order in which RETURNN meets them."""
+
+    def __init__(self, task: str) -> None:
+        self.task = task
+        self.all_epochs: tuple[range, ...] = ()
+        self._faults: list[_Fault] = []
+        self._by_key: dict[Hashable, _Fault] = {}
+
+    def add(self, findings: Iterable[Finding], task: str | None = None, epochs: tuple[range, ...] = ()) -> None:
+        """The findings of one network; with no task, of the config as a whole."""
+        claimed: set[int] = set()
+        for finding in findings:
+            if task not in (None, self.task) and finding.severity == "error":
+                finding = replace(finding, severity="warning")
+            # Between stages, one mistake may change its wording (other sizes) or its place (a file for each stage).
+            same = (finding.code, finding.layer)
+            keys: list[Hashable] = [(*same, finding.message, finding.location)]
+            if finding.location is not None:
+                keys.append((*same, finding.location))
+            if finding.layer is not None:
+                keys.append((*same, finding.message))
+            matches = (self._by_key[key] for key in keys if key in self._by_key)
+            fault = next((f for f in matches if id(f) not in claimed or f.finding == finding), None)
+            if fault is None:
+                fault = _Fault(finding)
+                self._faults.append(fault)
+            claimed.add(id(fault))
+            for key in keys:
+                self._by_key.setdefault(key, fault)
+            self._extend(fault, finding, task, epochs)
+
+    def _extend(self, fault: _Fault, finding: Finding, task: str | None, epochs: tuple[range, ...]) -> None:
+        rank, known_rank = RANK[finding.severity], RANK[fault.finding.severity]
+        if rank > known_rank:
+            fault.finding, fault.tasks, fault.epochs, fault.in_all_epochs = finding, {}, (), False
+            fault.other_places.clear()
+            self._faults.remove(fault)
+            self._faults.append(fault)
+        elif rank < known_rank and task in (None, self.task):
+            return
+        places = [fault.finding.location, *(label.location for label in fault.other_places)]
+        if finding.location not in places and len(places) <= MAX_OTHER_PLACES:
+            when = f"epochs {format_epochs(epochs)}" if epochs else f"task {task}"
+            fault.other_places.append(Label(finding.location, f"the same in {when}"))
+        if task:
+            fault.tasks[task] = None
+        if task == self.task:
+            fault.epochs = join_epochs(fault.epochs, *epochs)
+            fault.in_all_epochs |= not epochs
+
+    def findings(self) -> list[Finding]:
+        return [self._finished(fault) for fault in self._faults]
+
+    def _finished(self, fault: _Fault) -> Finding:
+        some = fault.epochs and not fault.in_all_epochs and fault.epochs != self.all_epochs
+        return replace(
+            fault.finding,
+            labels=(*fault.finding.labels, *fault.other_places),
+            tasks=tuple(fault.tasks),
+            epochs=format_epochs(fault.epochs) if some else None,
+        )

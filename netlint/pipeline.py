@@ -1,0 +1,332 @@
+"""The one function behind every way in: read a config, select its networks, propagate and check them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from netlint.checkpoint.store import CheckpointStore
+from netlint.checks.loading import check_loading
+from netlint.checks.merge import Merger, format_epochs
+from netlint.checks.reading import limits_reached, not_checked, refusal
+from netlint.checks.settings import check_settings
+from netlint.checks.stages import check_carry_over, check_stage_keys
+from netlint.model.findings import Finding, InputError
+from netlint.model.options import Options
+from netlint.model.result import ConfigResult, ParameterShape
+from netlint.model.shapes import LayerShape
+from netlint.model.spans import Location
+from netlint.model.values import Unknown, key_span, span_of
+from netlint.propagate.network import Network
+from netlint.scenario.faults import Refused, SettingError, Undecided
+from netlint.scenario.loading import LoadPlan, plan_loading
+from netlint.scenario.recognise import Impression, impression_of, peek, why_not_a_config
+from netlint.scenario.scenario import Scenario
+from netlint.scenario.select import (
+    SEARCH,
+    Evaluate,
+    Selector,
+    Stage,
+    evaluator,
+    has_search_graph,
+    in_effect,
+    join_epochs,
+    search_config,
+)
+from netlint.scenario.versions import release_of
+from netlint.source.config import Config
+
+MAX_NETWORKS = 64
+"""Distinct stages that are propagated for one config."""
+
+
+def analyse(path: str, options: Options, text: str | None = None) -> ConfigResult:
+    """All that netlint says about one file. `text` stands in for its content. Never raises for bad input."""
+    analysis = Analysis(path, options)
+    with analysis.contained():
+        analysis.check_file(text)
+    return analysis.finish()
+
+
+def select_network(path: str, options: Options, text: str | None = None) -> tuple[Scenario, Network]:
+    """The network of `options.epoch`, by default the final one. Raises `InputError` if there is none to be had."""
+    analysis = Analysis(path, options)
+    with analysis.contained():
+        if opened := analysis.open(text):
+            selector = analysis.selector_for(opened[0])
+            if selector:
+                analysis.select(selector.at(options.epoch or "last").scenario)
+    result = analysis.finish()
+    if result.problems:
+        raise InputError(result.problems[0])
+    if analysis.selected is None or (result.unchecked and not result.layers):
+        raise InputError(f"{path}: {result.skipped or result.unchecked}")
+    return analysis.selected
+
+
+class Analysis:
+    """The work on one config. Each distinct network is propagated once."""
+
+    def __init__(self, name: str, options: Options, *, run_by_rnn: bool = True) -> None:
+        self.options = options
+        self.run_by_rnn = run_by_rnn
+        self.result = ConfigResult(name)
+        self.store = CheckpointStore(name)
+        self.merger = Merger(options.task or "train")
+        self.selected: tuple[Scenario, Network] | None = None
+        self._configs: list[Config] = []
+        self._networks: dict[int, tuple[Scenario, Network]] = {}
+        self._checked: set[int] = set()
+        self._text = ""
+
+    @contextmanager
+    def contained(self) -> Iterator[None]:
+        """Whatever goes wrong inside costs this config only."""
+        try:
+            yield
+        except InputError as error:
+            self._give_up(str(error))
+        except Exception as error:
+            import traceback
+
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{frame.filename.rpartition('netlint')[2].lstrip('/')}:{frame.lineno}"
+            self._give_up(
+                f"{self.result.config}: netlint crashed ({type(error).__name__}: {error}, at {where}). "
+                "This is a fault in netlint, not in the config."
+            )
+
+    def check_file(self, text: str | None) -> None:
+        if opened := self.open(text, follow_scripts=True):
+            self.check_config(*opened)
+
+    def open(self, text: str | None, *, follow_scripts: bool = False) -> tuple[Config, Evaluate] | None:
+        """None if there is nothing more to do: the file is no config, or was a script."""
+        path = self.result.config
+        self.result.files_used.append(path)
+        release_of(self.options)
+        seen = text if text is not None else peek(path)
+        impression = impression_of(path, seen) if seen is not None else Impression(for_rnn=True)
+        if impression.foreign:
+            self.result.skipped = impression.foreign
+            return None
+        from netlint.source.read import parse_config
+
+        self._text = seen or ""
+        parsed = parse_config(path, text)
+        evaluate = evaluator(parsed, self.options)
+        config = evaluate(self.options.task)
+        self.result.skipped = why_not_a_config(impression, config)
+        if self.result.skipped:
+            self.result.files_used += config.files_used
+            return None
+        return config, evaluate
+
+    def check_config(self, config: Config, evaluate: Evaluate) -> None:
+        """The selected task in full, then the search graph."""
+        selector = self.selector_for(config)
+        if selector is None:
+            return
+        self.merger.add(check_settings(selector, run_by_rnn=self.run_by_rnn))
+        plan = plan_loading(config, selector.task, self.options, self.store)
+        training = selector.task == "train"
+        if training and self.options.epoch is None:
+            self._check_training(selector)
+        stage = selector.at(self.options.epoch or ("last" if training else plan.epoch))
+        self.select(stage.scenario)
+        self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
+        self._check_loading(plan, selector)
+        if self.options.behavior_version is not None:
+            self._preview_upgrade(selector, stage)
+        if training and self.options.task is None:
+            self._check_search(selector, evaluate)
+
+    def selector_for(self, config: Config) -> Selector | None:
+        """None, with the reason recorded, if RETURNN gets to no network or we cannot tell to which."""
+        self._configs.append(config)
+        try:
+            if config.failure is None:
+                selector = Selector(config, self.options)
+                self.merger.task = selector.task
+                return selector
+            why: Unknown = Refused(config.failure)
+        except SettingError as error:
+            why = Refused(error)
+        except Undecided as stop:
+            why = stop.unknown
+        self.result.unchecked = why.cause
+        self.merger.add([_finding_for(why, "the network was")])
+        return None
+
+    def select(self, scenario: Scenario) -> None:
+        """Makes this the network whose layers and parameters the result shows."""
+        network = self.check_network(scenario)
+        self.selected = scenario, network
+        self.result.unchecked = network.unchecked
+        self.result.layers = {name: layer.shape for name, layer in network.layers.items()}
+        if self.options.locate_layers:
+            self.result.layers = {name: _located(network, name) for name in network.layers}
+        self.result.params = {
+            name: ParameterShape(
+                None if parameter.shape is None else tuple("?" if size is None else size for size in parameter.shape),
+                parameter.dtype,
+                parameter.layer,
+            )
+            for name, parameter in network.parameters.items()
+            if not parameter.auxiliary
+        }
+
+    def check_network(self, scenario: Scenario) -> Network:
+        """Reports the scenario's findings, unless that was done before."""
+        network = self.network_of(scenario)
+        if id(scenario) not in self._checked:
+            self._checked.add(id(scenario))
+            self.result.networks += isinstance(scenario.network, dict)
+            self.merger.add(findings_of(scenario, network), scenario.task, scenario.epochs)
+        return network
+
+    def network_of(self, scenario: Scenario) -> Network:
+        if id(scenario) not in self._networks:
+            if isinstance(scenario.network, Unknown):
+                network = Network(unchecked=scenario.network.cause)
+            else:
+                from netlint.propagate.build import propagate
+
+                with in_effect(scenario):
+                    network = propagate(scenario, self.options.plugins)
+            self.result.problems += [f"{self.result.config}: {crash}" for crash in network.crashes]
+            self._networks[id(scenario)] = scenario, network
+        return self._networks[id(scenario)][1]
+
+    def _check_training(self, selector: Selector) -> None:
+        stages = selector.stages()
+        self.merger.all_epochs = join_epochs((), *(stage.period.epochs for stage in stages))
+        before: Stage | None = None
+        for stage in stages:
+            scenario, epochs = stage.scenario, stage.period.epochs
+            if id(scenario) not in self._checked and len(self._checked) >= MAX_NETWORKS:
+                message = f"the stages from epoch {epochs.start} on were not checked, except for the final one"
+                note = f"netlint's limit is {MAX_NETWORKS} distinct networks for one config; --epoch checks any other."
+                self.merger.add([Finding("NL004", "warning", message, note=note)])
+                break
+            self.merger.add(check_stage_keys(stage, selector.settings), "train", (epochs,) if epochs else ())
+            network = self.check_network(scenario)
+            if before and before.scenario is not scenario and epochs and before.period.epochs.stop == epochs.start:
+                found = check_carry_over(before, self.network_of(before.scenario), stage, network)
+                self.merger.add(found, "train", (epochs[:1],))
+            before = stage
+        final = selector.at("last").scenario
+        if stages and all(stage.scenario is not final for stage in stages) and isinstance(final.network, dict):
+            self._check_unreached_final(final, stages[-1].period.epochs)
+
+    def _check_unreached_final(self, final: Scenario, last: range) -> None:
+        """Training ends during pretraining, or fails in setting it up, so RETURNN never builds `network`."""
+        self._checked.add(id(final))
+        self.result.networks += 1
+        ends = f"ends with epoch {last.stop - 1}, before pretraining reaches" if last else "never gets to"
+        note = f"Training {ends} this network."
+        self.merger.add(
+            replace(finding, severity="warning", note=note) if finding.severity == "error" else finding
+            for finding in findings_of(final, self.network_of(final))
+        )
+
+    def _check_loading(self, plan: LoadPlan, selector: Selector) -> None:
+        scenario = selector.at(plan.epoch).scenario
+        self.merger.add(check_loading(plan, scenario, self.network_of(scenario)), selector.task)
+
+    def _check_search(self, training: Selector, evaluate: Evaluate) -> None:
+        config = search_config(training, evaluate)
+        if config is not training.config:
+            self._configs.append(config)
+        epoch = self.options.epoch or "last"
+        try:
+            if config.failure:
+                self.merger.add([refusal(config.failure)], SEARCH)
+                return
+            search = Selector(config, self.options, SEARCH, training.prints)
+        except SettingError as error:
+            self.merger.add([refusal(error)], SEARCH)
+            return
+        except Undecided as stop:
+            self.merger.add([not_checked("the search graph was", stop.unknown)], SEARCH)
+            return
+        if has_search_graph(training, search, epoch):
+            self.check_network(search.at(epoch).scenario)
+            # Before training has saved anything, that search would find no model is no news.
+            plan = plan_loading(config, SEARCH, self.options, self.store)
+            if plan.main is not None:
+                self._check_loading(plan, search)
+
+    def _preview_upgrade(self, selector: Selector, stage: Stage) -> None:
+        from netlint.checks.upgrade import check_upgrade, own_scenario
+
+        own = own_scenario(selector, stage.scenario)
+        if own is not None:
+            check_upgrade(own, self.network_of(own), stage.scenario, self.network_of(stage.scenario), self.merger)
+
+    def _give_up(self, problem: str) -> None:
+        self.result.problems.append(problem)
+        if self.selected is None:
+            self.result.unchecked = problem.removeprefix(f"{self.result.config}: ")
+
+    def finish(self) -> ConfigResult:
+        result = self.result
+        with self.contained():
+            for config in self._configs:
+                self.merger.add(limits_reached(config))
+            if self.options.overrides and self.selected:
+                from netlint.checks.overrides import check_overrides
+
+                self.merger.add(check_overrides(self._configs, self.options.overrides, self._text))
+            result.findings = list(self._attached(self.merger.findings()))
+        result.problems = list(dict.fromkeys([*result.problems, *self.store.problems]))
+        result.files_used = sorted(
+            {*result.files_used, *self.store.files_used}.union(*(c.files_used for c in self._configs))
+        )
+        return result
+
+    def _attached(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        for finding in findings:
+            yield replace(finding, config=self.result.config, location=finding.location or self._fallback(finding))
+
+    def _fallback(self, finding: Finding) -> Location:
+        """The finding's layer, else the network, else the top of the file."""
+        layer = self.selected[1].layers.get(finding.layer or "") if self.selected else None
+        span = layer.name_span if layer else None
+        for config in self._configs[:1]:
+            span = span or key_span(config.values, "get_network") or key_span(config.values, "network")
+        return span.locate() if span else Location(self.result.config, text=self._text.partition("\n")[0].rstrip("\r"))
+
+
+def findings_of(scenario: Scenario, network: Network) -> list[Finding]:
+    """In RETURNN's order: the net dict is fetched, the inputs are made, the layers are built."""
+    what = f"the network of epochs {format_epochs(scenario.epochs)} was" if scenario.epochs else "the network was"
+    if isinstance(scenario.network, Unknown):
+        return [_finding_for(scenario.network, what)]
+    if isinstance(scenario.inputs, Refused):
+        return [refusal(scenario.inputs.error), *network.findings]
+    if network.unchecked and not any(found.code == "NL003" and found.layer is None for found in network.findings):
+        return [
+            not_checked(f"part of {what}" if network.layers else what, Unknown(network.unchecked)),
+            *network.findings,
+        ]
+    return network.findings
+
+
+def _finding_for(why: Unknown, what: str) -> Finding:
+    return refusal(why.error) if isinstance(why, Refused) else not_checked(what, why)
+
+
+def _located(network: Network, name: str) -> LayerShape:
+    """The layer's row with its place: from its name to the end of its dict, where the two are written together."""
+    layer = network.layers[name]
+    if layer.shape.location is not None:
+        return layer.shape
+    places = [span.locate() for span in (layer.name_span, span_of(layer.options)) if span is not None]
+    if not places:
+        return layer.shape
+    start, end = places[0], places[-1]
+    if start.path != end.path or not start.line <= end.line <= start.end_line + 1:
+        end = start
+    return replace(layer.shape, location=replace(start, end_line=end.end_line, end_column=end.end_column))

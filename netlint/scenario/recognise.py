@@ -1,0 +1,111 @@
+"""Tells RETURNN net-dict configs from the other files of a repository.
+
+The text decides first, so that unrelated files are never parsed and broken configs are still recognised.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from dataclasses import dataclass
+
+from netlint.source.config import Config
+
+MAX_PEEK = 4_000_000
+
+NETWORK_KEYS = frozenset({"network", "get_network"})
+TELLING_KEYS = frozenset({"extern_data", "use_tensorflow", "behavior_version"})
+"""Names that hardly any program but RETURNN gives a meaning."""
+TYPICAL_KEYS = frozenset(
+    {"num_inputs", "num_outputs", "max_seqs", "log_verbosity", "learning_rate_control", "learning_rate_file"}
+    | {"preload_from_files", "load_epoch", "batching", "chunking", "pretrain", "task", "backend"}
+)
+"""Names that tell only beside a net dict."""
+OTHER_BACKENDS = {"torch": "PyTorch", "jax": "JAX", "tensorflow": "plain TensorFlow"}
+
+_DEFINITION = re.compile(r"^(?:def +(\w+) *\(|(\w+) *(?::[^=\n]{1,80})?=(?!=))", re.MULTILINE)
+_JSON_KEY = re.compile(r'"(\w+)"\s*:')
+_LAYER = re.compile(r"""["']class["']""")
+_BACKEND = re.compile(r"""^backend *= *["'](\w+)["']""", re.MULTILINE)
+_SHEBANG = re.compile(r"#![^\n]*(?:\b(?:rnn|returnn)\.py\b|\bc?rnn\s*$|\breturnn\s*$)", re.MULTILINE)
+_INCLUSION = re.compile(r"^(?:from +[\w.]+ +import +\*|exec\(|config\.(?:load_file|update)\()", re.MULTILINE)
+_ENGINE = re.compile(r"\b(?:returnn\.tf\.engine|TFEngine|returnn\.tf +import)\b")
+
+
+@dataclass(frozen=True)
+class Impression:
+    """What the text alone shows."""
+
+    names: frozenset[str] = frozenset()
+    """Defined at the top level."""
+    for_rnn: bool = False
+    """Its first line names RETURNN."""
+    has_layers: bool = False
+    includes: bool = False
+    """It takes settings from other files."""
+    backend: str | None = None
+    script: bool = False
+    """It may make an Engine itself."""
+    foreign: str | None = None
+    """Why it certainly is no config, if so."""
+
+
+def peek(path: str) -> str | None:
+    """The text, near enough to search it; None for anything that the reader should explain instead."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_PEEK:
+            return None
+        with open(path, "rb") as file:
+            return file.read().decode("utf-8-sig", "replace")
+    except (OSError, ValueError):
+        return None
+
+
+def impression_of(path: str, text: str) -> Impression:
+    start = text.lstrip("\ufeff \t\r\n\f")
+    is_json = start.startswith("{") and not path.endswith(".py")
+    names = frozenset(_JSON_KEY.findall(text) if is_json else (a or b for a, b in _DEFINITION.findall(text)))
+    for_rnn = bool(_SHEBANG.match(start))
+    script = "Engine" in text and "Config" in text and bool(_ENGINE.search(text))
+    includes = bool(_INCLUSION.search(text))
+    foreign = None
+    if not (for_rnn or script or names & (NETWORK_KEYS | TELLING_KEYS) or (includes and names & TYPICAL_KEYS)):
+        if re.search(r"^\s*(?:\[[\w.*-]+\]\s*$|\*\.[\w.*-]+\s*=)", text, re.MULTILINE) and not path.endswith(".py"):
+            foreign = "it has the sections of a RASR or INI file"
+        elif path.endswith(".py") or not start.startswith("#!"):
+            foreign = "it defines neither `network` nor `get_network`"
+    backends = set(_BACKEND.findall(text))
+    backend = backends.pop() if len(backends) == 1 else None
+    return Impression(names, for_rnn, bool(_LAYER.search(text)), includes, backend, script, foreign)
+
+
+def why_not_a_config(impression: Impression, config: Config) -> str | None:
+    """Where Python fails, the names that it never got to count as set."""
+    values = config.values
+    names = {name for name in values if isinstance(name, str)} | (impression.names if config.failure else set())
+    backend = values.get("backend", impression.backend if config.failure else None)
+    if isinstance(backend, str) and backend in OTHER_BACKENDS:
+        return f"it is a config for RETURNN's {OTHER_BACKENDS[backend]} backend, which has no net dicts"
+    if values.get("get_model") or ("get_model" in names and config.failure):
+        return "it builds its model with `get_model`, not from a net dict"
+    if values.get("use_theano") is True and not backend and not values.get("use_tensorflow"):
+        return "it is a config for RETURNN's former Theano backend"
+    if impression.for_rnn and (names & (NETWORK_KEYS | TELLING_KEYS) or config.failure or values.doubt):
+        return None
+    if not names & NETWORK_KEYS:
+        hidden = values.doubt or (config.failure and impression.includes)
+        if names & TELLING_KEYS and (hidden or (impression.has_layers and not config.path.endswith(".py"))):
+            return None
+        return "it defines neither `network` nor `get_network`"
+    has_layers = impression.has_layers or _holds_layers(values.get("network"))
+    if names & TELLING_KEYS or (names & TYPICAL_KEYS and has_layers):
+        return None
+    if has_layers:
+        return "it holds a net dict but no inputs; lint the config that uses it"
+    return "it has a `network`, but none of RETURNN's settings"
+
+
+def _holds_layers(network: object) -> bool:
+    return isinstance(network, dict) and any(isinstance(x, dict) and "class" in x for x in network.values())
