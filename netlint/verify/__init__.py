@@ -1,0 +1,1 @@
+"""Building a config in real RETURNN, and comparing that with what netlint predicts."""
