@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,6 +19,12 @@ class SavedVariable:
     dtype: str | None
     slices: int = 0
     """How many pieces a partitioned variable is stored in; 0 for an ordinary one."""
+
+    @property
+    def size(self) -> int | None:
+        """How many numbers it holds."""
+        sizes = [size for size in self.shape or () if size is not None]
+        return math.prod(sizes) if self.shape is not None and len(sizes) == len(self.shape) else None
 
 
 @dataclass(frozen=True)
@@ -40,3 +47,22 @@ class Checkpoint:
 def format_shape(shape: tuple[int | None, ...] | None) -> str:
     """For example "[3,3,?,32]"."""
     return "[...]" if shape is None else "[" + ",".join("?" if size is None else str(size) for size in shape) + "]"
+
+
+def shapes_differ(one: tuple[int | None, ...] | None, other: tuple[int | None, ...] | None) -> bool:
+    """Whether they certainly do."""
+    return one is not None and other is not None and (len(one) != len(other) or bool(differing_axes(one, other)))
+
+
+def differing_axes(one: tuple[int | None, ...] | None, other: tuple[int | None, ...] | None) -> list[int]:
+    """The axes whose sizes are both known, and unequal. There are none if the ranks differ."""
+    if one is None or other is None or len(one) != len(other):
+        return []
+    return [
+        axis for axis, sizes in enumerate(zip(one, other, strict=True)) if None not in sizes and len(set(sizes)) > 1
+    ]
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether a saved variable is the step counter, random-generator state or optimizer state."""
+    return name == STEP_COUNTER or name.endswith("random_generator/StateVar") or name.startswith("optimize/")

@@ -59,12 +59,13 @@ class CheckpointStore:
                 return epochs
         return {}
 
-    def has_meta_file(self, checkpoint: Checkpoint) -> bool:
-        """Whether `<prefix>.meta` exists, as it does for any model that a script has just saved."""
+    def lacks_only_meta_file(self, checkpoint: Checkpoint) -> bool:
+        """Whether its data is here and its `.meta` is not. A lone index is taken for a copy made for linting."""
         if any(checkpoint is saved for saved in self._in_memory.values()):
-            return True
-        self.files_used.add(checkpoint.prefix + ".meta")
-        return os.path.exists(checkpoint.prefix + ".meta")
+            return False
+        meta, data = checkpoint.prefix + ".meta", f"{checkpoint.prefix}.data-00000-of-{checkpoint.shards:05d}"
+        self.files_used.update((meta, data))
+        return os.path.exists(data) and not os.path.exists(meta)
 
     def link_target(self, checkpoint: Checkpoint) -> str:
         """The prefix that a link like `best.meta` leads to, which is where RETURNN reads the epoch from."""

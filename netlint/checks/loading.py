@@ -7,7 +7,11 @@ findings = check_loading(plan, scenario, network)  # the stage of `plan.epoch`
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint, SavedVariable
+from netlint.checks.loading_preloads import never_applied
+from netlint.checks.loading_steps import follow_loading, unknown_scopes
 from netlint.model.findings import Finding
 from netlint.propagate.network import Network
 from netlint.scenario.loading import LoadPlan
@@ -16,10 +20,20 @@ from netlint.scenario.scenario import Scenario
 
 def check_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> list[Finding]:
     """The findings of loading into `network`. It may add to `plan.store.problems` and `.files_used`."""
-    return list(plan.findings)
+    loading = follow_loading(plan, scenario, network)
+    findings = [*plan.findings, *loading.findings]
+    findings += filter(None, (never_applied(plan, source, network) for source in plan.preloads))
+    if loading.steps:
+        from netlint.checks.loading_variables import variable_findings  # most runs have no checkpoint
+
+        findings += variable_findings(loading, scenario, network)
+    if scenario.settings.doubt:  # code that netlint has not read may have changed how RETURNN loads
+        return [replace(x, severity="warning") if x.severity == "error" else x for x in findings]
+    return findings
 
 
 def predict_checkpoint(network: Network, prefix: str) -> Checkpoint:
     """What saving `network` under the name `prefix` would write."""
     variables = {name: SavedVariable(p.shape, p.dtype) for name, p in network.parameters.items()}
-    return Checkpoint(prefix, {**variables, STEP_COUNTER: SavedVariable((), "int64")})
+    variables[STEP_COUNTER] = SavedVariable((), "int64")
+    return Checkpoint(prefix, variables, unknown_scopes=unknown_scopes(network))

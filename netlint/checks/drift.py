@@ -1,0 +1,152 @@
+"""Parameters whose shape differs from the saved one: which axis, what sized it, and why it may have changed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from netlint.checkpoint.matching import Match
+from netlint.checkpoint.saved import differing_axes, format_shape
+from netlint.checks.drift_advice import Advice, AxisChange, feature_axis_advice, restore_sizes_advice
+from netlint.checks.loading_steps import Step
+from netlint.checks.loading_text import counted, layer_location, listing
+from netlint.model.findings import Finding, Label
+from netlint.model.shapes import Origin
+from netlint.propagate.network import Network
+from netlint.scenario.loading_preloads import locate
+from netlint.scenario.scenario import Scenario
+
+_MAX_LABELS = 4
+
+
+@dataclass(frozen=True)
+class _Drift:
+    match: Match
+    changes: tuple[AxisChange, ...]
+    """Empty if the ranks differ."""
+
+    @property
+    def is_own_doing(self) -> bool:
+        """An option of the parameter's own layer sized a differing axis."""
+        return any(origin.layer == self.match.parameter.layer for x in self.changes for origin in x.axis.origins)
+
+
+def drift_findings(step: Step, scenario: Scenario, network: Network) -> list[Finding]:
+    """One error for each cause of differing shapes."""
+    drifts = [_Drift(match, _changes(match)) for match in step.matching.found if match.shape_differs]
+    return [_finding(group, step, scenario, network) for group in _by_cause(drifts)]
+
+
+def _changes(match: Match) -> tuple[AxisChange, ...]:
+    axes, saved = match.parameter.axes or (), match.saved.shape or ()
+    indexes = differing_axes(match.parameter.shape, saved)
+    return tuple(AxisChange(match, i, axes[i], axes[i].size or 0, saved[i] or 0) for i in indexes)
+
+
+def _by_cause(drifts: list[_Drift]) -> list[list[_Drift]]:
+    """Drifts belong together if they share a layer, an origin, or a change of size, as one constant causes."""
+    groups: list[list[_Drift]] = []
+    group_of: dict[Hashable, list[_Drift]] = {}
+    # Layers that were changed themselves go first, so that each heads the group of those that read it.
+    for drift in sorted(drifts, key=lambda drift: not drift.is_own_doing):
+        marks = list(_marks(drift))
+        group = next((group_of[mark] for mark in marks if mark in group_of), [])
+        if not group:
+            groups.append(group)
+        group.append(drift)
+        for mark in marks:
+            group_of.setdefault(mark, group)
+    return groups
+
+
+def _marks(drift: _Drift) -> Iterator[Hashable]:
+    yield drift.match.parameter.layer
+    for change in drift.changes:
+        yield from (("origin", origin.layer, origin.what) for origin in change.axis.origins)
+        yield "sizes", change.needed, change.saved
+    if not drift.changes:
+        yield "ranks", len(drift.match.parameter.shape or ()), len(drift.match.saved.shape or ())
+
+
+def _finding(group: list[_Drift], step: Step, scenario: Scenario, network: Network) -> Finding:
+    layer = group[0].match.parameter.layer
+    # A kernel says more than its bias.
+    head = max((x for x in group if x.match.parameter.layer == layer), key=lambda x: _telling(x.match))
+    parameter, saved = head.match.parameter, head.match.saved
+    moved = feature_axis_advice(head.changes, scenario, network)
+    advice = moved or restore_sizes_advice([x.changes for x in group], scenario, network)
+    labels = _labels(head, network, with_feature_origin=moved is not None)
+    converted = " once converted" if head.match.conversion else ""
+    note = _consequence(head, step)
+    if others := [drift.match.parameter.name for drift in group if drift is not head]:
+        note += f" {listing(others)} {'differs' if len(others) == 1 else 'differ'} for the same reason."
+    return Finding(
+        "NL301",
+        "error",
+        f"'{layer}' needs {_noun(head.match)} {format_shape(parameter.shape)}, "
+        f"but {step.checkpoint.name} holds {format_shape(saved.shape)}{converted}",
+        layer_location(network, layer, step.source),
+        layer,
+        labels,
+        _cause(head, advice, step.checkpoint.name),
+        note,
+        advice.help,
+        advice.edits,
+    )
+
+
+def _telling(match: Match) -> tuple[int, bool]:
+    return len(match.parameter.shape or ()), match.parameter.name.endswith(("/W", "/kernel"))
+
+
+def _noun(match: Match) -> str:
+    leaf = match.parameter.name.rpartition("/")[2]
+    if leaf == "W":
+        return "kernel" if len(match.parameter.shape or ()) > 2 else "weights"
+    return "bias" if leaf == "b" else leaf
+
+
+def _cause(drift: _Drift, advice: Advice, checkpoint: str) -> str:
+    needed, saved = drift.match.parameter.shape or (), drift.match.saved.shape or ()
+    if advice.cause:
+        return advice.cause
+    if not drift.changes:
+        return f"it has {len(needed)} axes here and {len(saved)} in {checkpoint}."
+    cause = "; ".join(
+        f"axis {x.index} ({x.axis.role}) is {x.needed} here and {x.saved} in {checkpoint}" for x in drift.changes
+    )
+    if "/batch_norm/" in drift.match.parameter.name and sorted(needed, key=str) == sorted(saved, key=str):
+        cause += ". Before version 2, batch norm parameters follow the input's layout, which can depend on the device"
+    return cause + "."
+
+
+def _consequence(drift: _Drift, step: Step) -> str:
+    if step.own_loader:
+        return "RETURNN stops with a ValueError while loading."
+    if len(drift.match.parameter.shape or ()) > 2 and any(change.axis.from_input for change in drift.changes):
+        return 'RETURNN loads this without complaint and fails later ("No algorithm worked!" on a GPU).'
+    return "RETURNN loads this without complaint, and then fails later or computes with the saved shape."
+
+
+def _labels(drift: _Drift, network: Network, with_feature_origin: bool) -> tuple[Label, ...]:
+    labels: dict[tuple[str | None, str], Label] = {}
+    for change in drift.changes:
+        for origin in change.axis.origins:
+            text = _origin_text(origin, change, network)
+            labels.setdefault((origin.layer, origin.what), Label(locate(origin.span), text, origin.layer))
+    layer = network.layers.get(drift.match.parameter.layer)
+    marker = layer.feature_origin if layer and with_feature_origin else None
+    if marker and not any(marker.layer == name for name, _ in labels):
+        labels[marker.layer, marker.what] = Label(locate(marker.span), "marks the feature axis", marker.layer)
+    return tuple(labels.values())[:_MAX_LABELS]
+
+
+def _origin_text(origin: Origin, change: AxisChange, network: Network) -> str:
+    role = change.axis.role
+    amount = counted(change.needed, role) if role.endswith("s") else f"{role} {change.needed}"
+    if len(change.axis.origins) > 1:
+        amount = f"part of {amount}"
+    upstream = network.layers.get(origin.layer or "")
+    if upstream and upstream.shape.output and origin.layer != change.match.parameter.layer:
+        return f"gives {upstream.shape.output}: {amount}"
+    return f"{origin.what} gives {amount}"
