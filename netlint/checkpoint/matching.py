@@ -33,6 +33,10 @@ class Match:
         return shapes_differ(self.parameter.shape, self.saved.shape)
 
     @property
+    def rank_differs(self) -> bool:
+        return self.shape_differs and len(self.parameter.shape or ()) != len(self.saved.shape or ())
+
+    @property
     def dtype_differs(self) -> bool:
         return None not in (self.parameter.dtype, self.saved.dtype) and self.parameter.dtype != self.saved.dtype
 

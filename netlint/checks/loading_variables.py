@@ -89,7 +89,7 @@ def _import(step: Step, imported: Import, network: Network) -> Iterator[Finding]
     importer = f"custom_param_importer of '{layer}'"
     stops = "RETURNN stops with an AssertionError while loading."
     reshaped = [match for match in imported.found if match.shape_differs]
-    other_rank = [x for x in reshaped if len(x.parameter.shape or ()) != len(x.saved.shape or ())]
+    other_rank = [match for match in reshaped if match.rank_differs]
     if not imported.found and not imported.missing:
         return
     if not isinstance(mode, str):
