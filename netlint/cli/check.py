@@ -6,26 +6,77 @@ import argparse
 
 from netlint.api import lint
 from netlint.cli.arguments import add_file_options, add_network_options, lint_arguments
-from netlint.cli.output import add_color_option, complain
+from netlint.cli.output import add_color_option, complain, style_for
 from netlint.model.findings import InputError
-from netlint.report.json_output import render_findings
 from netlint.report.report import Report
+
+FORMATS = ("text", "concise", "json", "github", "sarif", "junit")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_network_options(parser, load=True)
     add_file_options(parser)
-    parser.add_argument("--format", choices=["text", "json"], default="text")
-    add_color_option(parser)
+    group = parser.add_argument_group("findings")
+    group.add_argument("--select", action="append", metavar="CODES", help="report only these, such as NL1,NL301")
+    group.add_argument("--ignore", action="append", default=[], metavar="CODES", help="do not report these")
+    group.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
+    baseline = group.add_mutually_exclusive_group()
+    baseline.add_argument("--baseline", metavar="FILE", help="report only findings that are not in this file")
+    baseline.add_argument("--no-baseline", dest="baseline", action="store_false", help="ignore the settings' baseline")
+    baseline.add_argument("--write-baseline", metavar="FILE", help="accept the present errors and warnings")
+    parser.set_defaults(baseline=True)
+    group = parser.add_argument_group("output")
+    group.add_argument("--format", choices=FORMATS, default="text", help="default: text")
+    group.add_argument("--notes", action="store_true", help="show notes too, such as why a layer was not checked")
+    add_color_option(group)
 
 
 def run(args: argparse.Namespace) -> int:
     try:
-        paths, keywords = lint_arguments(args)
-        report = lint(*paths, **keywords)
+        report = _write_baseline(args) if args.write_baseline else lint_as_asked(args, args.baseline)
     except InputError as error:
-        report = Report(run_problems=[str(error)])
-    print(render_findings(report))
+        if args.format in ("text", "concise"):
+            raise
+        report = Report(run_problems=[str(error)])  # whoever reads a machine format gets a document in any case
     for problem in report.problems:
         complain(problem)
+    print(render(report, args))
     return report.exit_status
+
+
+def lint_as_asked(args: argparse.Namespace, baseline: str | bool) -> Report:
+    paths, keywords = lint_arguments(args)
+    return lint(*paths, **keywords, select=args.select, ignore=args.ignore, strict=args.strict, baseline=baseline)
+
+
+def _write_baseline(args: argparse.Namespace) -> Report:
+    from netlint.baseline import Baseline
+
+    baseline = Baseline(args.write_baseline, may_be_new=True)
+    report = lint_as_asked(args, baseline=False)
+    baseline.accept(report.results)
+    for result in report.results:
+        report.baselined += baseline.hide_accepted(result)
+    return report
+
+
+def render(report: Report, args: argparse.Namespace) -> str:
+    if args.format == "json":
+        from netlint.report.json_output import render_findings
+
+        return render_findings(report)
+    if args.format == "github":
+        from netlint.report.github import render_github
+
+        return render_github(report, notes=args.notes)
+    if args.format == "sarif":
+        from netlint.report.sarif import render_sarif
+
+        return render_sarif(report, notes=args.notes)
+    if args.format == "junit":
+        from netlint.report.junit import render_junit
+
+        return render_junit(report, notes=args.notes)
+    from netlint.report.text import render_concise, render_text
+
+    return (render_concise if args.format == "concise" else render_text)(report, style_for(args), notes=args.notes)

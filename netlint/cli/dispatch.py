@@ -70,7 +70,7 @@ def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
             value = inline if has_value else next(words, None)
             if not key or value is None:
                 parser.error(f"{word!r} needs a key and a value, as in ++beam_size 12")
-            overrides.append((key, value))
+            overrides.append((key, value[1:] if value.startswith("+-") else value))  # RETURNN's way to write a minus
         else:
             rest.append(word)
     args, unknown = parser.parse_known_intermixed_args(rest)

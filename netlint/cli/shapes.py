@@ -1,4 +1,4 @@
-"""List the layers of a config, with their shapes, dim tags and parameters."""
+"""List the layers of a config, with their shapes, dim tags, feature axes and parameters."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ import argparse
 
 from netlint.api import lint
 from netlint.cli.arguments import add_file_options, add_network_options, lint_arguments
-from netlint.cli.output import add_color_option, complain
+from netlint.cli.output import add_color_option, complain, style_for
 from netlint.model.findings import InputError
-from netlint.report.json_output import render_shapes
 from netlint.report.report import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_network_options(parser, load=True)
     add_file_options(parser)
-    parser.add_argument("--format", choices=["text", "json"], default="text")
-    add_color_option(parser)
+    group = parser.add_argument_group("output")
+    group.add_argument("--format", choices=["text", "json"], default="text", help="default: text")
+    add_color_option(group)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -24,8 +24,17 @@ def run(args: argparse.Namespace) -> int:
         paths, keywords = lint_arguments(args)
         report = lint(*paths, **keywords)
     except InputError as error:
+        if args.format == "text":
+            raise
         report = Report(run_problems=[str(error)])
-    print(render_shapes(report))
     for problem in report.problems:
         complain(problem)
+    if args.format == "json":
+        from netlint.report.json_output import render_shapes
+
+        print(render_shapes(report))
+    else:
+        from netlint.report.tables import render_shapes_report
+
+        print(render_shapes_report(report, style_for(args)))
     return report.exit_status

@@ -1,0 +1,1 @@
+"""Results kept between runs. A hit must stay quick, so nothing here imports the stages that compute one."""

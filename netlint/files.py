@@ -1,0 +1,46 @@
+"""Reading and writing files with care."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+
+def read_small_file(path: str, most: int = 16 << 20) -> bytes | None:
+    """None unless it is a regular file, readable and of at most that size. A pipe is never opened."""
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > most:
+            return None
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def decode_source(content: bytes) -> str:
+    """Python source, by its BOM or coding line, with plain newlines. Bytes that do not decode are replaced."""
+    import io
+    import tokenize
+
+    try:
+        text = content.decode(tokenize.detect_encoding(io.BytesIO(content).readline)[0], "replace")
+    except (SyntaxError, LookupError, ValueError):
+        text = content.decode("utf-8-sig", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: str, content: bytes) -> None:
+    """Replace the file (or the one it links to) in one step, keeping its permissions. Raises `OSError`."""
+    path = os.path.realpath(path)
+    folder, name = os.path.split(path)
+    temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(content)
+        with contextlib.suppress(FileNotFoundError):
+            os.chmod(temporary, os.stat(path).st_mode & 0o7777)
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        raise
