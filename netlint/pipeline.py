@@ -137,8 +137,6 @@ class Analysis:
         self.select(stage.scenario)
         self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
         self._check_loading(plan, selector)
-        if self.options.behavior_version is not None:
-            self._preview_upgrade(selector, stage)
         if training and self.options.task is None:
             self._check_search(selector, evaluate)
 
@@ -183,7 +181,10 @@ class Analysis:
         if id(scenario) not in self._checked:
             self._checked.add(id(scenario))
             self.result.networks += isinstance(scenario.network, dict)
-            self.merger.add(findings_of(scenario, network), scenario.task, scenario.epochs)
+            findings = findings_of(scenario, network)
+            if self.options.behavior_version is not None:
+                findings = self._with_preview(scenario, findings)
+            self.merger.add(findings, scenario.task, scenario.epochs)
         return network
 
     def network_of(self, scenario: Scenario) -> Network:
@@ -258,12 +259,17 @@ class Analysis:
             if plan.main is not None:
                 self._check_loading(plan, search)
 
-    def _preview_upgrade(self, selector: Selector, stage: Stage) -> None:
-        from netlint.checks.upgrade import check_upgrade, own_scenario
+    def _with_preview(self, scenario: Scenario, findings: list[Finding]) -> list[Finding]:
+        from netlint.checks.upgrade import at_own_version, check_parameters_fit, mark_new
 
-        own = own_scenario(selector, stage.scenario)
-        if own is not None:
-            check_upgrade(own, self.network_of(own), stage.scenario, self.network_of(stage.scenario), self.merger)
+        own = at_own_version(scenario, self.options)
+        if own is None or isinstance(scenario.network, Unknown):
+            return findings
+        before = self.network_of(own)
+        findings = mark_new(findings, scenario, own, findings_of(own, before))
+        if self.options.load is None:
+            findings += check_parameters_fit(scenario, self.network_of(scenario), own, before)
+        return findings
 
     def _give_up(self, problem: str) -> None:
         self.result.problems.append(problem)

@@ -104,7 +104,7 @@ class Fingerprints:
         if value is None or type(value) is str:
             return value
         if isinstance(value, (str, int, float, bytes, frozenset)):
-            return type(value), value
+            return type(value).__name__, value
         if id(value) not in seen:
             seen[id(value)] = ("itself", len(seen))
             seen[id(value)] = self._number(self._describe_object(value, seen, depth + 1))
