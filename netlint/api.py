@@ -63,7 +63,8 @@ def lint(
     baselines = _Baselines(baseline)
 
     discovery = Discovery(finder)
-    candidates = discovery.candidates(map(os.fspath, paths), skip_other_files=skip_other_files, search=source is None)
+    named = [os.fspath(path) for path in paths]
+    candidates = discovery.candidates(named, skip_other_files=skip_other_files, search=source is None)
     report = Report(run_problems=discovery.problems, strict=strict)
     planned: list[tuple[Candidate, Settings]] = []
     for candidate in candidates:

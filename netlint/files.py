@@ -17,18 +17,6 @@ def read_small_file(path: str, most: int = 16 << 20) -> bytes | None:
         return None
 
 
-def decode_source(content: bytes) -> str:
-    """Python source, by its BOM or coding line, with plain newlines. Bytes that do not decode are replaced."""
-    import io
-    import tokenize
-
-    try:
-        text = content.decode(tokenize.detect_encoding(io.BytesIO(content).readline)[0], "replace")
-    except (SyntaxError, LookupError, ValueError):
-        text = content.decode("utf-8-sig", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def write_atomically(path: str, content: bytes) -> None:
     """Replace the file (or the one it links to) in one step, keeping its permissions. Raises `OSError`."""
     path = os.path.realpath(path)

@@ -55,8 +55,9 @@ def _import_stages() -> None:
     """Once here, rather than once in each worker."""
     from importlib import import_module
 
-    for name in ("libcst", "netlint.pipeline"):
-        import_module(name)
+    for name in ("libcst", "netlint.pipeline", "netlint.source.read", "netlint.propagate.build"):
+        with contextlib.suppress(ImportError):  # each job will report it
+            import_module(name)
 
 
 def _cores() -> int:

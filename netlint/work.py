@@ -5,11 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from netlint.files import decode_source, read_small_file
+from netlint.files import read_small_file
 from netlint.model.options import Options
 from netlint.model.result import ConfigResult
-
-_MARK = "netlint:"
 
 
 class Job(NamedTuple):
@@ -26,28 +24,28 @@ class Outcome(NamedTuple):
 
 def perform(job: Job) -> Outcome:
     from netlint.pipeline import analyse
+    from netlint.source.text import decode, normalise
 
-    text = decode_source(job.source) if isinstance(job.source, bytes) else job.source
+    given = None
+    if job.source is not None:
+        given = decode(job.source) if isinstance(job.source, bytes) else normalise(job.source)
 
     def with_comments(paths: set[str]) -> dict[str, str]:
         texts = {
-            path: text if path == job.path and text is not None else _text_if_marked(path) for path in sorted(paths)
+            path: (given if given and path == job.path else decode(read_small_file(path) or b"")).text
+            for path in sorted(paths)
         }
-        return {path: found for path, found in texts.items() if _MARK in found}
+        return {path: text for path, text in texts.items() if "netlint:" in text}
 
     texts = with_comments({job.path})
-    result = analyse(job.path, replace(job.options, locate_layers=True) if texts else job.options, text)
+    options = replace(job.options, locate_layers=True) if texts else job.options
+    result = analyse(job.path, options, given and "\ufeff" * given.has_byte_order_mark + given.text)
     texts |= with_comments({finding.location.path for finding in result.findings if finding.location} - {job.path})
     if result.skipped or not texts:
         return Outcome(result)
     from netlint.suppression import suppress
 
     return Outcome(result, suppress(result, texts, job.options))
-
-
-def _text_if_marked(path: str) -> str:
-    content = read_small_file(path) or b""
-    return decode_source(content) if _MARK.encode() in content else ""
 
 
 def failed(job: Job, how: str) -> Outcome:

@@ -13,6 +13,9 @@ from netlint.model.findings import InputError, did_you_mean
 COMMANDS = {
     "check": "lint configs (the default)",
     "shapes": "list each layer's shape and parameters",
+    "inspect": "list the variables of a checkpoint",
+    "diff": "say whether one config's checkpoints load into another",
+    "verify": "build a config in real RETURNN, which EXECUTES it, and compare",
     "explain": "say what a code such as NL301 means",
 }
 """Each name is a module in this package."""

@@ -24,7 +24,8 @@ def render_junit(report: Report, *, notes: bool = False) -> str:
         element.set("errors", str(len(suite.findall("testcase/error"))))
     suite.set("skipped", str(len(suite.findall("testcase/skipped"))))
     indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="us-ascii").decode()
+    in_ascii = tostring(root, encoding="unicode").encode("ascii", "xmlcharrefreplace").decode()  # right in any locale
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{in_ascii}'
 
 
 def _case(result: ConfigResult, report: Report, notes: bool) -> Element:

@@ -26,8 +26,8 @@ def render_table(header: Sequence[str], rows: Sequence[Sequence[str]], style: St
     return "\n".join([style(lines[0], bold=True), *lines[1:]])
 
 
-def format_sizes(sizes: Sequence[Size] | None) -> str:
-    return "?" if sizes is None else f"[{','.join('?' if size is None else str(size) for size in sizes)}]"
+def _format_sizes(sizes: Sequence[Size] | None) -> str:
+    return "?" if sizes is None else f"[{','.join(map(str, sizes))}]"
 
 
 def render_shapes_report(report: Report, style: Style = PLAIN) -> str:
@@ -43,7 +43,7 @@ def _shapes_table(result: ConfigResult, style: Style) -> str:
     owned: dict[str, list[str]] = {}
     for name, parameter in result.params.items():
         short_name = name.removeprefix(f"{parameter.layer}/")
-        owned.setdefault(parameter.layer, []).append(f"{short_name} {format_sizes(parameter.shape)}")
+        owned.setdefault(parameter.layer, []).append(f"{short_name} {_format_sizes(parameter.shape)}")
     rows = []
     for name, layer in result.layers.items():
         first, *more = [*owned.pop(name, []), *_remarks(layer)] or [""]

@@ -1,0 +1,111 @@
+"""Say whether checkpoints of an old config will load into a new one. No checkpoint is needed.
+
+  netlint diff OLD NEW
+  netlint diff --against REV [PATH ...]
+
+exit status: 0 they load (or netlint says why it cannot tell), 1 they do not, 2 netlint could not compare
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from dataclasses import replace
+
+from netlint.cli.arguments import add_network_options, options_for
+from netlint.cli.output import add_color_option, complain, style_for
+from netlint.diff import ConfigDiff, diff_against, diff_configs
+from netlint.discovery import Discovery
+from netlint.model.findings import InputError
+from netlint.model.options import Options
+from netlint.report.json_output import dump
+from netlint.report.style import Style, line_start, printable
+from netlint.settings import SettingsFinder
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="OLD and NEW; with --against, any configs or directories"
+    )
+    parser.add_argument("--against", metavar="REV", help="compare with this git revision; by default, all that changed")
+    parser.add_argument(
+        "--skip-other-files",
+        action="store_true",
+        help="pass over named files that are excluded or are no net-dict configs",
+    )
+    parser.add_argument("--format", choices=["text", "json"], default="text", help="default: text")
+    add_color_option(parser)
+    add_network_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    problems: list[str] = []
+    try:
+        diffs = _compare_with_revision(args, problems) if args.against else [_compare_two(args)]
+    except InputError as error:
+        diffs, problems = [], [str(error)]
+    problems += [f"{diff.new}: not compared: {diff.skipped}" for diff in diffs if diff.skipped]
+    problems = list(dict.fromkeys([*problems, *(problem for diff in diffs for problem in diff.problems)]))
+    compared = [diff for diff in diffs if not diff.skipped and not diff.problems]
+    for problem in problems:
+        complain(problem)
+    if args.format == "json":
+        print(dump({"diffs": [_record(diff) for diff in compared], "problems": problems}))
+    elif compared or not problems:
+        print("\n\n".join(_describe(diff, style_for(args)) for diff in compared) or "No config to compare.")
+    return 2 if problems else int(any(diff.loads is False for diff in compared))
+
+
+def _compare_two(args: argparse.Namespace) -> ConfigDiff:
+    if len(args.paths) != 2:
+        raise InputError("diff needs two configs, OLD and NEW, or --against REV")
+    old, new = args.paths
+    return diff_configs(old, new, _options(new, args))
+
+
+def _compare_with_revision(args: argparse.Namespace, problems: list[str]) -> list[ConfigDiff]:
+    discovery = Discovery(SettingsFinder(args.settings))
+    candidates = discovery.candidates(args.paths, skip_other_files=args.skip_other_files)
+    if args.paths:
+        paths = [candidate.path for candidate in candidates]
+    else:  # each config's own settings apply, so first learn which configs these are
+        here = _options(os.path.join(os.curdir, "config"), args)
+        changed = [diff for diff in diff_against([], args.against, here) if not discovery.is_excluded(diff.new)]
+        paths = [diff.new for diff in changed]
+        if all(_options(path, args) == here for path in paths):
+            problems += discovery.problems
+            return changed
+    by_options: dict[Options, list[str]] = {}
+    for path in paths:
+        by_options.setdefault(_options(path, args), []).append(path)
+    claimed = {candidate.path for candidate in candidates if candidate.claimed}
+    diffs = [diff for options, group in by_options.items() for diff in diff_against(group, args.against, options)]
+    problems += discovery.problems
+    return [diff for diff in diffs if diff.new in claimed or not (diff.skipped or discovery.is_excluded(diff.new))]
+
+
+def _options(path: str, args: argparse.Namespace) -> Options:
+    return replace(options_for(path, args), load=None)
+
+
+def _describe(diff: ConfigDiff, style: Style) -> str:
+    lines = [style(line_start(f"{diff.old} -> {diff.new}"), bold=True)]
+    for change in diff.changes:
+        lines.append(f"  {style(f'{change.kind:9}', 'red' if change.breaks else None)}  {printable(change.message)}")
+    if diff.loads is None:
+        lines.append(style(printable(f"Not compared in full: {diff.unchecked}."), "yellow"))
+    elif diff.loads:
+        lines.append(
+            style("Old checkpoints load." if diff.changes else "Same parameters: old checkpoints load.", "green")
+        )
+    else:
+        lines.append(style("Old checkpoints do not fit the new config.", "red", bold=True))
+        if diff.unchecked:
+            lines.append(printable(f"There may be more: {diff.unchecked}."))
+    return "\n".join(lines)
+
+
+def _record(diff: ConfigDiff) -> dict[str, object]:
+    keys = ("kind", "name", "layer", "old_names", "old_shape", "new_shape", "breaks", "message")
+    changes = [{key: getattr(change, key) for key in keys} for change in diff.changes]
+    return {"old": diff.old, "new": diff.new, "loads": diff.loads, "unchecked": diff.unchecked, "changes": changes}
