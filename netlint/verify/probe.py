@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import traceback
+from contextlib import ExitStack
 from importlib.util import find_spec
 from inspect import signature
 from typing import Any
@@ -33,16 +34,22 @@ def import_returnn() -> None:
     module("util.better_exchook").better_exchook = lambda *args, **kwargs: None
 
 
-def load_config(path: str, overrides: "dict[str, str]") -> Any:
-    """As on RETURNN's command line, the overrides are set both before and after the file runs."""
+def apply_options(config: Any, job: "dict[str, Any]") -> None:
+    if job.get("overrides"):
+        config.parse_cmd_args([word for key, value in job["overrides"] for word in ("++" + key, value)])
+    config.update({key: job[key] for key in ("task", "device", "behavior_version") if job.get(key) is not None})
+
+
+def load_config(job: "dict[str, Any]") -> Any:
+    """As with RETURNN's command line, the options are applied both before and after the file runs."""
     config = module("config").Config()
     if hasattr(module("config"), "set_global_config"):
         module("config").set_global_config(config)
     else:
         module("__main__").config = config
-    config.update(overrides)
-    config.load_file(path)
-    config.update(overrides)
+    apply_options(config, job)
+    config.load_file(job["path"])
+    apply_options(config, job)
     if hasattr(module("util.basic"), "BehaviorVersion"):
         module("util.basic").BehaviorVersion.set(config.int("behavior_version", None))
     return config
@@ -144,10 +151,11 @@ def device_in_use() -> str:
     return "gpu" if getattr(util, "is_gpu_available_in_session", util.is_gpu_available)() else "cpu"
 
 
-def build(job: "dict[str, Any]", load: Any = load_config, details: Any = None) -> "dict[str, Any]":
-    """Build `job["path"]` for its optional "task", "epoch" and "device". RETURNN's global state allows one call.
+def build(job: "dict[str, Any]", while_reading: Any = ExitStack, details: Any = None) -> "dict[str, Any]":
+    """Build the config at `job["path"]`. RETURNN's global state allows one call in a process.
 
-    `details(net)` may give more entries for the report.
+    The job may also hold "task", "epoch", "device", "behavior_version" and "overrides" (`++key value` pairs).
+    The config's own code runs inside `while_reading()`, and `details(net)` may give more entries for the report.
     """
     report = {
         "returnn": getattr(sys.modules["returnn"], "__version__", None),
@@ -158,9 +166,10 @@ def build(job: "dict[str, Any]", load: Any = load_config, details: Any = None) -
     }
     with sys.modules["tensorflow"].Graph().as_default():
         try:
-            config = load(job["path"], {key: job[key] for key in ("task", "device") if job.get(key)})
-            report["task"] = config.value("task", "train")
-            net_dict = select_net_dict(config, job.get("epoch"))
+            with while_reading():
+                config = load_config(job)
+                report["task"] = config.value("task", "train")
+                net_dict = select_net_dict(config, job.get("epoch"))
             report.update(stage="network", device=device_in_use())
             net = construct(config, net_dict, report["task"])
         except (Exception, SystemExit) as error:

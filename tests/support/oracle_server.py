@@ -63,8 +63,9 @@ def stand_in_for_native_op(maker, grad_func=None):
     return op
 
 
-def load_as_on_cluster(path, overrides):
-    """Load a config that was written for another machine: its paths exist, and its tools answer."""
+@contextlib.contextmanager
+def as_on_cluster(path):
+    """For a config that was written for another machine: its paths exist, and its tools answer."""
     import numpy
     import tensorflow as tf
 
@@ -79,7 +80,7 @@ def load_as_on_cluster(path, overrides):
         mock.patch("os.path.exists", lambda name: os.path.basename(name) != "__init__.py"),
         mock.patch("subprocess.check_output", lambda command, **kwargs: os.fsencode(command[-1])),
     ):
-        return probe.load_config(path, overrides)
+        yield
 
 
 def nested_networks(layer):
@@ -111,7 +112,7 @@ def run_job(job):
             Path(job["path"]).write_text(job["text"], encoding="utf-8")
         return probe.build(
             {"device": "cpu", **job},
-            load=load_as_on_cluster if job.get("cluster") else probe.load_config,
+            while_reading=(lambda: as_on_cluster(job["path"])) if job.get("cluster") else contextlib.nullcontext,
             details=(lambda net: {"outputs": list(list_outputs(net))}) if job.get("details") else None,
         )
 
