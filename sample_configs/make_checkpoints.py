@@ -1,0 +1,46 @@
+"""Make each sample's model.001 with RETURNN, which the `verify` extra installs.
+
+    python sample_configs/make_checkpoints.py
+
+A model is saved from the sample's trained.config, or else from its returnn.config. Its weights are untrained.
+"""
+
+import multiprocessing
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+CONFIGS = (
+    "clean_conv_frontend/returnn.config",
+    "clean_preloaded_encoder/trained.config",
+    "feature_axis_moved/trained.config",
+    "input_axes_swapped/trained.config",
+)
+
+
+def save_model(path):
+    from returnn.config import Config, set_global_config
+    from returnn.tf.engine import Engine
+    from returnn.util.basic import BackendEngine
+
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)  # where RETURNN finds no earlier model to continue from
+        config = Config()
+        set_global_config(config)
+        config.load_file(str(path))
+        config.set("device", "cpu")
+        BackendEngine.select_engine(config=config)
+        engine = Engine(config=config)
+        engine.init_train_from_config(config)
+        engine.save_model("model.001")
+        # The .meta file is larger than the model, and neither `model` nor a preload needs it.
+        for name in ("model.001.index", "model.001.data-00000-of-00001"):
+            shutil.copy(name, path.parent)
+
+
+if __name__ == "__main__":
+    paths = [Path(__file__).resolve().parent / name for name in CONFIGS]
+    # RETURNN allows one behavior_version in a process.
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        pool.map(save_model, paths, chunksize=1)
