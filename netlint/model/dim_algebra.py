@@ -1,0 +1,187 @@
+"""Arithmetic on dim tags.
+
+Tags are terms, not numbers: `a + b` is a concatenation and differs from `b + a`. Two terms are the same axis only if
+RETURNN's few simplifications make them so, which is why no more than those are applied here.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from netlint.model import dims
+from netlint.model.faults import Fault
+
+if TYPE_CHECKING:
+    from netlint.model.declared import DimKind
+    from netlint.model.dims import Dim, Operator
+    from netlint.model.shapes import Size
+
+_SIGNS = {"add": "+", "mul": "*", "floordiv": "//", "truediv_left": " /l ", "ceildiv_left": " /l "}
+_SUM_DEPTH = 2  # How far into a nested sum RETURNN looks for a like term.
+_LONGEST_NAME = 400
+
+
+def add(left: Dim | int, right: Dim | int) -> Dim:
+    """`left + right`. At least one of them is a tag."""
+    if isinstance(left, int):
+        return _extend(_tag(right), _tag(left), at_end=False)
+    return _extend(left, _tag(right), at_end=True)
+
+
+def subtract(dim: Dim, other: Dim | int, *, left: bool = False) -> Dim:
+    """Take `other` off one end of `dim`."""
+    other = _tag(other)
+    rest = _without(dim, "add", other, left=left)
+    if rest is not None:
+        return rest
+    negative = multiply(-1, other)
+    return _extend(dim, negative, at_end=not left) if _value(other) is not None or not left else add(negative, dim)
+
+
+def multiply(left: Dim | int, right: Dim | int) -> Dim:
+    """`left * right`."""
+    left, right = _tag(left), _tag(right)
+    if _value(right) == 1:
+        return left
+    if _value(left) == 1:
+        return right
+    if left.operator == "mul":
+        return multiply(left.operands[0], multiply(left.operands[1], right))
+    if _value(left) is not None and right.operator == "mul" and _value(right.operands[0]) is not None:
+        return multiply(multiply(left, right.operands[0]), right.operands[1])
+    return _term("mul", left, right)
+
+
+def divide(dim: Dim, other: Dim | int, operator: Operator) -> Dim:
+    """`dim` divided by `other`. Dividing twice in one way is dividing by the product."""
+    other = _tag(other)
+    if _value(other) == 1:
+        return dim
+    rest = _without(dim, "mul", other, left=operator.endswith("_left"))
+    if rest is not None:
+        return rest
+    if dim.operator == operator:
+        return divide(dim.operands[0], multiply(dim.operands[1], other), operator)
+    return _term(operator, dim, other)
+
+
+def _tag(value: Dim | int, kind: DimKind | None = None) -> Dim:
+    if not isinstance(value, int):
+        return value
+    constant = dims.Dim(f"unnamed_{kind + '_' if kind else ''}dim_{value}", int(value), kind)
+    constant.operator = "constant"
+    return constant
+
+
+def _value(dim: Dim) -> int | None:
+    return dim.size if dim.operator == "constant" else None
+
+
+def _alike(a: Dim, b: Dim) -> bool:
+    return _value(a) == _value(b) if "constant" in (a.operator, b.operator) else a == b
+
+
+def _without(dim: Dim, operator: Operator, part: Dim, *, left: bool) -> Dim | None:
+    """The other operand, if `dim` is `part` joined on at that side."""
+    if dim.operator == operator and _alike(dim.operands[0 if left else 1], part):
+        return dim.operands[1 if left else 0]
+    return None
+
+
+def _extend(dim: Dim, other: Dim, *, at_end: bool) -> Dim:
+    if _value(other) == 0:
+        return dim
+    merged = _merge_into_sum(dim, other, at_end, _SUM_DEPTH)
+    return merged or (_term("add", dim, other) if at_end else _term("add", other, dim))
+
+
+def _merge_into_sum(dim: Dim, other: Dim, at_end: bool, depth: int) -> Dim | None:
+    """`dim` with `other` folded into a like term at that end, if there is one."""
+    merged = _merge_like_terms(dim, other)
+    if merged or not depth or dim.operator != "add":
+        return merged
+    rest, edge = dim.operands if at_end else dim.operands[::-1]
+    merged = _merge_into_sum(edge, other, at_end, depth - 1)
+    if merged is None:
+        return None
+    if _value(merged) == 0:
+        return rest
+    return _term("add", rest, merged) if at_end else _term("add", merged, rest)
+
+
+def _merge_like_terms(a: Dim, b: Dim) -> Dim | None:
+    if _value(b) is not None:
+        return _term("add", a, b) if _value(a) is not None else None
+    for count_a, unit_a in _as_multiples(a):
+        for count_b, unit_b in _as_multiples(b):
+            if unit_a == unit_b:
+                count = add(count_a, count_b)
+                return count if _value(count) == 0 else multiply(count, unit_a)
+    return None
+
+
+def _as_multiples(dim: Dim) -> list[tuple[Dim | int, Dim]]:
+    return [(1, dim), (dim.operands[0], dim.operands[1])] if dim.operator == "mul" else [(1, dim)]
+
+
+def _term(operator: Operator, left: Dim, right: Dim) -> Dim:
+    """The one tag for this term. It is remembered on an operand, so that the same arithmetic gives it again."""
+    kinds = (left.kind, right.kind)
+    kind: DimKind = "feature" if "feature" in kinds and "batch" not in kinds else "spatial"
+    size = _compute(operator, left.size_or_unknown, right.size_or_unknown)
+    if left.operator == right.operator == "constant":
+        assert isinstance(size, int)
+        return _tag(size, kind)
+    owner = (right if left.operator == "constant" or left.is_batch else left).root
+    key = (operator, *(_key(operand, owner) for operand in (left, right)))
+    known = owner._derivations.get(key) if owner._derivations else None
+    if known:
+        return known
+    name = _SIGNS.get(operator, "/").join(map(_operand_name, (left, right)))
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[:40]}...{_digest(name)}"
+    base = _representative(left, right)
+    dim = dims.Dim(f"⌈{name}⌉" if "ceil" in operator else name, size, kind, generated=base.generated, base=base)
+    dim.operator, dim.operands = operator, (left, right)
+    if not owner.is_batch:
+        owner._derivations = {**(owner._derivations or {}), key: dim}
+    return dim
+
+
+def _key(operand: Dim, owner: Dim) -> object:
+    root = operand.root
+    if root is owner:
+        return "self"
+    if operand.operator == "constant":
+        return operand.size
+    return (root.name, root.size_or_unknown) if root.generated or root.is_batch else ("id", id(root))
+
+
+def _digest(text: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def _compute(operator: Operator, a: Size, b: Size) -> Size:
+    if a is None or b is None:
+        return None
+    if isinstance(a, str) or isinstance(b, str):
+        return "?"
+    if operator in ("add", "mul"):
+        return a + b if operator == "add" else a * b
+    if b == 0:
+        raise Fault("NL104", "divides an axis by zero")
+    return -(-a // b) if "ceil" in operator else a // b
+
+
+def _operand_name(dim: Dim) -> str:
+    name = dim.names[0]
+    if dim.operator == "constant":
+        return str(dim.size)
+    return f"({name})" if any(sign in name for sign in "+-/ ") else name
+
+
+def _representative(*operands: Dim) -> Dim:
+    """The operand that a term counts as derived from: the user's before RETURNN's, a sequence before a static axis."""
+    return min(operands, key=lambda dim: (dim.generated, not dim.is_dynamic or dim.is_batch, dim.kind is None))

@@ -1,0 +1,148 @@
+"""Which axes of different tensors RETURNN takes for one and the same."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from netlint.model.dims import Dim
+from netlint.model.faults import Fault
+from netlint.model.tensor import TensorType
+
+
+class Leniency(NamedTuple):
+    """Ways in which unequal tags may still match. With none of them, matching is equality."""
+
+    strict: bool = False
+    """From `behavior_version` 16: a tag that the user made never matches by size."""
+    by_size: bool = False
+    """Static axes of one size match."""
+    any_kind: bool = False
+    """Feature and spatial tags are alike."""
+    any_features: bool = False
+    """Two feature tags match, whatever their sizes."""
+    broadcast: bool = False
+    """A generated axis of size 1 matches any."""
+    placeholders: bool = False
+    """A declared `None` matches any dynamic axis."""
+    unmeasured: bool = False
+    """A dynamic axis whose lengths nothing has defined matches any dynamic axis."""
+    derived: bool = False
+    """Axes of one size (or both dynamic) match if they derive from one tag."""
+
+    def match(self, a: Dim, b: Dim) -> bool:
+        if a == b or (self.derived and _earliest_of_its_size(a) is _earliest_of_its_size(b)):
+            return True
+        if self.any_features and a.kind == b.kind == "feature":
+            return True
+        if a.is_batch or b.is_batch or (a.kind != b.kind and not self.any_kind):
+            return False
+        stretches = self.broadcast and any(dim.root.generated and dim.size == 1 for dim in (a, b))
+        if a.is_dynamic != b.is_dynamic or a.size != b.size:
+            return stretches and self.by_size
+        if self.strict and not stretches and not (a.root.generated and b.root.generated):
+            return False
+        if not a.is_dynamic:
+            return self.by_size or self.unmeasured
+        if self.placeholders and (_is_placeholder(a) or _is_placeholder(b)):
+            return True
+        return self.unmeasured and any(dim.varies_over is None or _is_placeholder(dim) for dim in (a, b))
+
+    def find(self, dim: Dim, among: Sequence[Dim]) -> int | None:
+        """The index of the closest match."""
+        for index, other in enumerate(among):
+            if other == dim:
+                return index
+        for attempt in (self._replace(broadcast=False), self) if self.broadcast else (self,):
+            for index, other in enumerate(among):
+                if attempt.match(other, dim):
+                    return index
+        return None
+
+
+def _earliest_of_its_size(dim: Dim) -> Dim:
+    earliest = current = dim.root
+    seen = set()
+    while current.base is not None and id(current) not in seen:
+        seen.add(id(current))
+        current = current.base.root
+        if current.size_or_unknown == dim.size_or_unknown:
+            earliest = current
+    return earliest
+
+
+def _is_placeholder(dim: Dim) -> bool:
+    return dim.root.placeholder or (dim.is_dynamic and _earliest_of_its_size(dim).placeholder)
+
+
+def distinct_dims(tensors: Sequence[TensorType], leniency: Leniency) -> tuple[list[Dim], list[list[int]]]:
+    """The distinct axes of some tensors, and for each axis of each tensor its index among those."""
+    distinct: list[Dim] = []
+    places = []
+    for tensor in tensors:
+        free, own = list(range(len(distinct))), []
+        for dim in tensor.dims:
+            found = leniency.find(dim, [distinct[index] for index in free])
+            if found is None:
+                own.append(len(distinct))
+                distinct.append(dim)
+                continue
+            index = free.pop(found)
+            own.append(index)
+            if dim.is_dynamic and distinct[index].is_dynamic and _is_placeholder(distinct[index]):
+                distinct[index] = distinct[index] if _is_placeholder(dim) else dim
+        places.append(own)
+    return distinct, places
+
+
+def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType:
+    """The type that all the tensors broadcast to. The first of the highest rank decides the order of the axes."""
+    common = max(tensors, key=lambda tensor: tensor.rank)
+    if all(tensor.dims == common.dims for tensor in tensors):
+        return common
+    for dim in distinct_dims(tensors, leniency)[0]:
+        axis = leniency.find(dim, common.dims)
+        if axis is None:
+            common = common.insert_dim(dim)
+        elif common.dims[axis] != dim:
+            common = common.replace_dim(axis, dim)
+    return common
+
+
+def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency: Leniency) -> dict[int, int]:
+    """For each of these axes of `tensor`, its own axis of `onto`. It is a fault if one has none."""
+    looser = leniency._replace(broadcast=True)
+    attempts = (Leniency(), leniency, looser, looser._replace(unmeasured=True))
+    mapping: dict[int, int] = {}
+    for axis in axes:
+        dim = tensor.dims[axis]
+        free = [index for index in range(onto.rank) if index not in mapping.values()]
+        for attempt in attempts:
+            fitting = [index for index in free if attempt.match(onto.dims[index], dim)]
+            if fitting:
+                break
+        else:
+            rivals = [onto.dims[index] for index in free if onto.dims[index] not in tensor.dims]
+            rivals.sort(key=lambda rival: rival.is_dynamic != dim.is_dynamic)
+            among = f"is not the axis {rivals[0]} of {onto}" if rivals else f"has no place in {onto}"
+            raise Fault(
+                "NL202", f"cannot match its inputs: the axis {dim} of {tensor} {among}", dims=[dim, *rivals[:1]]
+            )
+        mapping[axis] = max(fitting, key=lambda index: (onto.dims[index] is dim, onto.dims[index].match_priority))
+    return mapping
+
+
+def align(tensor: TensorType, to: TensorType, *, strict: bool) -> TensorType:
+    """`tensor` with its axes in the order of `to`, and axes of size 1 where it lacks one."""
+    if tensor.dims == to.dims:
+        return tensor.with_marks(to.time_axis, None if tensor.sparse else to.feature_axis)
+    if tensor.rank > to.rank or (tensor.batch_axis is not None and to.batch_axis is None):
+        extra = [dim for dim in tensor.dims if dim not in to.dims]
+        raise Fault("NL202", f"cannot fit its input {tensor} into {to}, which lacks some of its axes", dims=extra)
+    leniency = Leniency(strict, by_size=True, any_kind=True, any_features=True)
+    source_of = {place: axis for axis, place in map_axes(tensor, range(tensor.rank), to, leniency).items()}
+    dims = [
+        tensor.dims[source_of[place]] if place in source_of else Dim(f"{dim.name}_dummy_dim1", 1, dim.kind)
+        for place, dim in enumerate(to.dims)
+    ]
+    return tensor.with_dims(dims).with_marks(to.time_axis, None if tensor.sparse else to.feature_axis)

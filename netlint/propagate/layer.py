@@ -1,0 +1,217 @@
+"""Work out one layer: what every class shares, around the class's own rule."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from netlint.model import table
+from netlint.model.faults import Fault, Undecidable
+from netlint.model.findings import Edit, did_you_mean
+from netlint.model.tensor import OpaqueTensor
+from netlint.model.values import Unknown, doubt_of, key_span
+from netlint.propagate import batch_norm, cycles, losses
+from netlint.propagate.context import Context, Inferred
+from netlint.propagate.graph import UNKNOWN_OUTPUT, Node, Outcome, Remark
+from netlint.propagate.lookup import Cycle
+from netlint.propagate.options import as_source
+from netlint.propagate.reuse import read_reuse
+from netlint.propagate.rules import LayerRule
+from netlint.propagate.scope import InlineScope, variable_scope_name
+
+_BUILT_IN_INITIAL_OUTPUTS = ("zeros", "ones", "var", "keep_over_epoch", "keep_over_epoch_no_init", "apply(0)")
+
+
+def find_rule(node: Node) -> LayerRule | None:
+    name, run = node.option("class"), node.scope.frame.run
+    if not isinstance(name, str) or name in run.scenario.config.registered_classes - run.registry.layers.keys():
+        return None
+    known = table.layer_class(name, run.dialect.release)
+    if known is None and table.layer_class(name) is not None and table.covers(run.dialect.release):
+        return None  # A later release added it.
+    return run.registry.layers.get(name) or run.registry.layers.get(known.name if known else "")
+
+
+def new_context(node: Node, rule: LayerRule | None) -> Context:
+    outcome = Outcome(_variable_prefix(node), f"{node.name}_output")
+    return Context(node, outcome, from_optional=rule is None or rule.sources == "optional")
+
+
+def evaluate(node: Node) -> Outcome:
+    """Raises `Waiting` if the layer needs others first."""
+    run, rule = node.scope.frame.run, find_rule(node)
+    ctx = new_context(node, rule)
+    outcome = node.draft = ctx._outcome
+    misspelt: Remark | None = None
+    try:
+        _check_class(ctx, node, rule)
+        assert rule
+        _read_shared(ctx, rule)
+        misspelt = _check_options(ctx, node)
+        if misspelt and not node.scope.frame.template:
+            outcome.failure = misspelt
+        else:
+            outcome.remarks += [misspelt] if misspelt else []
+            _apply(ctx, rule)
+    except Inferred:
+        pass
+    except Fault as fault:
+        # A misspelt option is the likely cause of whatever fails next.
+        outcome.remarks = [remark for remark in outcome.remarks if remark is not misspelt]
+        outcome.failure = (misspelt or ctx._as_remark(fault))._replace(needs_building=ctx._building)
+    except Cycle as cycle:
+        outcome.failure = cycles.explain(run.stack, cycle.node)
+    except Undecidable as gap:
+        _give_up(ctx, gap)
+    except RecursionError:
+        _give_up(ctx, Undecidable("its networks or dim tags are nested too deeply"))
+    except Exception as error:
+        run.crashes.append(f"the rule for {node.path!r} failed: {type(error).__name__}: {error}")
+        outcome.output = UNKNOWN_OUTPUT
+        _give_up(ctx, Undecidable("its rule failed, which is not the config's fault"))
+    finally:
+        node.draft = None
+    if outcome.failure:
+        outcome.output, outcome.parameters_known, outcome.requests = UNKNOWN_OUTPUT, False, []
+    _note_origins(ctx, node)
+    return outcome
+
+
+def _variable_prefix(node: Node) -> str:
+    name_scope, scope = node.option("name_scope"), node.scope
+    if not isinstance(name_scope, str):
+        return scope.prefix if isinstance(scope, InlineScope) else f"{scope.prefix}{variable_scope_name(node.name)}/"
+    if name_scope.startswith("/"):
+        return name_scope[1:] + "/" * (name_scope != "/")
+    return scope.prefix + name_scope + "/" * bool(name_scope)
+
+
+def _check_class(ctx: Context, node: Node, rule: LayerRule | None) -> None:
+    if doubt := doubt_of(node.options):
+        raise Undecidable(doubt.cause, doubt.span)
+    if not isinstance(node.options, dict):
+        raise Fault("NL104", f"is {node.options!r:.40}, not a dict")
+    if "class" not in node.options:
+        guess = did_you_mean("class", [key for key in node.options if isinstance(key, str)])
+        raise Fault("NL103", 'has no "class"', at=guess, help=f"is {guess!r} meant to be 'class'?" if guess else None)
+    name = ctx.option("class")
+    if not isinstance(name, str):
+        raise Undecidable("its class is not given by name", ctx.span("class"))
+    known = table.layer_class(name, ctx.dialect.release)
+    ctx._outcome.layer_class = known.name if known else name
+    if rule is not None:
+        return
+    ctx.sources()
+    if known is None and ctx.is_certain(name):
+        raise ctx.unknown_name("class", name, table.layer_class_names(ctx.dialect.release), "NL101")
+    registered = name in ctx._run.scenario.config.registered_classes
+    why = "which the config defines" if registered else "for which netlint has no rule"
+    raise Undecidable(f"it is of the class {name!r}, {why}", ctx.span("class"))
+
+
+def _read_shared(ctx: Context, rule: LayerRule) -> None:
+    """Read the layers that the options of every class can name."""
+    options = ctx._node.options
+    if rule.sources != "on demand":
+        ctx.sources()
+    if "name_scope" in options and (ctx.option("name_scope") or "x")[1:].endswith("/"):
+        raise ctx.bad_value("name_scope", 'a name that does not end in "/"')
+    if "reuse_params" in options:
+        ctx._outcome.reuse = read_reuse(ctx)
+    if "target" in options and not ctx.flags.search:
+        for index in range(len(ctx._target_names())):
+            ctx.target(index)
+    initial = options.get("initial_output")
+    if isinstance(initial, str) and initial and initial not in _BUILT_IN_INITIAL_OUTPUTS:
+        ctx.layer("initial_output")
+    if "loss" in options or "loss_scale" in options or "loss_opts" in options:
+        losses.prepare(ctx)
+    if options.get("state") is not None:
+        _read_nested(ctx, ctx.option("state"))
+
+
+def _read_nested(ctx: Context, names: Any) -> None:
+    if isinstance(names, (dict, list, tuple)):
+        for item in names.values() if isinstance(names, dict) else names:
+            _read_nested(ctx, item)
+    elif names is not None:
+        ctx.named(names, "state")
+
+
+def _check_options(ctx: Context, node: Node) -> Remark | None:
+    known = table.layer_class(node.options["class"], ctx.dialect.release)
+    if known is None or (node.options.keys() <= known.options and known.required <= node.options.keys()):
+        return None
+    severity = "error" if ctx.is_certain() else "warning"
+    for key, value in () if known.open else node.options.items():
+        if key in known.options or (isinstance(value, Unknown) and value.maybe_absent):
+            continue
+        span = key_span(node.options, key)
+        guess = did_you_mean(str(key), known.options - node.options.keys())
+        edits = (Edit("replace", span.locate(), as_source(guess)),) if guess and span and _is_quoted(span) else ()
+        message = f"has the option {key!r}, which {known.name} layers do not take"
+        fault = Fault("NL102", message, help=f"did you mean {guess!r}?" if guess else None, edits=edits)
+        remark = ctx._as_remark(fault, severity)._replace(span=span or node.name_span, needs_building=True)
+        if severity == "error":
+            return remark
+        ctx._outcome.remarks.append(remark)
+    missing = sorted(known.required - node.options.keys())
+    if missing and severity == "error":
+        fault = Fault("NL103", f"lacks the option{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}")
+        return ctx._as_remark(fault)._replace(needs_building=True)
+    return None
+
+
+def _is_quoted(span: Any) -> bool:
+    """A key may also be a keyword of `dict(...)`."""
+    location = span.locate()
+    return location.text[location.column - 1 : location.column] in ("'", '"')
+
+
+def _apply(ctx: Context, rule: LayerRule) -> None:
+    outcome = ctx._outcome
+    output = rule.function(ctx)
+    ctx.building(output)
+    outcome.output = output
+    if "batch_norm" in ctx._node.options:
+        batch_norm.apply_option(ctx, output)
+    if "loss" in ctx._node.options and losses.is_active(ctx):
+        complete = outcome.parameters_known
+        try:
+            target = ctx.target()
+            losses.check(ctx, "loss", "loss_opts", output, target.output if target else None)
+        except Undecidable as gap:
+            outcome.unchecked = outcome.unchecked or gap
+            outcome.parameters_known = complete and gap.inherited
+
+
+def _give_up(ctx: Context, gap: Undecidable) -> None:
+    """Keep what is still known: the output if it was inferred, else the size that the layer declares."""
+    outcome, options = ctx._outcome, ctx._node.options
+    outcome.unchecked = gap if outcome.unchecked is None or not gap.inherited else outcome.unchecked
+    outcome.parameters_known = False
+    if outcome.output is not UNKNOWN_OUTPUT:
+        return
+    outcome.built = not ctx._node.scope.frame.template
+    ctx._run.incomplete |= ctx._run.reaching
+    n_out = None if doubt_of(options) or not isinstance(options, dict) else options.get("n_out")
+    if isinstance(n_out, int) and gap.inherited and "n_out" not in outcome.waived and "out_type" not in options:
+        outcome.output = OpaqueTensor(ctx.new_dim(f"{ctx.name}:feature-dense", n_out, "feature", at="n_out"))
+
+
+def _note_origins(ctx: Context, node: Node) -> None:
+    """Remember this layer as the birthplace of new axes, and as what moved the feature axis if it did."""
+    outcome, read = ctx._outcome, ctx._feature_origins
+    outcome.input_feature_origin = read[0][1] if read else None
+    output = outcome.output
+    if not output.known:
+        return
+    for dim in output.dims:
+        if dim.origin is None and not dim.is_batch and not any(x.known and dim in x.dims for x, _ in read):
+            dim.origin = ctx.origin()
+    feature = output.feature_dim
+    for tensor, origin in read[:1]:
+        if tensor.known and tensor.rank == output.rank and (feature is None or tensor.feature_dim == feature):
+            outcome.feature_origin = origin
+    if outcome.feature_origin is None and feature is not None:
+        born_here = [dim.origin for dim in output.dims[::-1] if dim.origin and dim.origin.layer == node.path]
+        outcome.feature_origin = born_here[0] if born_here else ctx.origin()

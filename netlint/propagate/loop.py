@@ -1,0 +1,252 @@
+"""A rec unit: inferred for one step, then built, with each layer inside the loop or over the whole sequence."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from netlint.model.dims import Dim
+from netlint.model.faults import Fault, Undecidable
+from netlint.model.tensor import TensorType
+from netlint.model.values import doubt_of
+from netlint.propagate.fixed_point import StepFrame, step_flags
+from netlint.propagate.graph import UNKNOWN_OUTPUT, Flags, Layer, LoopPlace, Node, Outcome, ReadKind, Request
+from netlint.propagate.layer import find_rule, new_context
+from netlint.propagate.placement import Place, closure, place_layers
+from netlint.propagate.scope import Frame, Scope, is_set
+
+if TYPE_CHECKING:
+    from netlint.propagate.context import Context
+
+
+def _one_step(layer: Layer, axis: int) -> Layer:
+    return layer._replace(output=layer.output.remove_axes(axis))
+
+
+class UnitScope(Scope):
+    """The net dict of a unit. Its data is that of the enclosing network, one step at a time while in the loop."""
+
+    def __init__(self, layers: Any, frame: Frame, owner: Node, prefix: str, source: TensorType | None) -> None:
+        super().__init__(layers, frame, owner.scope.frame.flags(owner), owner.scope, f"{owner.path}/", prefix)
+        self._owner = owner
+        self._source = source
+
+    def whole(self, key: str) -> Layer | None:
+        if key == "source" and self._source is not None:
+            return Layer("data:source", self._source, "source", "source")
+        assert self.parent
+        found = self.parent.data(key, self._owner)
+        return found.as_layer() if isinstance(found, Node) else found
+
+    def data(self, key: str, reader: Node) -> Layer | Node | None:
+        if key in self.registered:
+            return self.registered[key]
+        layer = self.whole(key)
+        while reader.scope.frame is not self.frame and reader.scope.frame.owner:
+            reader = reader.scope.frame.owner
+        place = self.frame.place(reader)
+        if layer is None or not layer.output.known or not (place and place.stepwise) or key in ("seq_idx", "seq_tag"):
+            return layer
+        axis = layer.output.time_axis
+        if axis is None:
+            raise Fault(
+                "NL105", f"reads the data {key!r}, which has no time axis to loop over", help=f'read "base:data:{key}"'
+            )
+        if key == "source" and layer.output.batch_axis is not None:
+            return _one_step(layer._replace(output=layer.output.batch_major().time_major()), 0)
+        return _one_step(layer, axis)
+
+    def counterpart(self, node: Node) -> Node | None:
+        """The layer here that has the same path as one from another pass over the unit."""
+        scope: Scope | None = self
+        *holders, name = node.path[len(self.path) :].split("/")
+        for holder in holders:
+            outer = scope.node(holder) if scope else None
+            scope = self.frame.run.open_subnetwork(outer) if outer else None
+        return scope.node(name) if scope else None
+
+    def data_keys(self) -> list[str]:
+        return ["source"] * (self._source is not None) + super().data_keys()
+
+
+class BuildFrame(Frame):
+    """The unit as RETURNN really builds it."""
+
+    def __init__(self, step_scope: UnitScope, axis: Dim, places: dict[str, Place], times: list[Dim]) -> None:
+        assert isinstance(step_scope.frame, StepFrame)
+        super().__init__(step_scope.frame.run, step_scope.frame.owner)
+        self._steps = step_scope.frame
+        self._step_scope = step_scope
+        self._axis = axis
+        self._places = places
+        self._times = times
+        """All the axes that count as the loop's own."""
+
+    def where(self, node: Node) -> Place:
+        return self._places.get(node.path, "inside")
+
+    def place(self, node: Node) -> LoopPlace:
+        return LoopPlace(self._axis, self.where(node) == "inside")
+
+    def flags(self, node: Node) -> Flags:
+        return step_flags(node.scope.flags) if self.where(node) == "inside" else node.scope.flags
+
+    def opened(self, scope: Scope, owner: Node) -> None:
+        """Inside a unit, RETURNN takes from a subnetwork only what is read."""
+
+    def stand_in(self, node: Node) -> Node | None:
+        return self._steps.by_path.get(node.path) or self._step_scope.counterpart(node)
+
+    def previous_step(self, reader: Node, node: Node) -> Layer | Node:
+        if self.where(node) != "inside":
+            return node
+        self.pending.append(node)
+        return self._steps.by_path.get(node.path) or Layer(node.path, UNKNOWN_OUTPUT)
+
+    def view(self, reader: Node, node: Node, layer: Layer, kind: ReadKind) -> Layer:
+        if not layer.output.known:
+            return layer
+        if self.where(reader) != "inside":
+            layer = self.over_all_steps(node, layer)
+            timed = kind == "prev" and layer.output.time_axis is not None
+            return layer._replace(output=layer.output.time_major()) if timed else layer
+        axis = self.own_axis(layer.output) if self.where(node) == "before" else None
+        return layer if axis is None else _one_step(layer, axis)
+
+    def over_all_steps(self, node: Node, layer: Layer) -> Layer:
+        if self.where(node) != "inside" or not layer.output.known:
+            return layer
+        return layer._replace(output=layer.output.replace(bare=False).insert_dim(self._axis, 0).replace(time=0))
+
+    def own_axis(self, tensor: TensorType) -> int | None:
+        return next((axis for axis, dim in enumerate(tensor.dims) if dim in self._times), None)
+
+
+class Loop:
+    """A unit whose step has been inferred."""
+
+    def __init__(self, ctx: Context, owner: Node, outcome: Outcome, at: str, axis: Dim, source: TensorType | None):
+        layers = ctx.raw(at)
+        if doubt := doubt_of(layers):
+            raise Undecidable(doubt.cause, doubt.span)
+        self._owner, self._outcome, self._axis, self._source = owner, outcome, axis, source
+        self._steps = StepFrame(owner.scope.frame.run, owner, axis)
+        self._scope = UnitScope(layers, self._steps, owner, outcome.prefix, source)
+        outcome.scopes.append(self._scope)
+        marks = ("is_output_layer", "need_last", *(["loss"] if ctx.flags.eval else []))
+        nodes = [node for name in ("output", "end") if (node := self._scope.node(name))]
+        nodes += [
+            node for name in sorted(self._scope.names()) if (node := self._scope.node(name)) and _has(node, marks)
+        ]
+        self._steps.solve(nodes)
+        self.failed = any(node.outcome and node.outcome.failure for node in self._steps.by_path.values())
+        """One of its layers has a fault, which has been reported."""
+        self.chooses = any(node.outcome and node.outcome.chooses_beam for node in self._steps.by_path.values())
+        """It holds a layer that chooses a beam."""
+
+    def step(self, name: str) -> Layer | None:
+        """One step of a layer, if RETURNN infers it."""
+        node = self._steps.by_path.get(self._scope.path + name)
+        return node.as_layer() if node else None
+
+    def steps(self, *, having: str) -> dict[str, Layer]:
+        """One step of each inferred layer that sets an option."""
+        start = len(self._scope.path)
+        return {path[start:]: node.as_layer() for path, node in self._steps.by_path.items() if _has(node, (having,))}
+
+    def targets(self) -> list[TensorType]:
+        """The data that its layers use as targets, over all steps, by the order of their keys."""
+        return [layer.output for key in sorted(self._steps.target_keys) if (layer := self._scope.whole(key))]
+
+    def report(self, name: str, fault: Fault) -> None:
+        """An error in one of the unit's layers that shows only in the loop as a whole."""
+        self._report(self._steps.by_path[self._scope.path + name], fault)
+
+    def _report(self, node: Node, fault: Fault) -> None:
+        ctx = new_context(node, find_rule(node))
+        ctx._source_pointers = [(x.path, x.outcome.output, x.name_span) for x in closure([node])[1:3] if x.outcome]
+        self._outcome.remarks.append(ctx._as_remark(fault))
+
+    def build(self, needed: list[str], *, optimize: bool = True) -> Layer | None:
+        """Build these layers, the outputs and the losses, and offer the sub-outputs.
+
+        Gives "output" over all steps if it was computed outside the loop.
+        """
+        if self.failed:
+            self._outcome.parameters_known = False
+            self._outcome.unchecked = Undecidable("a layer of its unit has an error", inherited=True)
+            return None
+        inferred = self._steps.by_path
+        roots = [inferred[self._scope.path + name] for name in needed]
+        roots += [node for node in inferred.values() if self._is_wanted(node)]
+        places = place_layers(closure(roots) if optimize else list(inferred.values()), inferred, optimize=optimize)
+        delayed = {x: None for node in inferred.values() for x, kind in _reads(node) if kind == "prev"}
+        delayed = {node: None for node in delayed if node.scope.frame is self._steps}
+        # The loop carries every layer that any inferred one reads with "prev:", needed or not.
+        roots += [node for node in delayed if node not in places and "inside" in places.values()]
+        times = [self._axis, *(x.time_dim for x in (self._source, *self.targets()) if x and x.known and x.time_dim)]
+        frame = BuildFrame(self._scope, self._axis, {n.path: p for n, p in places.items()}, times)
+        scope = UnitScope(self._scope.layers, frame, self._owner, self._scope.prefix, self._source)
+        self._outcome.scopes[self._outcome.scopes.index(self._scope)] = scope
+        wanted = sorted(closure(roots), key=lambda node: (_ORDER[places.get(node, "inside")], node.order))
+        twins = {node: twin for node in wanted if (twin := scope.counterpart(node))}
+        frame.pending.extend(twins.values())
+        frame.run.drain(frame)
+        for node in delayed:
+            if node in twins:
+                self._initial_output(node)
+        self._offer(frame, twins)
+        output = scope.node("output")
+        return output.as_layer() if output and output.done and frame.where(output) != "inside" else None
+
+    def _is_wanted(self, node: Node) -> bool:
+        has_loss = _has(node, ("loss",)) and not (node.scope.flags.search and _has(node, ("loss_only_on_non_search",)))
+        return _has(node, ("is_output_layer", "need_last")) or (has_loss and step_flags(node.scope.flags).eval)
+
+    def _initial_output(self, node: Node) -> None:
+        assert node.outcome
+        output, initial = node.outcome.output, node.option("initial_output")
+        if not output.known or "initial_output" in node.outcome.waived:
+            return
+        if initial is None and output.sparse and node.name != "end":
+            message = 'is sparse and is read with "prev:", so it needs an initial_output'
+            self._report(
+                node, Fault("NL103", message, help='add "initial_output": 0, or the index of your start symbol')
+            )
+        elif initial == "var" and output.feature_dim:
+            axis = new_context(node, None).sized(output.feature_dim, "features")
+            self._outcome.requests.append(Request(f"{node.outcome.prefix}init_{node.name}_var", (axis,), output.dtype))
+
+    def _offer(self, frame: BuildFrame, twins: dict[Node, Node]) -> None:
+        """From outside, a layer can be read if it is outside the loop, or if its steps are collected."""
+        outside = [twin for twin in twins.values() if frame.where(twin) == "after"]
+        collected = {source for twin in outside for source, _ in _reads(twin)}
+        start, offers = len(self._scope.path), self._outcome.sub_outputs
+        for name in self._scope.names():
+            offers[name] = 'the unit does not compute it: mark it with "is_output_layer": True'
+        for twin in filter(lambda twin: twin.done, twins.values()):
+            name, where = twin.path[start:], frame.where(twin)
+            if (
+                where == "inside"
+                and twin not in collected
+                and name != "output"
+                and not _has(twin, ("is_output_layer",))
+            ):
+                offers[name] = 'it stays inside the loop: mark it with "is_output_layer": True'
+                continue
+            layer = frame.over_all_steps(twin, twin.as_layer())
+            axis = frame.own_axis(layer.output) if layer.output.known and where == "after" else None
+            offers[name] = layer if axis is None else layer._replace(output=layer.output.replace(time=axis))
+            if twin.outcome:
+                for sub, part in twin.outcome.sub_outputs.items():
+                    offers[f"{name}/{sub}"] = frame.over_all_steps(twin, part) if isinstance(part, Layer) else part
+
+
+_ORDER = {"before": 0, "inside": 1, "after": 2}
+
+
+def _has(node: Node, options: tuple[str, ...]) -> bool:
+    return any(is_set(node.option(option)) for option in options)
+
+
+def _reads(node: Node) -> list[tuple[Node, ReadKind]]:
+    return node.outcome.reads if node.outcome else []

@@ -1,0 +1,16 @@
+"""Call an `out_type` function of the config."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from netlint.model.callables import ConfigFunction
+from netlint.model.faults import Undecidable
+from netlint.model.tensor import TensorType
+
+if TYPE_CHECKING:
+    from netlint.propagate.context import Context
+
+
+def call_out_type(ctx: Context, function: ConfigFunction) -> TensorType:
+    raise Undecidable("its out_type is a function", ctx.span("out_type"))

@@ -1,0 +1,84 @@
+"""Find the rules: those of the `netlint.layers` entry points, and those of the modules that the user names."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+from netlint.model.findings import InputError
+from netlint.propagate.rules import LayerRule, LossRule
+
+ENTRY_POINT_GROUP = "netlint.layers"
+_OWN_PACKAGE = "netlint_plugins"
+
+
+class Registry(NamedTuple):
+    layers: dict[str, LayerRule]
+    losses: dict[str, LossRule]
+
+
+@cache
+def load_registry(plugins: tuple[str, ...] = ()) -> Registry:
+    """All rules. A later one replaces an earlier one, so that the user's win over the built-in ones."""
+    registry = Registry({}, {})
+    installed = sorted(_entry_points(), key=lambda target: target != _OWN_PACKAGE)
+    if _OWN_PACKAGE not in installed:
+        raise InputError("netlint's own layer rules are not registered: install it with pip")
+    for target in (*installed, *plugins):
+        try:
+            found = [value for module in _modules(target) for value in vars(module).values()]
+        except Exception as error:
+            raise InputError(f"{target}: cannot load this plugin: {type(error).__name__}: {error}") from error
+        for value in found:
+            if isinstance(value, LayerRule):
+                registry.layers.update(dict.fromkeys(value.classes, value))
+            elif isinstance(value, LossRule):
+                registry.losses.update(dict.fromkeys(value.names, value))
+    return registry
+
+
+def _entry_points() -> list[str]:
+    """The modules registered in our group. `importlib.metadata` would cost more than linting a config does."""
+    targets: dict[str, None] = {}
+    for folder in sys.path:
+        try:
+            names = sorted(name for name in os.listdir(folder or ".") if name.endswith((".dist-info", ".egg-info")))
+        except OSError:
+            continue
+        for name in names:
+            targets.update(dict.fromkeys(_registered_in(os.path.join(folder, name, "entry_points.txt"))))
+    return list(targets)
+
+
+def _registered_in(path: str) -> Iterator[str]:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            section = file.read().partition(f"[{ENTRY_POINT_GROUP}]")[2].partition("\n[")[0]
+    except OSError:
+        return
+    for line in section.splitlines():
+        if "=" in line:
+            yield line.partition("=")[2].partition(":")[0].strip()
+
+
+def _modules(target: str) -> Iterator[ModuleType]:
+    """A module by name or path; for a package, also each public module in it."""
+    if target.endswith(".py"):
+        name = "_netlint_plugin_" + os.path.basename(target)[:-3]
+        spec = importlib.util.spec_from_file_location(name, target)
+        assert spec and spec.loader
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    else:
+        module = importlib.import_module(target)
+    yield module
+    for folder in getattr(module, "__path__", ()):
+        for file in sorted(os.listdir(folder)):
+            if file.endswith(".py") and not file.startswith(("_", ".")):
+                yield importlib.import_module(f"{target}.{file[:-3]}")
