@@ -10,7 +10,6 @@ from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint
 from netlint.checks.loading_preloads import selects_nothing, shadowed
 from netlint.model.findings import Finding
 from netlint.model.shapes import Parameter
-from netlint.model.values import doubt_of
 from netlint.propagate.network import LayerResult, Network
 from netlint.scenario.loading import LoadPlan, ignores_missing_variables, not_compared, open_source
 from netlint.scenario.loading_preloads import Source, locate, read_load_on_init
@@ -150,36 +149,37 @@ def _load_main(
         unsure = loading.undecided or source.ignore_missing is None or unknown_scopes(network) or matching.undecided
         step.own_loader = None if unsure else False
     _set_aside(matching, loading.undecided)
-    for name, layer in importers.items():
-        mode = layer.options["custom_param_importer"]
-        # RETURNN asks the importers of top-level layers only. A nested layer counts as one if it is read by its path.
-        if layer.shape.parent is None:
-            step.imports.append(_take_for_importer(step, name, layer, mode, network))
-        elif doubt_of(mode) or any(name in x.shape.sources for x in built.values() if x.shape.parent is None):
+    for name, layer in reversed(importers.items()):
+        # RETURNN asks the importers of the layers that its root network lists. Those of a rec unit are not among them.
+        if _within_subnetworks_only(layer, network):
+            step.imports.append(_take_for_importer(matching, name, layer, network))
+        elif not layer.shape.in_rec or any(name in x.shape.sources for x in built.values() if not x.shape.in_rec):
             _set_aside(matching, {x for x in network.parameters if x.startswith(layer.scope)})
     return step
 
 
-def _take_for_importer(step: Step, name: str, layer: LayerResult, mode: Any, network: Network) -> Import:
-    """Moves the layer's variables out of the step's matching. They get no automatic conversion."""
-    matching, scope = step.matching, layer.scope
+def _within_subnetworks_only(layer: LayerResult, network: Network) -> bool:
+    parent = network.layers.get(layer.shape.parent or "")
+    if parent is None:
+        return True
+    inline = isinstance(parent.options, dict) and "subnetwork" in parent.options
+    return inline and _within_subnetworks_only(parent, network)
+
+
+def _take_for_importer(matching: Matching, name: str, layer: LayerResult, network: Network) -> Import:
+    """Moves the layer's variables out of `matching`. They get no automatic conversion."""
+    scope, unknown = layer.scope, unknown_scopes(network)
     found = [x for x in matching.found if x.parameter.name.startswith(scope)]
     missing = [x for x in matching.missing + matching.absent_optional if x.key.startswith(scope)]
     missing += [Wanted(x.parameter, x.parameter.name) for x in found if x.conversion]
+    surplus = [key for key in matching.spare if key.startswith(scope) and not key.startswith(unknown)]
+    surplus += dict.fromkeys(key for x in found if x.conversion for key in x.sources)
     matching.found = [x for x in matching.found if not x.parameter.name.startswith(scope)]
     matching.missing = [x for x in matching.missing if not x.key.startswith(scope)]
     matching.absent_optional = [x for x in matching.absent_optional if not x.key.startswith(scope)]
     matching.spare = {key: x for key, x in matching.spare.items() if not key.startswith(scope)}
-    unknown = unknown_scopes(network)
-    surplus = [
-        key
-        for key in step.checkpoint.variables
-        if (found or missing)
-        and key.startswith(scope)
-        and key not in network.parameters
-        and not key.startswith(unknown)
-    ]
-    return Import(name, mode, [x for x in found if not x.conversion], missing, surplus)
+    mode = layer.options["custom_param_importer"]
+    return Import(name, mode, [x for x in found if not x.conversion], missing, surplus if found or missing else [])
 
 
 def _set_aside(matching: Matching, names: set[str]) -> None:
