@@ -1,0 +1,216 @@
+"""Layers that broadcast several inputs against each other."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from netlint.plugin import (
+    ConfigFunction,
+    Context,
+    Fault,
+    Layer,
+    OpaqueTensor,
+    TensorType,
+    Undecidable,
+    layer_rule,
+)
+from netlint_plugins._results import check_activation, check_broadcast, check_dtype, is_discrete
+
+_SYMBOLS = {"+": "add", "-": "subtract", "*": "multiply", "/": "truediv", "//": "floordiv"}
+_SYMBOLS |= {"sub": "subtract", "mul": "multiply", "average": "average"}
+_ARITHMETIC = ("add", "subtract", "multiply", "floordiv", "floormod", "mod", "pow", "maximum", "minimum")
+_DIVISIONS = ("truediv", "divide", "average")
+_LOGIC = ("logical_and", "logical_or", "logical_xor")
+_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+_COMPARISON_SYMBOLS = ("==", "!=", "<>", "<", "<=", ">", ">=")
+_SHAPE_KEYS = {"shape", "dims", "dim_tags"}
+
+
+def _common_options(ctx: Context, out_type: dict[str, Any], *, lenient: bool = False) -> dict[str, Any] | None:
+    """The sources' common type as an `out_type` dict; None if a source is not known."""
+    tensors = [source.output for source in ctx.sources()]
+    if not all(tensor.known for tensor in tensors):
+        return None
+    allow = ctx.option("allow_broadcast_all_sources", None)
+    if allow is None and (lenient or ctx.raw("out_shape") is not None or {"shape", "dim_tags"} & out_type.keys()):
+        allow = True
+    return ctx.common(tensors, allow_broadcast=allow).as_options() if tensors else {}
+
+
+def _after_opaque(ctx: Context, out_type: dict[str, Any]) -> TensorType:
+    """An unknown source may add axes, so only features that all the sources agree on are kept."""
+    if _SHAPE_KEYS & out_type.keys() or "dim" in out_type or ctx.has("n_out"):
+        return ctx.default_output(out_type)
+    features = [source.output.feature_dim for source in ctx.sources()]
+    first = features[0]
+    same = first and all(dim and dim.size_or_unknown == first.size_or_unknown for dim in features)
+    return OpaqueTensor(first if same and first and not first.is_dynamic and not out_type else None)
+
+
+def _combined_type(ctx: Context) -> TensorType:
+    out_type = ctx.out_type() or {}
+    if isinstance(out_type, ConfigFunction):
+        return ctx.default_output(out_type)
+    options = _common_options(ctx, out_type, lenient=bool(ctx.loop and not ctx.loop.stepwise))
+    if options is None:
+        return _after_opaque(ctx, out_type)
+    if _SHAPE_KEYS & out_type.keys():
+        for key in ("dims", "time_dim_axis", "feature_dim_axis", *["version"] * (options.get("version") == 2)):
+            options.pop(key, None)
+    if ("dim" in out_type or "sparse" in out_type) and options.pop("sparse_dim", None):
+        options["sparse"] = True
+    return ctx.default_output(options | out_type)
+
+
+def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
+    if not isinstance(kind, str):
+        raise ctx.bad_value("kind", "the name of an operation")
+    sources = ctx.sources()
+    if not sources:
+        raise Fault("NL103", 'needs a source, but its "from" is empty', at="from")
+    for index, source in enumerate(sources):
+        dtype = source.output.dtype
+        if dtype and out.dtype and dtype != out.dtype:
+            message = f"needs all its sources to be {out.dtype}, but {source.name!r} is {dtype}"
+            raise Fault("NL205", message, at=("from", index), help="cast it first")
+    operation = _SYMBOLS.get(kind, kind)
+    known = (*_ARITHMETIC, *_DIVISIONS, *_LOGIC, *_COMPARISONS, "squared_difference")
+    if operation not in known:
+        fault = ctx.unknown_name("kind", kind, (*_SYMBOLS, *known))
+        if not _is_tensorflow_name(ctx, kind):
+            raise fault
+        raise Undecidable(f"netlint does not know what TensorFlow's {kind} gives", ctx.span("kind"))
+    if out.known and all(source.output.known for source in sources):
+        check_broadcast(ctx, [ctx.align(source.output, out) for source in sources], out)
+    if out.dtype is None or (len(sources) == 1 and operation != "average"):
+        return
+    if (operation in _LOGIC) != (out.dtype == "bool") and operation not in ("equal", "not_equal"):
+        raise Fault("NL205", f"cannot apply {kind!r} to {out.dtype} data", at="kind")
+    if operation in _COMPARISONS and out.dtype != "bool":
+        raise Fault("NL205", f"should give {out.dtype}, but {kind!r} gives bool", at="kind", help="use a compare layer")
+    if operation in _DIVISIONS and is_discrete(out.dtype):
+        message = f"should give {out.dtype}, but {kind!r} gives floating-point numbers"
+        raise Fault("NL205", message, at="kind", help='cast the sources, or use "floordiv"')
+
+
+def _follow_code(ctx: Context, out: TensorType) -> None:
+    code = ctx.option("eval", None)
+    if not code or not isinstance(code, (str, ConfigFunction)):
+        raise ctx.bad_value("eval", "Python source or a function")
+
+
+@layer_rule("combine", "eval", limit="Code in `eval` is followed only through TensorFlow's simpler functions.")
+def combine(ctx: Context) -> TensorType:
+    out = _combined_type(ctx)
+    ctx.activation()
+    ctx.building(out)
+    if ctx.option("with_bias", False):
+        if out.feature_dim is None:
+            raise Fault("NL204", f"needs a feature axis for its bias, but {out} has none", at="with_bias")
+        ctx.parameter("b", ctx.sized(out.feature_dim, "features"))
+    kind = ctx.option("kind", "eval")
+    if kind == "eval":
+        _follow_code(ctx, out)
+    elif ctx.raw("eval"):
+        raise Fault("NL104", f'has code in "eval", but its kind is {kind!r}', at="kind", help='use "kind": "eval"')
+    else:
+        _check_kind(ctx, kind, out)
+    check_activation(ctx, out)
+    return out
+
+
+def _compared_type(ctx: Context) -> TensorType:
+    out_type = ctx.out_type() or {}
+    if isinstance(out_type, ConfigFunction):
+        return ctx.default_output(out_type)
+    options = _common_options(ctx, out_type)
+    if options is None:
+        return ctx.default_output({"dtype": "bool", **out_type}) if _SHAPE_KEYS & out_type.keys() else OpaqueTensor()
+    options.pop("sparse_dim", None)
+    if out_type.get("sparse") and not ctx.has("n_out"):
+        options["dim"] = 2
+    if {"shape", "dim_tags"} & out_type.keys():
+        for key in ("dims", *["version"] * (options.get("version") == 2)):
+            options.pop(key, None)
+    return ctx.default_output({**options, "dtype": "bool", **out_type})
+
+
+@layer_rule("compare")
+def compare(ctx: Context) -> TensorType:
+    out = _compared_type(ctx)
+    ctx.building(out)
+    sources, value, kind = ctx.sources(), ctx.raw("value"), ctx.option("kind", "equal")
+    if len(sources) + (value is not None) < 2:
+        raise Fault("NL103", 'needs two sources, or one and a "value"', at="from")
+    if kind not in (*_COMPARISONS, *_COMPARISON_SYMBOLS):
+        if not isinstance(kind, str) or not _is_tensorflow_name(ctx, kind):
+            raise ctx.unknown_name("kind", kind, _COMPARISONS)
+        raise Undecidable(f"netlint does not know what TensorFlow's {kind} gives", ctx.span("kind"))
+    dtypes = list(dict.fromkeys(source.output.dtype for source in sources if source.output.dtype))
+    if len(dtypes) > 1:
+        raise Fault("NL205", f"cannot compare {dtypes[0]} with {dtypes[1]}", at="from", help="cast one of them first")
+    if dtypes and value is not None:
+        _check_constant(ctx, "value", dtypes[0])
+    if dtypes == ["bool"] and kind not in ("equal", "not_equal", "==", "!=", "<>"):
+        raise Fault("NL205", "cannot order bool data", at="kind")
+    if out.known and all(source.output.known for source in sources):
+        check_broadcast(ctx, [ctx.align(source.output, out) for source in sources], out)
+    check_dtype(ctx, "bool", out)
+    return out
+
+
+def _check_constant(ctx: Context, at: str, dtype: str) -> None:
+    """TensorFlow converts a Python number to the dtype only where nothing could be lost."""
+    value = ctx.raw(at)
+    if not isinstance(value, (bool, int, float, str)):
+        return
+    fitting = ("bool",) if isinstance(value, bool) else ("string",) if isinstance(value, str) else ("float", "complex")
+    fitting += ("bfloat", *("int", "uint") * isinstance(value, int)) if type(value) in (int, float) else ()
+    if not dtype.startswith(fitting):
+        raise Fault("NL205", f"has {at} = {value!r}, which does not fit {dtype} data", at=at)
+
+
+def _branch(ctx: Context, at: str) -> Layer | None:
+    """None for a constant."""
+    return ctx.layer(at) if isinstance(ctx.option(at), str) else None  # type: ignore[no-any-return]
+
+
+def _branch_type(ctx: Context, at: str, layer: Layer | None, dtype: str | None) -> TensorType:
+    if layer:
+        return layer.output
+    value = ctx.option(at)
+    if not isinstance(value, (int, float)):
+        raise ctx.bad_value(at, "the name of a layer, or a number")
+    own = "bool" if isinstance(value, bool) else "int32" if isinstance(value, int) else "float32"
+    return TensorType((), own if dtype == "" else dtype)
+
+
+@layer_rule("switch", sources="optional")
+def switch(ctx: Context) -> TensorType:
+    if isinstance(ctx.raw("condition"), ConfigFunction):
+        raise Undecidable("its condition is a function", ctx.span("condition"))
+    condition = ctx.layer("condition")
+    layers = {at: _branch(ctx, at) for at in ("true_from", "false_from")}
+    dtype = next((layer.output.dtype for layer in layers.values() if layer), "")
+    true, false = (_branch_type(ctx, at, layer, dtype) for at, layer in layers.items())
+    out = ctx.common([true, false, condition.output]).replace(dtype=true.dtype, sparse_dim=true.sparse_dim)
+    if out.sparse and isinstance(out.feature_mark, int):
+        raise Fault("NL205", f"cannot choose between the sparse {true} and the dense {false}", at="false_from")
+    ctx.building(out)
+    if ctx.sources():
+        raise Fault("NL104", 'reads "true_from" and "false_from", so it takes no "from"', at="from")
+    if condition.output.dtype not in (None, "bool"):
+        raise Fault("NL205", f"needs a bool condition, but gets {condition.output.dtype}", at="condition")
+    for (at, layer), branch in zip(layers.items(), (true, false), strict=True):
+        if not layer and out.dtype:
+            _check_constant(ctx, at, out.dtype)
+        if branch.sparse != out.sparse:
+            raise Fault("NL205", f"cannot choose between {true} and {false}: only one is sparse", at=at)
+        if layer and None not in (branch.dtype, out.dtype) and branch.dtype != out.dtype:
+            raise Fault("NL205", f"cannot choose between {out.dtype} and {branch.dtype}", at=at)
+    check_broadcast(ctx, [ctx.align(part, out) for part in (condition.output, true, false)], out)
+    return out
+
+
+def _is_tensorflow_name(ctx: Context, name: str) -> bool:
+    return name.isidentifier()
