@@ -39,6 +39,7 @@ CHANGES: dict[str, Change] = {
     "plain_device_names": Change(first=Release(20221026, 0)),
     "backend_required": Change(first=Release(20230405, 0)),
     "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
+    "dim_needs_dimension": Change(first=Release(20230301, 0)),
 }
 
 

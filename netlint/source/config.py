@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from netlint.model.callables import ConfigError
 from netlint.model.values import TracedDict, Unknown
@@ -27,3 +28,7 @@ class Config:
     """Budgets that ran out; each cause names its limit."""
     files_used: set[str] = field(default_factory=set)
     """Every path read or looked for, whether or not it exists."""
+    open_ended: Unknown | None = None
+    """Why settings that `values` lacks may be set all the same, as after `from unread import *`."""
+    evaluator: Any = field(default=None, repr=False, compare=False)
+    """The state that the config's functions run in. Only this package looks inside."""

@@ -1,0 +1,136 @@
+"""`copy`, `json`, `re`, `string` and `typing`."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from functools import partial
+from typing import Any
+
+from netlint.model.values import Unknown
+from netlint.source import calls, containers, formatting
+from netlint.source.library import Model, dynamic, methods
+from netlint.source.machine import Machine
+from netlint.source.objects import Method, Modelled, Opaque
+
+_REPEATED_GROUP = re.compile(r"\)[*+{]|\\\d|\(\?P=|\(\?[a-z]*x")
+_REPEAT = re.compile(r"[*+{]")
+_CHOICE = re.compile(r"[?|]")
+_REGEX_WORK_PER_STEP = 2000
+_MOST_REGEX_WORK = 200_000_000
+
+
+def _loads(vm: Machine, text: Any, /) -> Any:
+    import json
+
+    vm.spend(len(text) // 4 if isinstance(text, (str, bytes)) else 0)
+    return methods.pure(json.loads)(vm, text)
+
+
+def _dumps(vm: Machine, value: Any, /, indent: Any = None, sort_keys: Any = False) -> Any:
+    import json
+
+    if indent not in (None, *range(9)):
+        return NotImplemented
+    try:
+        return methods.pure(json.dumps)(vm, value, indent=indent, sort_keys=sort_keys)
+    except Opaque as opaque:
+        return opaque.unknown
+
+
+class Match(Modelled):
+    """The result of a regular expression."""
+
+    def __init__(self, match: re.Match[str]) -> None:
+        self.match = match
+
+    def attribute(self, vm: Machine, name: str) -> Any:
+        if name in ("group", "groups", "groupdict", "start", "end", "span", "__getitem__"):
+            return Method(lambda vm, owner, *args: methods.pure(getattr(owner.match, name))(vm, *args), self)
+        return Unknown(f"netlint does not model the attribute {name}")
+
+
+class Pattern(Modelled):
+    """A compiled regular expression."""
+
+    def __init__(self, pattern: Any) -> None:
+        self.pattern = pattern
+
+    def attribute(self, vm: Machine, name: str) -> Any:
+        model = FUNCTIONS.get(f"re.{name}")
+        return Method(model, self.pattern) if model else Unknown(f"netlint does not model the attribute {name}")
+
+
+def _compile(vm: Machine, pattern: Any, text: Any) -> re.Pattern[str]:
+    """The pattern, if a bound on its backtracking over this text is affordable."""
+    pattern, text = formatting.plain(vm, (pattern.pattern if isinstance(pattern, Pattern) else pattern, text))
+    if (
+        isinstance(pattern, str)
+        and isinstance(text, str)
+        and len(pattern) <= 200
+        and not _REPEATED_GROUP.search(pattern)
+    ):
+        repeats = len(_REPEAT.findall(pattern))
+        work = (len(text) + 1) ** (repeats + 1) * 2 ** len(_CHOICE.findall(pattern)) * len(pattern)
+        if work <= _MOST_REGEX_WORK:
+            vm.spend(100 + work // _REGEX_WORK_PER_STEP)
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    return re.compile(pattern)
+            except (re.error, OverflowError):
+                pass
+    raise Opaque("it uses a regular expression that could be slow, or is invalid")
+
+
+def _search(name: str, vm: Machine, pattern: Any, string: Any) -> Any:
+    found = getattr(_compile(vm, pattern, string), name)(string)
+    return Match(found) if isinstance(found, re.Match) else methods.adopt(vm, found)
+
+
+def _substitute(vm: Machine, pattern: Any, repl: Any, string: Any, count: Any = 0) -> Any:
+    def replacement(match: re.Match[str]) -> str:
+        vm.allow_characters(len(repl) * (1 + repl.count("\\") * len(string)) if isinstance(repl, str) else 0)
+        vm.spend(2)
+        return (
+            match.expand(repl)
+            if isinstance(repl, str)
+            else formatting.to_text(vm, calls.call(vm, repl, [Match(match)]))
+        )
+
+    if not isinstance(count, int) or count.bit_length() > 31:
+        return NotImplemented
+    try:
+        return _compile(vm, pattern, string).sub(replacement, string, count)
+    except (re.error, IndexError):
+        return NotImplemented
+
+
+def _dedent(text: str) -> str:
+    import textwrap
+
+    return textwrap.dedent(text)
+
+
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+FUNCTIONS: dict[str, Model] = {
+    **{f"re.{name}": partial(_search, name) for name in ("match", "search", "fullmatch", "findall", "split")},
+    **dict.fromkeys(("abc.abstractmethod", "typing.final", "typing.overload"), lambda vm, function: function),
+    "re.sub": _substitute,
+    "re.compile": lambda vm, pattern: Pattern(pattern),
+    "re.escape": methods.pure(re.escape),
+    "copy.copy": lambda vm, value: containers.copy(vm, value),
+    "copy.deepcopy": lambda vm, value, memo=None: containers.copy(vm, value, {}),
+    "json.loads": _loads,
+    "json.dumps": _dumps,
+    "ast.literal_eval": dynamic.literal_eval,
+    "textwrap.dedent": methods.pure(_dedent),
+    "typing.cast": lambda vm, cls, value: value,
+}
+VALUES: dict[str, Model] = {
+    "typing.TYPE_CHECKING": lambda vm: False,
+    "string.ascii_lowercase": lambda vm: _LETTERS,
+    "string.ascii_uppercase": lambda vm: _LETTERS.upper(),
+    "string.ascii_letters": lambda vm: _LETTERS + _LETTERS.upper(),
+    "string.digits": lambda vm: "0123456789",
+}
