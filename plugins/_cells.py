@@ -1,0 +1,208 @@
+"""What `rec` with a cell unit and `rnn_cell` share: the cell's input, its initial state and its last state."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import add
+from typing import Any
+
+from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, TensorType, Undecidable
+from netlint_plugins._units import Cell, State, check_unit, find_cell, state_of
+
+_STATE_WORDS = ("zeros", "ones", "var", "keep_over_epoch", "keep_over_epoch_no_init", "placeholder")
+_STATELESS = frozenset(
+    ("source", "copy", "dropout", "linear", "softmax", "activation", "combine", "eval", "reduce", "layer_norm")
+)
+
+
+def cell_layer(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType:
+    """A `rec` layer whose unit is a cell."""
+    initial = read_initial_state(ctx)
+    if source is None:
+        raise Fault("NL103", 'has a cell unit, so it needs a source in "from"', at="from")
+    units = _units(ctx)
+    out = _cell_output(source, axis, units)
+    found = announce_cell(ctx, units, stepwise_only=False)
+    _check_out_type(ctx, out)
+    ctx.building(out)
+    cell = check_unit(ctx, found)
+    direction = ctx.option("direction", None)
+    if direction not in (None, 1, -1):
+        raise ctx.bad_value("direction", "1 or -1")
+    single = axis is SINGLE_STEP
+    carried = single and bool(ctx.loop and ctx.loop.stepwise)
+    if source.known:
+        _check_steps(ctx, cell, source, axis, out, has_state=carried or ctx.raw("state") is not None)
+    if not single or cell.native:
+        _check_length_limit(ctx, cell)
+    if carried or (initial is not None and ctx.raw("state") is None):
+        if cell.native and not cell.paired and "forget_bias" in cell.options:
+            _refuse_state(ctx)
+        # The enclosing loop makes the first state, outside the cell's own scope.
+        scope = "../" if carried and ctx.raw("name_scope") is None else ""
+        check_initial_state(ctx, initial, state_of(ctx, cell, units), source, axis, scope)
+    cell.variables(ctx, cell_input(ctx, cell, source), units)
+    return out
+
+
+def _units(ctx: Context) -> Dim:
+    name = f"{ctx.name}:feature"
+    units = ctx.out_feature(name)
+    if units is None and ctx.raw(("out_type", "dim")) is not None:
+        units = ctx.new_dim(name, ctx.integer(("out_type", "dim")), "feature", at="out_type")
+    if units is None or units.is_dynamic:
+        raise Fault("NL103", "has no output size", help='give it "n_out" or "out_dim"')
+    if isinstance(size := units.size_or_unknown, int) and size < 1:
+        raise Fault("NL104", f"has {size} units", at="n_out" if ctx.has("n_out") else "out_dim")
+    return units
+
+
+def _cell_output(source: TensorType, axis: Dim, units: Dim) -> TensorType:
+    out = source.with_feature(units)
+    if not out.known:
+        return out
+    if axis is SINGLE_STEP:
+        return out if out.batch_axis is None else out.batch_major()
+    if axis not in out.dims:
+        out = out.insert_dim(axis)
+    return out.replace(bare=False).replace(time=out.dims.index(axis)).time_major().feature_last()
+
+
+def _check_out_type(ctx: Context, out: TensorType) -> None:
+    """Here `out_type` changes nothing: it can only agree."""
+    if not isinstance(ctx.raw("out_type"), dict) or not out.known:
+        return
+    actual = {"batch_dim_axis": out.batch_axis, "time_dim_axis": out.time_axis, "feature_dim_axis": out.feature_axis}
+    for key, value in {**actual, "sparse": False, "dtype": out.dtype or "float32"}.items():
+        if (declared := ctx.option(("out_type", key), value)) != value:
+            raise Fault("NL203", f"declares {key} {declared!r}, but its output is {out}", at=("out_type", key))
+
+
+def _check_steps(ctx: Context, cell: Cell, source: TensorType, axis: Dim, out: TensorType, *, has_state: bool) -> None:
+    if axis is not SINGLE_STEP:
+        if axis not in source.dims:
+            raise Fault("NL201", f"should run over {axis}, which its input {source} lacks", at="axis", dims=[axis])
+    elif not cell.native and not has_state:
+        raise Fault("NL205", f"needs a time axis or an enclosing loop, but its input is {source}", at="from")
+    elif not cell.native and ctx.raw("direction") == -1:
+        raise Fault("NL111", "runs one step at a time, so it cannot run backwards", at="direction")
+    elif source.feature_axis is not None and out.feature_axis != out.rank - 1:
+        raise Fault("NL205", f"runs a single step, so it needs the features of {source} last", at="from")
+
+
+def _check_length_limit(ctx: Context, cell: Cell) -> None:
+    limited = ctx.raw("max_seq_len") is not None or bool(ctx.raw("max_seq_len_via"))
+    unrolled = not cell.native and ctx.option("unroll", False)
+    if unrolled and not limited:
+        raise Fault("NL103", 'is unrolled, so it needs a "max_seq_len"', at="unroll")
+    if not unrolled and ctx.option("max_seq_len", None) is not None:
+        raise Fault("NL104", "has a max_seq_len, which a cell takes only when it is unrolled", at="max_seq_len")
+
+
+def _refuse_state(ctx: Context) -> None:
+    if ctx.dialect.has("nativelstm_refuses_state"):
+        message = "needs to start from a state, which the unit 'nativelstm' cannot"
+        raise Fault("NL104", message, at="unit", help="use 'nativelstm2'", edits=ctx.edit("unit", "nativelstm2"))
+
+
+def announce_cell(ctx: Context, units: Dim, *, stepwise_only: bool) -> Cell | None:
+    """Find the cell, and publish its state for the layers that read this one."""
+    cell = find_cell(ctx, stepwise_only=stepwise_only)
+    ctx.waive("initial_output")
+    if cell:
+        ctx.publish(state=state_of(ctx, cell, units))
+    return cell
+
+
+def cell_input(ctx: Context, cell: Cell, source: TensorType) -> Dim:
+    """The features, or the classes, that the cell reads."""
+    features = source.feature_dim
+    if features is None:
+        raise Fault("NL204", f"needs a feature axis, but its input {source} has none", at="from")
+    if not source.known:
+        return features
+    embeds = cell.native and "forget_bias" in cell.options and ctx.option("input_projection", True)
+    if source.sparse and not embeds:
+        advice = "embed it with a linear layer first"
+        raise Fault("NL205", f"has a unit that needs dense input, but gets {source}", at="from", help=advice)
+    if not source.sparse and source.dtype not in (None, "float32") and ctx.raw(("unit_opts", "dtype")) is None:
+        raise Fault("NL205", f"needs float32 input, but gets {source.dtype}", at="from")
+    return features
+
+
+def read_initial_state(ctx: Context, at: tuple[Any, ...] = ("initial_state",)) -> Any:
+    """The option, with a `Layer` for each name in it."""
+    value = ctx.option(at, None)
+    if isinstance(value, dict):
+        return {key: read_initial_state(ctx, (*at, key)) for key in value}
+    if isinstance(value, (list, tuple)):
+        return [read_initial_state(ctx, (*at, index)) for index in range(len(value))]
+    if isinstance(value, str):
+        return value if value in _STATE_WORDS else ctx.named(value, at)
+    if value is not None and not isinstance(value, (int, float)):
+        raise ctx.bad_value(at, 'a layer, 0, 1 or a word such as "var"')
+    return value
+
+
+def check_initial_state(
+    ctx: Context, initial: Any, state: State, source: TensorType, axis: Dim | None, scope: str = ""
+) -> None:
+    """Hold `initial_state` against the cell's state, and declare the variables that "var" asks for."""
+    at: tuple[Any, ...] = ("initial_state",)
+    if None in state or not isinstance(initial, (dict, list, Layer)):
+        parts = [(at, key, initial) for key in state]
+    elif isinstance(initial, dict) and initial.keys() == state.keys():
+        parts = [((*at, key), key, initial[key]) for key in state]
+    elif isinstance(initial, list) and len(initial) == len(state):
+        parts = [((*at, index), key, initial[index]) for index, key in enumerate(state)]
+    else:
+        raise ctx.bad_value(at, 'a pair, or a dict with the keys "c" and "h", because an LSTM has two states')
+    for place, key, value in parts:
+        if isinstance(value, Layer):
+            _check_state_layer(value, [*_side_axes(source, axis), state[key]], place)
+        elif value == "var":
+            sizes = [ctx.sized(dim, "state") for dim in (*_side_axes(source, axis), state[key])]
+            ctx.parameter(f"{scope}initial_{key or 'var'}", *sizes)
+        elif value and value != 1 and value not in _STATE_WORDS:
+            raise ctx.bad_value(place, 'a layer, 0, 1 or a word such as "var"')
+
+
+def _side_axes(source: TensorType, axis: Dim | None) -> list[Dim]:
+    """The axes along which cells run side by side, other than the batch."""
+    if not source.known:
+        return []
+    return [dim for n, dim in enumerate(source.dims) if not dim.is_batch and dim != axis and n != source.feature_axis]
+
+
+def _check_state_layer(layer: Layer, wanted: list[Dim], at: tuple[Any, ...]) -> None:
+    given = layer.output
+    if not given.known:
+        return
+    if "state" in layer.facts:
+        dims = [reduce(add, layer.facts["state"].values())]
+    elif layer.layer_class in ("rec", "rnn_cell", "subnetwork") and "step" not in layer.facts:
+        return
+    elif given.batch_axis != 0 or given.time_axis is not None:
+        message = f"needs one initial state for each sequence, but {layer.name!r} gives {given}"
+        raise Fault("NL205", message, at=at, dims=given.dims[:2])
+    else:
+        dims = list(given.dims[1:])
+    sizes, needed = ([dim.size_or_unknown for dim in side] for side in (dims, wanted))
+    if sizes != needed and "?" not in sizes + needed:
+        message = f"needs an initial state of size {needed}, but {layer.name!r} gives {sizes}"
+        raise Fault("NL202", message, at=at, dims=[*dims[-1:], wanted[-1]])
+
+
+def last_state(ctx: Context, layer: Layer, key: Any) -> Dim:
+    """The size of the part of a layer's last state that `key` picks."""
+    state: State | None = layer.facts.get("state")
+    if state is None:
+        if layer.output.known and (layer.layer_class in _STATELESS or "step" in layer.facts):
+            advice = "read the layer that has the cell unit"
+            raise Fault("NL205", f"reads the state of {layer.name!r}, which has none", at="from", help=advice)
+        raise Undecidable(f"the state of {layer.name!r} is not known", inherited=not layer.output.known)
+    if key == "*" or (key == "flat" and None not in state):
+        return reduce(add, state.values())
+    if not isinstance(key, (str, type(None))) or key not in state:
+        raise ctx.bad_value("key", " or ".join(map(repr, ["*", *state])) + f" for the state of {layer.name!r}")
+    return state[key]

@@ -1,0 +1,124 @@
+"""Layers that compute only at some frames, or only if a condition holds."""
+
+from __future__ import annotations
+
+from netlint.plugin import Context, Dim, Fault, Layer, LoopPlace, TensorType, layer_rule
+
+
+class _Masking:
+    """Puts the axis of the frames kept in place of the axis of all frames, in whatever the unit reads."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self.whole = ctx.dim("in_spatial_dim") or (ctx.loop.axis if ctx.loop else None)
+        self.kept = ctx.dim("out_spatial_dim")
+        self.used = False
+
+    def kept_axis(self) -> Dim:
+        self.kept = self.kept or self._ctx.new_dim(f"{self._ctx.name}:masked:time", None, base=self.whole)
+        if self.kept.varies_over is None:
+            self.kept.define_lengths((self.whole.varies_over if self.whole else None) or ())
+        return self.kept
+
+    def view(self, tensor: TensorType) -> TensorType:
+        self.used = True
+        if not tensor.known:
+            return tensor
+        self.whole = self.whole or tensor.dims[tensor.require_axis("time")]
+        if self.whole not in tensor.dims:
+            return tensor
+        return tensor.move_axis(tensor.dims.index(self.whole), 0).replace_dim(0, self.kept_axis())
+
+
+@layer_rule("masked_computation", sources="on demand")
+def masked_computation(ctx: Context) -> TensorType:
+    masking, loop = _Masking(ctx), ctx.loop
+    stepwise = bool(loop and loop.stepwise)
+    premasked = ctx.layer("masked_from") if ctx.raw("masked_from") else None
+    given = {}
+    if premasked:
+        given["data"] = _premasked_input(premasked, masking, stepwise=stepwise)
+    elif ctx.has("from") and (sources := ctx.sources()):
+        if len(sources) > 1:
+            raise Fault("NL104", f"takes one source at most, but has {len(sources)}", at="from")
+        given["data"] = sources[0]._replace(output=masking.view(sources[0].output))
+    moved_out = bool(loop and not stepwise and masking.whole == loop.axis)
+    place = LoopPlace(masking.kept_axis(), False) if moved_out else loop
+    unit = ctx.inline("unit", given=given, view=masking.view, loop=place)
+    mask = None if premasked and not masking.used else ctx.layer("mask").output
+    out = unit.output
+    if out.known and stepwise and out.batch_axis is not None:
+        out = out.batch_major()
+    elif out.known and moved_out and not premasked:
+        assert loop
+        if masking.kept not in out.dims:
+            raise Fault("NL111", f"has a unit whose output {out} does not depend on the loop's steps", at="unit")
+        axis = out.dims.index(masking.kept_axis())
+        out = out.replace_dim(axis, loop.axis).move_axis(axis, 0)
+    ctx.waive("initial_output")
+    ctx.name_tensor(f"{ctx.name}_output")
+    ctx.building(out)
+    if premasked and stepwise:
+        raise Fault("NL111", "has a masked_from, which works only if RETURNN can move it out of the loop")
+    if mask is not None:
+        _check_mask(mask, stepwise=stepwise)
+    return out
+
+
+def _premasked_input(layer: Layer, masking: _Masking, *, stepwise: bool) -> Layer:
+    x = layer.output
+    if x.known:
+        time = x.require_axis("time")
+        if masking.kept and masking.kept not in x.dims:
+            x.dims[time].declare_same_as(masking.kept)
+        masking.kept = masking.kept or x.dims[time]
+        x = x.remove_axes(time) if stepwise else x
+    return layer._replace(output=x, available=True)
+
+
+def _check_mask(mask: TensorType, *, stepwise: bool) -> None:
+    if not mask.known:
+        return
+    if mask.dtype not in (None, "bool"):
+        raise Fault("NL205", f"needs a bool mask, but gets {mask.dtype}", at="mask", help='use a "compare" layer')
+    if mask.batch_axis is None or mask.rank != 2 - stepwise or not (stepwise or mask.dynamic_axes):
+        needed = "[B]" if stepwise else "[B,T]"
+        raise Fault("NL205", f"needs a mask {needed}, but gets {mask}", at="mask", dims=mask.dims[1:])
+
+
+@layer_rule("unmask")
+def unmask(ctx: Context) -> TensorType:
+    mask = ctx.layer("mask").output
+    if len(ctx.sources()) != 1:
+        raise Fault("NL104", f"needs exactly one source, but has {len(ctx.sources())}", at="from")
+    x = ctx.sources()[0].output
+    if not x.known:
+        return x
+    if ctx.loop and ctx.loop.stepwise:
+        out = x if x.time_axis is None else x.remove_axes(x.time_axis)
+        ctx.building(out)
+        if x.time_axis is not None:
+            _check_mask(mask, stepwise=True)
+        return out
+    out = x.time_major().replace_dim(0, mask.dims[mask.require_axis("time")])
+    ctx.building(out)
+    if mask.time_dim not in x.dims:
+        _check_mask(mask, stepwise=False)
+    return out
+
+
+@layer_rule("cond")
+def cond(ctx: Context) -> TensorType:
+    named = isinstance(ctx.raw("condition"), str)
+    condition = (ctx.layer("condition") if named else ctx.inline("condition")).output
+    out, other = ctx.inline("true_layer").output, ctx.inline("false_layer").output
+    ctx.building(out)
+    if condition.known and (condition.rank or condition.dtype not in (None, "bool")):
+        message = f"needs a single bool as its condition, but gets {condition} of {condition.dtype}"
+        raise Fault("NL205", message, at="condition")
+    if out.known and other.known:
+        if other.sparse != out.sparse or (None not in (out.dtype, other.dtype) and out.dtype != other.dtype):
+            message = f"gives {out} of {out.dtype} if true, but {other} of {other.dtype} if false"
+            raise Fault("NL205", message, at="false_layer")
+        ctx.align(other, out)
+    return out

@@ -1,0 +1,137 @@
+"""Self-attention, and the encodings of position that go with it."""
+
+from __future__ import annotations
+
+from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, TensorType, layer_rule
+
+
+def _out_feature(ctx: Context, name: str) -> Dim:
+    features = ctx.out_feature(name)
+    if features is None:
+        raise Fault("NL103", "has no output size", help='give it "n_out" or "out_dim"')
+    return features
+
+
+def _in_loop(ctx: Context) -> bool:
+    return bool(ctx.loop and ctx.loop.stepwise)
+
+
+@layer_rule("self_attention")
+def self_attention(ctx: Context) -> TensorType:
+    shift = ctx.layer("key_shift").output if ctx.raw("key_shift") else None
+    values = _out_feature(ctx, f"{ctx.name}_self_att_feat")
+    if not ctx.sources():
+        raise Fault("NL103", 'needs a source, but its "from" is empty', at="from")
+    first = ctx.sources()[0].output
+    if first.known:
+        first.require_axis("feature")
+        dims = [first.dims[first.require_axis("batch")], *filter(None, [first.time_dim]), values]
+        out = TensorType(dims, time=None if first.time_axis is None else 1, bare=first.bare)
+    else:
+        out = first.with_feature(values)
+    ctx.building(out)
+    x = ctx.input()
+    heads, keys = ctx.integer("num_heads", least=1), ctx.integer("total_key_dim", least=1)
+    for at, size in (("total_key_dim", keys), ("n_out", values.size or 0)):
+        if size % heads:
+            raise Fault("NL205", f"cannot share its {at} of {size} among {heads} heads", at="num_heads")
+    if x.known:
+        _check_sequence(ctx, x)
+    if shift is not None and shift.known:
+        _check_key_shift(shift, keys // heads)
+    packed = ctx.new_dim(f"{ctx.name}:keys", 2 * keys, "feature", at="total_key_dim") + values
+    assert x.feature_dim
+    ctx.parameter("QKV", ctx.sized(x.feature_dim, "input features"), ctx.sized(packed, "queries, keys and values"))
+    return out
+
+
+def _check_sequence(ctx: Context, x: TensorType) -> None:
+    if x.dtype not in (None, "float32"):
+        raise Fault("NL205", f"needs float32 input, but gets {x.dtype}", at="from")
+    if x.time_axis is not None:
+        if x.batch_major().feature_last().time_axis != 1:
+            raise Fault("NL205", f"needs a sequence [B,T,F], but gets {x}", at="from")
+    elif not _in_loop(ctx):
+        raise Fault("NL205", f"needs a time axis or an enclosing loop, but its input is {x}", at="from")
+    elif not ctx.option("attention_left_only", False):
+        at = "attention_left_only"
+        message = "runs one step at a time, so it can attend only to the past"
+        raise Fault("NL111", message, at=at, help=f'set "{at}": True', edits=ctx.edit(at, True))
+
+
+def _check_key_shift(shift: TensorType, per_head: int) -> None:
+    if shift.batch_axis is not None:
+        raise Fault("NL205", f"needs a key_shift with no batch axis, but gets {shift}", at="key_shift")
+    features = shift.feature_dim
+    if features and features.size_or_unknown not in (per_head, "?"):
+        message = f"has {per_head} key features for each head, but its key_shift has {features.size}"
+        raise Fault("NL202", message, at="key_shift", dims=[features])
+
+
+@layer_rule("positional_encoding", sources="on demand")
+def positional_encoding(ctx: Context) -> TensorType:
+    sources = ctx.sources()
+    offset = ctx.layer("offset").output if ctx.raw("offset") else None
+    x, added = ctx.input(), ctx.option("add_to_input", False)
+    out = x if added else ctx.default_output()
+    if out.feature_dim is None or out.feature_dim.is_dynamic:
+        raise Fault("NL103", "has no output size", help='give it "n_out", or set "add_to_input"')
+    ctx.building(out)
+    if len(sources) != 1:
+        raise Fault("NL104", f"needs exactly one source, but has {len(sources)}", at="from")
+    if x.feature_axis != x.rank - 1:
+        raise Fault("NL204", f"needs an input whose last axis holds the features, but gets {x}", at="from")
+    if offset is not None:
+        ctx.align(offset, out.remove_axes(-1))
+    axis = ctx.option("axis", SINGLE_STEP if x.time_axis is None else "T")
+    if axis is not SINGLE_STEP:
+        ctx.axis(x, "axis", "T")
+    elif not _in_loop(ctx) and ctx.integer("constant", -1) < 0:
+        raise Fault("NL205", f"needs a time axis or an enclosing loop, but its input is {x}", at="from")
+    return out
+
+
+@layer_rule("relative_positional_encoding")
+def relative_positional_encoding(ctx: Context) -> TensorType:
+    x, features = ctx.input(), _out_feature(ctx, f"{ctx.name}_rel_pos_enc_feat")
+    out = _relative_positions(ctx, x, features) if x.known else x.with_feature(features)
+    ctx.building(out)
+    if x.known and x.time_axis is None and not _in_loop(ctx) and not ctx.has("key_value_spatial_dim"):
+        raise Fault("NL205", f"needs a time axis or an enclosing loop, but its input is {x}", at="from")
+    if ctx.option("query_spatial_dim", "") is None:
+        raise ctx.bad_value("query_spatial_dim", "an axis")
+    if not ctx.option("fixed", False):
+        distances = ctx.sized(2 * ctx.integer("clipping", 16, least=0) + 1, "distances", "clipping")
+        ctx.parameter("encoding_matrix", distances, ctx.sized(features, "output features"))
+    return out
+
+
+def _relative_positions(ctx: Context, x: TensorType, features: Dim) -> TensorType:
+    queries = x.time_dim or ctx.new_dim(f"{ctx.name}_rel_pos_enc_dummy", 1)
+    keys = x.time_dim or ctx.new_dim(f"{ctx.name}_rel_pos_enc_time", None, varies_over=())
+    dims = []
+    for at, default in (("query_spatial_dim", queries), ("key_value_spatial_dim", keys)):
+        dim = x.dims[ctx.axis(x, at)] if isinstance(ctx.raw(at), str) else ctx.dim(at) if ctx.has(at) else default
+        dims += [dim] if dim else []
+    return x.with_dims([*dims, features])
+
+
+@layer_rule("cum_concat")
+def cum_concat(ctx: Context) -> TensorType:
+    x, history, loop = ctx.input(), ctx.dim("out_spatial_dim"), ctx.loop
+    if history is None:
+        raise Fault("NL103", "lacks the option 'out_spatial_dim'")
+    if loop is None:
+        raise Fault("NL111", "gathers the steps of a loop, but is not in a rec unit")
+    if loop.axis in x.dims:
+        history.define_lengths((loop.axis,))
+        out = x.replace_dim(x.dims.index(loop.axis), history)
+    elif loop.stepwise:
+        history.define_lengths(())
+        out = x.batch_major().insert_dim(history, 1)
+    else:
+        raise Fault("NL111", f"gathers the steps of its loop, but its input {x} is the same in all", at="from")
+    ctx.building(out)
+    if ctx.option("axis", None) not in (None, SINGLE_STEP):
+        raise ctx.bad_value("axis", "single_step_dim")
+    return out
