@@ -13,6 +13,8 @@ from netlint.work import Job, Outcome, failed, perform
 if TYPE_CHECKING:
     from netlint.cache.store import Entry
 
+_CAN_FORK = hasattr(os, "fork")
+
 
 def run_jobs(jobs: Sequence[Job], *, processes: int = 1, cache: bool = False, progress: bool = False) -> list[Outcome]:
     """The outcomes, in the order of `jobs`. `processes` is 1 for this process alone, or 0 for a worker per core."""
@@ -37,7 +39,7 @@ def run_jobs(jobs: Sequence[Job], *, processes: int = 1, cache: bool = False, pr
         return outcome
 
     with _progress_bar(len(missing), progress) as advance:
-        if missing and len(jobs) > 1 and processes != 1 and hasattr(os, "fork"):
+        if missing and len(jobs) > 1 and processes != 1 and _CAN_FORK:
             from netlint.pool import Lost, in_workers
 
             _import_stages()

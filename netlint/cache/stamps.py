@@ -80,6 +80,8 @@ def plugin_files(named: tuple[str, ...]) -> list[str]:
         file = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, type(sys)) else None
         if isinstance(file, str) and (package in plugins or not re.search(r"(site|dist)-packages", file)):
             files.add(file)
+            if os.path.basename(file) == "__init__.py" and (package in plugins or file in named):
+                files.add(os.path.dirname(file))  # a new module in there may hold more rules
     return sorted(files)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from netlint.model.findings import Finding
+from netlint.model.result import ConfigResult
 from netlint.model.spans import Location
 from netlint.report.report import Report, count_layers
 from netlint.report.style import PLAIN, SEVERITY_COLOURS, Style, line_start, printable, width
@@ -80,11 +81,11 @@ def remarks(finding: Finding) -> list[tuple[str, str]]:
 
 
 def render_summary(report: Report, style: Style = PLAIN, *, notes: bool = False) -> str:
-    """What was found, and how much was looked at. A config that was not looked at is always named."""
+    """What was found, and how much was looked at. A config that was not looked at is named, with the reason."""
     lines = [
         line_start(f"{result.config}: not checked: {result.unchecked}")
         for result in report.results
-        if result.unchecked and not result.problems
+        if result.unchecked and not _is_stopped(result)
     ]
     counts = Counter(finding.severity for finding in report.findings)
     layers = [count_layers(result) for result in report.results]
@@ -112,7 +113,7 @@ def render_summary(report: Report, style: Style = PLAIN, *, notes: bool = False)
         networks = sum(result.networks for result in report.results)
         scope = counted(seen, "config") + (f" ({networks} networks)" if networks > seen else "")
         sentences.append(f"{counted(checked, 'layer')} checked and {unchecked} not, in {scope}.")
-    if unseen and len(report.results) > 1:
+    if unseen and (seen or counts["error"] or counts["warning"]):
         sentences.append(f"{counted(unseen, 'config')} could not be checked.")
     if report.passed_over:
         sentences.append(f"{counted(len(report.passed_over), 'other file')} passed over.")
@@ -124,6 +125,11 @@ def render_summary(report: Report, style: Style = PLAIN, *, notes: bool = False)
     if any(hidden):
         sentences.append(f"Hidden: {', '.join(filter(None, hidden))}.")
     return "\n".join([*lines, " ".join(sentences)])
+
+
+def _is_stopped(result: ConfigResult) -> bool:
+    """Whether a problem or an error already says why there is no network."""
+    return bool(result.problems) or (not result.layers and any(x.severity == "error" for x in result.findings))
 
 
 def counted(number: int, noun: str) -> str:
