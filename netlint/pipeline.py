@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
+from netlint.checkpoint.saved import Checkpoint
 from netlint.checkpoint.store import CheckpointStore
 from netlint.checks.loading import check_loading
 from netlint.checks.merge import Merger, format_epochs
@@ -113,8 +114,13 @@ class Analysis:
             return None
         from netlint.source.read import parse_config
 
-        self._text = seen or ""
         parsed = parse_config(path, text)
+        self._text = parsed.text
+        if follow_scripts and impression.script:
+            from netlint.script_steps import check_script
+
+            if check_script(self, parsed):
+                return None
         evaluate = evaluator(parsed, self.options)
         config = evaluate(self.options.task)
         self.result.skipped = why_not_a_config(impression, config)
@@ -123,22 +129,29 @@ class Analysis:
             return None
         return config, evaluate
 
-    def check_config(self, config: Config, evaluate: Evaluate) -> None:
-        """The selected task in full, then the search graph."""
+    def check_config(self, config: Config, evaluate: Evaluate | None) -> None:
+        """The selected task in full, then the search graph, unless the config cannot be had for another task."""
         selector = self.selector_for(config)
         if selector is None:
             return
         self.merger.add(check_settings(selector, run_by_rnn=self.run_by_rnn))
         plan = plan_loading(config, selector.task, self.options, self.store)
         training = selector.task == "train"
-        if training and self.options.epoch is None:
+        every_stage = training and self.options.epoch is None
+        if every_stage:
             self._check_training(selector)
         stage = selector.at(self.options.epoch or ("last" if training else plan.epoch))
         self.select(stage.scenario)
-        self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
+        if not every_stage:
+            self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
         self._check_loading(plan, selector)
-        if training and self.options.task is None:
+        if training and self.options.task is None and evaluate:
             self._check_search(selector, evaluate)
+
+    def use_saved_models(self, saved: Mapping[str, Checkpoint]) -> None:
+        """From now on these stand in for files of their names."""
+        earlier, self.store = self.store, CheckpointStore(self.result.config, saved)
+        self.store.problems, self.store.files_used = earlier.problems, earlier.files_used
 
     def selector_for(self, config: Config) -> Selector | None:
         """None, with the reason recorded, if RETURNN gets to no network or we cannot tell to which."""
@@ -311,7 +324,7 @@ def findings_of(scenario: Scenario, network: Network) -> list[Finding]:
     if isinstance(scenario.network, Unknown):
         return [_finding_for(scenario.network, what)]
     if isinstance(scenario.inputs, Refused):
-        return [refusal(scenario.inputs.error), *network.findings]
+        return [refusal(scenario.inputs.error), *(found for found in network.findings if found.code != "NL003")]
     if network.unchecked and not any(found.code == "NL003" and found.layer is None for found in network.findings):
         return [
             not_checked(f"part of {what}" if network.layers else what, Unknown(network.unchecked)),

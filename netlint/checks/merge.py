@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from netlint.model.findings import Finding, Label
@@ -33,13 +34,26 @@ class Merger:
         self.all_epochs: tuple[range, ...] = ()
         self._faults: list[_Fault] = []
         self._by_key: dict[Hashable, _Fault] = {}
+        self._occasion: tuple[Label, ...] = ()
+        self._certain = True
+
+    @contextmanager
+    def within(self, occasion: Label, *, certain: bool = True) -> Iterator[None]:
+        """Errors added meanwhile also show `occasion`, and are only warnings if that may never come."""
+        self._occasion, self._certain = (occasion,), certain
+        try:
+            yield
+        finally:
+            self._occasion, self._certain = (), True
 
     def add(self, findings: Iterable[Finding], task: str | None = None, epochs: tuple[range, ...] = ()) -> None:
         """The findings of one network; with no task, of the config as a whole."""
         claimed: set[int] = set()
         for finding in findings:
-            if task not in (None, self.task) and finding.severity == "error":
-                finding = replace(finding, severity="warning")
+            if finding.severity == "error":
+                finding = replace(finding, labels=(*finding.labels, *self._occasion))
+                if task not in (None, self.task) or not self._certain:
+                    finding = replace(finding, severity="warning")
             # Between stages, one mistake may change its wording (other sizes) or its place (a file for each stage).
             same = (finding.code, finding.layer)
             keys: list[Hashable] = [(*same, finding.message, finding.location)]

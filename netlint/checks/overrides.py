@@ -31,7 +31,7 @@ def check_overrides(configs: Sequence[Config], overrides: Sequence[tuple[str, st
     config, settings = configs[0], returnn_settings()
     asked = set().union(*(each.keys_read for each in configs))
     unread = [key for key in dict(overrides) if key not in settings and key not in asked]
-    if not unread or config.values.doubt:
+    if not unread or config.values.doubt or config.open_ended:
         return
     siblings = (peek(path) for path in sorted(config.files_used) if path.endswith(".py") and path != config.path)
     try:

@@ -182,7 +182,9 @@ def _differ(old: Parameter, new: Parameter) -> bool:
 
 
 def _own_size_changed(old: Parameter, new: Parameter) -> bool:
-    return any(a.size != b.size and not b.from_input for a, b in zip(old.axes or (), new.axes or (), strict=False))
+    if old.axes is None or new.axes is None or len(old.axes) != len(new.axes):
+        return True
+    return any(a.size != b.size and not b.from_input for a, b in zip(old.axes, new.axes, strict=True))
 
 
 def _shape(parameter: Parameter) -> str:

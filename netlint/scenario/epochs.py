@@ -9,7 +9,7 @@ from typing import Any
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.values import Unknown
 from netlint.scenario.faults import Refused, SettingError
-from netlint.scenario.netdicts import Fingerprints, deep_copy, walk
+from netlint.scenario.netdicts import Fingerprints, deep_copy, shallow_copy, walk
 from netlint.scenario.settings import describe
 
 MAX_EPOCHS = 20_000
@@ -61,7 +61,7 @@ def _same_until(get_network: ConfigFunction, network: Any, epochs: range, prints
     except ConfigError as error:
         same = isinstance(network, Refused) and str(network.error) == str(error)
         return horizon.epochs.stop if same and not horizon.lost else None
-    if horizon.lost or prints.of(result) != prints.of(network):
+    if horizon.lost or prints.of(shallow_copy(result) if isinstance(result, dict) else result) != prints.of(network):
         return None
     # Fingerprints pass over settings such as the learning rate, but the epoch must not hide in the copy modes.
     modes = [net.get("#copy_param_mode") if isinstance(net, dict) else None for net in (result, network)]

@@ -11,7 +11,6 @@ from netlint.scenario.faults import SettingError, Undecided, stand_in
 from netlint.scenario.netdicts import shallow_copy
 from netlint.scenario.scenario import Input
 from netlint.scenario.settings import (
-    UntypedText,
     describe,
     flag_setting,
     int_setting,
@@ -56,7 +55,7 @@ def _from_sizes(settings: TracedDict, task: str, default_input: str) -> dict[str
     if settings.doubt:
         raise Undecided(settings.doubt)
     outputs, span = known(setting(settings, "num_outputs")), value_span(settings, "num_outputs")
-    if "num_outputs" not in settings or isinstance(outputs, UntypedText):
+    if "num_outputs" not in settings or (is_int(outputs) and "num_inputs" not in settings):
         _leave_to_dataset(settings, task)
     if "num_outputs" not in settings:
         raise SettingError(
@@ -64,8 +63,6 @@ def _from_sizes(settings: TracedDict, task: str, default_input: str) -> dict[str
             value_span(settings, "num_inputs"),
             help="set `extern_data`" + (", or `num_outputs` as well" if "num_inputs" in settings else ""),
         )
-    if isinstance(outputs, UntypedText):
-        outputs = int_setting(settings, "num_outputs", 0)
     if isinstance(outputs, dict):
         entries = [(key, entry, f'num_outputs["{key}"]', value_span(outputs, key)) for key, entry in outputs.items()]
     else:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from netlint.model.callables import ConfigFunction
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
 from netlint.model.values import TracedDict, TracedList, TracedTuple, Unknown, doubt_of
+from netlint.source.objects import Frame, Function, Partial
+from netlint.source.syntax import descendants, kind
 
 MAX_DEPTH = 100
 """Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
@@ -91,11 +92,14 @@ class Fingerprints:
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
         self._kept: list[object] = []
+        self._known: dict[int, tuple[object, int]] = {}
 
     def of(self, network: Any) -> int:
-        if isinstance(network, dict):
-            network = _without_remarks(network)
-        return self._number(self._describe(network, {}, 0))
+        """The number is remembered, so the net dict must not change afterwards."""
+        if id(network) not in self._known:
+            essence = _without_remarks(network) if isinstance(network, dict) else network
+            self._known[id(network)] = network, self._number(self._describe(essence, {}, 0))
+        return self._known[id(network)][1]
 
     def _number(self, description: Hashable) -> int:
         return self._numbers.setdefault(description, len(self._numbers))
@@ -137,13 +141,27 @@ class Fingerprints:
             return "epoch value", self._describe(value.function, seen, depth)
         if isinstance(value, Unknown):
             return "unknown", value.cause, value.path
-        if isinstance(value, ConfigFunction) and value.span is not None:
-            return "function", value.span.locate()
+        if isinstance(value, Function):
+            return "function", value.span, *(self._describe(held, seen, depth) for held in _held_by(value))
+        if isinstance(value, Partial):
+            return "partial", *(self._describe(x, seen, depth) for x in (value.function, value.kwargs, *value.args))
         return self._identity(value)
 
     def _identity(self, value: object) -> Hashable:
         self._kept.append(value)  # so that no later object gets its id
         return "object", id(value)
+
+
+def _held_by(function: Function) -> Iterator[Any]:
+    """Its defaults, and the variables of enclosing functions that it names."""
+    yield from (value for value, _ in function.defaults.values())
+    frame: Frame | None = function.frame
+    used: list[str] | None = None
+    while frame is not None and frame.names is not frame.module:
+        if used is None:
+            used = sorted({node.value for node in descendants(function.node.body) if kind(node) == "Name"})
+        yield from (frame.names[name] for name in used if name in frame.names)
+        frame = frame.parent
 
 
 def _without_remarks(network: dict[Any, Any]) -> TracedDict:

@@ -14,7 +14,7 @@ from netlint.model.values import TracedDict, Unknown, key_span, value_span
 from netlint.scenario.faults import SettingError, Undecided
 from netlint.scenario.growth import Growth
 from netlint.scenario.netdicts import MAX_DEPTH, deep_copy, like, shallow_copy, walk
-from netlint.scenario.settings import FALSE_WORDS, TRUE_WORDS, UntypedText, describe, is_int, known, setting
+from netlint.scenario.settings import as_flag, describe, is_int, known, setting
 
 COPY_MODES = ("ifpossible", "subset", "reset")
 BUILT_IN = ("from_output", "from_input", "no_network_modifications")
@@ -35,10 +35,8 @@ class Pretraining:
 
 
 def wants_pretraining(settings: TracedDict) -> bool:
-    value = known(setting(settings, "pretrain"))
-    if isinstance(value, UntypedText) and value.lower() in TRUE_WORDS | FALSE_WORDS:
-        return value.lower() in TRUE_WORDS
-    if value and not (value is True or value == "default" or isinstance(value, dict)):
+    value = as_flag(known(setting(settings, "pretrain")))
+    if value and not (value in (True, "default") or isinstance(value, dict)):
         raise _refusal(f'`pretrain` must be a dict, True or "default", not {describe(value)}', settings, "pretrain")
     return bool(value)
 
@@ -77,7 +75,7 @@ def _options(settings: TracedDict) -> TracedDict:
     for name in OPTIONS_WITH_OWN_SETTING:
         key = f"pretrain_{name}"
         if key in settings and name not in options:
-            options[name] = _typed(name, settings[key])
+            options[name] = as_flag(settings[key])
             if span := value_span(settings, key):
                 options.value_spans[name] = span
             if isinstance(options[name], ConfigFunction) and name == "construction_algo":
@@ -88,14 +86,6 @@ def _options(settings: TracedDict) -> TracedDict:
                     code="NL501",
                 )
     return options
-
-
-def _typed(name: str, value: Any) -> Any:
-    if not isinstance(value, UntypedText):
-        return value
-    if name == "repetitions":
-        return [int(part) if part.isdecimal() else part for part in value.split(",")]
-    return value.lower() in TRUE_WORDS if value.lower() in TRUE_WORDS | FALSE_WORDS else value
 
 
 def _networks(options: TracedDict, final: TracedDict) -> list[TracedDict]:

@@ -8,7 +8,9 @@ from __future__ import annotations
 import os
 import re
 import stat
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from netlint.source.config import Config
 
@@ -68,7 +70,7 @@ def impression_of(path: str, text: str) -> Impression:
     is_json = start.startswith("{") and not path.endswith(".py")
     names = frozenset(_JSON_KEY.findall(text) if is_json else (a or b for a, b in _DEFINITION.findall(text)))
     for_rnn = bool(_SHEBANG.match(start))
-    script = "Engine" in text and "Config" in text and bool(_ENGINE.search(text))
+    script = not for_rnn and "Engine" in text and "Config" in text and bool(_ENGINE.search(text))
     includes = bool(_INCLUSION.search(text))
     foreign = None
     if not (for_rnn or script or names & (NETWORK_KEYS | TELLING_KEYS) or (includes and names & TYPICAL_KEYS)):
@@ -83,19 +85,17 @@ def impression_of(path: str, text: str) -> Impression:
 
 def why_not_a_config(impression: Impression, config: Config) -> str | None:
     """Where Python fails, the names that it never got to count as set."""
-    values = config.values
-    names = {name for name in values if isinstance(name, str)} | (impression.names if config.failure else set())
-    backend = values.get("backend", impression.backend if config.failure else None)
-    if isinstance(backend, str) and backend in OTHER_BACKENDS:
-        return f"it is a config for RETURNN's {OTHER_BACKENDS[backend]} backend, which has no net dicts"
-    if values.get("get_model") or ("get_model" in names and config.failure):
-        return "it builds its model with `get_model`, not from a net dict"
-    if values.get("use_theano") is True and not backend and not values.get("use_tensorflow"):
-        return "it is a config for RETURNN's former Theano backend"
-    if impression.for_rnn and (names & (NETWORK_KEYS | TELLING_KEYS) or config.failure or values.doubt):
+    values, unsure = config.values, config.values.doubt or config.open_ended
+    names = {name for name in values if isinstance(name, str)} | (
+        impression.names if config.failure or values.doubt else set()
+    )
+    presumed = {"backend": impression.backend, "get_model": "get_model" in names} if config.failure else {}
+    if reason := other_backend({**presumed, **values}):
+        return reason
+    if impression.for_rnn and (names & (NETWORK_KEYS | TELLING_KEYS) or config.failure or unsure):
         return None
     if not names & NETWORK_KEYS:
-        hidden = values.doubt or (config.failure and impression.includes)
+        hidden = unsure or (config.failure and impression.includes)
         if names & TELLING_KEYS and (hidden or (impression.has_layers and not config.path.endswith(".py"))):
             return None
         return "it defines neither `network` nor `get_network`"
@@ -105,6 +105,18 @@ def why_not_a_config(impression: Impression, config: Config) -> str | None:
     if has_layers:
         return "it holds a net dict but no inputs; lint the config that uses it"
     return "it has a `network`, but none of RETURNN's settings"
+
+
+def other_backend(values: Mapping[Any, Any]) -> str | None:
+    """Why RETURNN would build no net dict from these settings, if it would not."""
+    backend = values.get("backend")
+    if isinstance(backend, str) and backend in OTHER_BACKENDS:
+        return f"it is a config for RETURNN's {OTHER_BACKENDS[backend]} backend, which has no net dicts"
+    if values.get("get_model"):
+        return "it builds its model with `get_model`, not from a net dict"
+    if values.get("use_theano") is True and not backend and not values.get("use_tensorflow"):
+        return "it is a config for RETURNN's former Theano backend"
+    return None
 
 
 def _holds_layers(network: object) -> bool:

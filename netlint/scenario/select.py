@@ -7,14 +7,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from netlint.model.callables import ExternalCall
 from netlint.model.options import Options
-from netlint.model.values import key_span, value_span
+from netlint.model.values import Unknown, key_span, value_span
 from netlint.scenario.faults import SettingError, Undecided, stand_in
 from netlint.scenario.inputs import inputs_of
 from netlint.scenario.netdicts import Fingerprints, shallow_copy, walk
 from netlint.scenario.scenario import Device, Scenario
 from netlint.scenario.schedule import Epoch, Period, Schedule
-from netlint.scenario.settings import UntypedText, text_setting
+from netlint.scenario.settings import text_setting
 from netlint.scenario.versions import dialect_of, release_of
 from netlint.source.config import Config
 
@@ -45,9 +46,9 @@ class Selector:
         self.config = config
         self.options = options
         self.settings = shallow_copy(config.values)
-        for key, text in options.overrides:
-            if key not in self.settings:
-                self.settings[key] = UntypedText(text)
+        if self.settings.doubt:  # the evaluation stopped early, and what follows may change anything
+            raise Undecided(self.settings.doubt)
+        self.settings.doubt = config.open_ended
         self.task = task or options.task or text_setting(self.settings, "task", "train")
         self.settings["task"] = self.task
         self.dialect = dialect_of(self.settings, options)
@@ -180,7 +181,23 @@ def has_search_graph(training: Selector, search: Selector, epoch: Epoch) -> bool
 
 def evaluator(parsed: ParsedConfig, options: Options) -> Evaluate:
     release = release_of(options)
-    return lambda task: parsed.evaluate(task, options.overrides, options.env, release)
+
+    def evaluate(task: str | None) -> Config:
+        return without_own_import(parsed.evaluate(task, options.overrides, options.env, release, skip_own_calls))
+
+    return evaluate
+
+
+def skip_own_calls(call: ExternalCall) -> Any:
+    """`netlint.guard(...)` in a config changes nothing."""
+    is_ours = (call.path or "").startswith("netlint.")
+    return Unknown(f"it calls {call.path}", call.span) if is_ours else NotImplemented
+
+
+def without_own_import(config: Config) -> Config:
+    """Nor does importing netlint register any layer."""
+    config.unread_imports[:] = [why for why in config.unread_imports if why.path != "netlint"]
+    return config
 
 
 def select_scenarios(parsed: ParsedConfig, options: Options) -> Iterator[Scenario]:

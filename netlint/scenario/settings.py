@@ -9,12 +9,7 @@ from netlint.scenario.faults import SettingError, Undecided
 
 T = TypeVar("T")
 
-TRUE_WORDS = frozenset({"true", "yes", "on", "1"})
-FALSE_WORDS = frozenset({"false", "no", "off", "0"})
-
-
-class UntypedText(str):
-    """The value of `++key value` for a key that the config does not set. RETURNN parses it when it is read."""
+FLAG_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def known(value: T | Unknown) -> T:
@@ -46,20 +41,21 @@ def int_setting(settings: TracedDict, key: str, default: T) -> int | T:
     value = _first(setting(settings, key))
     if value is None:
         return default
-    if isinstance(value, UntypedText) and value.lstrip("+-").isdecimal():
-        return int(value)
     if not is_int(value):
         raise SettingError(f"`{key}` must be an int, not {describe(value)}", value_span(settings, key))
     return int(value)
 
 
 def flag_setting(settings: TracedDict, key: str, default: bool = False) -> bool:
-    value = _first(setting(settings, key, default))
-    if isinstance(value, UntypedText) and value.lower() in TRUE_WORDS | FALSE_WORDS:
-        return value.lower() in TRUE_WORDS
+    value = as_flag(_first(setting(settings, key, default)))
     if value is not None and not is_int(value):
         raise SettingError(f"`{key}` must be True or False, not {describe(value)}", value_span(settings, key))
     return bool(value)
+
+
+def as_flag(value: Any) -> Any:
+    """On the command line and in line-based configs, a flag can be a word."""
+    return FLAG_WORDS.get(value.lower(), value) if isinstance(value, str) else value
 
 
 def is_int(value: object) -> bool:

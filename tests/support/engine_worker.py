@@ -27,7 +27,8 @@ def stages_of(path):
             config.load_file(path)
             engine = Engine(config=config)
             engine.init_train_from_config()
-            for engine.epoch in range(1, engine.final_epoch + 1):
+            for epoch in range(1, engine.final_epoch + 1):
+                engine.epoch = epoch
                 engine.init_train_epoch()
                 outcome["epochs"].append({v.op.name: v.shape.as_list() for v in engine.network.get_params_list()})
             if config.int("behavior_version", 0) >= 2:

@@ -48,7 +48,7 @@ CASES = {
         ),
         None,
     ),
-    "other_rank": (switching("chain(4)", f"{{**chain(4), **{CONV}}}"), ("NL503", "error", "3")),
+    "other_rank": (switching(NO_BIAS, f"{{**chain(4), **{CONV}}}"), ("NL502", "warning", "3")),
     "other_rank_subset": (
         switching(NO_BIAS, f'{{**chain(4), **{CONV}, "#copy_param_mode": "subset"}}'),
         ("NL503", "error", "3"),

@@ -1,0 +1,40 @@
+"""Small configs for the tests of stages, settings and the in-process API."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+from netlint.model.options import Options
+from netlint.pipeline import analyse
+from netlint.scenario.select import select_scenarios
+from netlint.source.read import parse_config
+
+HEAD = """#!rnn.py
+use_tensorflow = True
+extern_data = {"data": {"dim": 6}, "classes": {"dim": 3, "sparse": True}}
+def linear(source, n_out, **more):
+    return {"class": "linear", "from": [source], "n_out": n_out, "activation": None, **more}
+"""
+NETWORK = 'network = {"output": linear("data", 3)}\n'
+
+
+def lint_text(body, head=HEAD, path="test.config", **options):
+    result = analyse(path, Options(**options), head + textwrap.dedent(body))
+    assert not result.problems
+    return result
+
+
+def scenarios(body, head=HEAD, **options):
+    return list(select_scenarios(parse_config("test.config", head + textwrap.dedent(body)), Options(**options)))
+
+
+def said(result):
+    """The errors and warnings, in short."""
+    return [(x.code, x.severity, x.epochs) for x in result.findings if x.severity != "note"]
+
+
+def run_with_returnn(*arguments, cwd):
+    environment = {**os.environ, "TF_USE_LEGACY_KERAS": "1", "DISABLE_CUDA": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600)
