@@ -1,7 +1,7 @@
 """`options` and `required` against real builds: they must never reject what RETURNN accepts."""
 
 import pytest
-from support.oracle import config_text
+from support.oracle import Code, config_text
 
 from netlint.model import table
 
@@ -20,7 +20,7 @@ LAYERS = [
     {"class": "repeat", "from": "data", "repetitions": 2, "axis": "F"},
     {"class": "rnn_cell", "from": "data", "unit": "standardlstm", "n_out": 2},
     {"class": "subnetwork", "from": "data", "subnetwork": {"output": {"class": "copy", "from": "data"}}},
-    {"class": "switch", "condition": True, "true_from": "data", "false_from": "data"},
+    {"class": "switch", "condition": Code("lambda **_: True"), "true_from": "data"},
     {"class": "top_k", "from": "data", "axis": "F", "k": 2},
     {"class": "variable", "shape": (3,)},
 ]
