@@ -41,6 +41,15 @@ CHANGES: dict[str, Change] = {
     "nativelstm_refuses_state": Change(first=Release(20211229, 175612)),
     "tensor_shape_is_read_only": Change(first=Release(20210921, 223001)),
     "backend_required": Change(first=Release(20230405, 0)),
+    "pad_masks_sequences": Change(21),
+    "lengths_are_terms": Change(first=Release(20211229, 0)),
+    "pool_is_laid_out_as_conv": Change(first=Release(20211130, 0)),
+    "split_dims_keeps_kind": Change(first=Release(20211130, 0)),
+    "pad_names_each_axis": Change(first=Release(20211130, 0)),
+    "combine_dims_is_merge_dims": Change(first=Release(20211130, 0)),
+    "conv_strides_with_dilation": Change(first=Release(20220101, 0)),
+    "transposed_conv_padding_in_lower_case": Change(first=Release(20251201, 0)),
+    "weight_noise_saves_state": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
     "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
     "dim_needs_dimension": Change(first=Release(20230301, 0)),
 }
