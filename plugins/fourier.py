@@ -1,0 +1,92 @@
+"""Short-time Fourier and cosine transforms."""
+
+from __future__ import annotations
+
+from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, layer_rule
+from netlint_plugins import _sliding as sliding
+from netlint_plugins._sliding import Slide
+from netlint_plugins._sliding_checks import note_shortest_input
+from netlint_plugins.conv import spread_output
+
+
+def _framing(ctx: Context) -> tuple[Slide, int, str]:
+    """How the signal is cut into frames, the number of frequency bins, and the option that decides that."""
+    slide = Slide(ctx.integer("frame_size", least=1), ctx.integer("frame_shift", least=1))
+    at = "fft_size" if ctx.option("fft_size", None) else "frame_size"
+    return slide, ctx.integer(at, least=1) // 2 + 1, at
+
+
+def _channels(ctx: Context, size: int, at: str | None) -> Dim:
+    ctx.waive("out_dim")
+    return ctx.dim("out_dim") or ctx.new_dim(f"{ctx.name}:channel", size, "feature", at=at)
+
+
+def _check_declarations(ctx: Context, channels: Dim, size: int) -> None:
+    for name in ("n_out", "out_type"):
+        if ctx.has(name):
+            raise Fault("NL104", f"works out its own output size, and takes no {name}", at=name)
+    if channels.size not in (size, None):
+        raise Fault("NL203", f"declares the out_dim {channels}, but gives {size} features", at="out_dim")
+
+
+@layer_rule("stft")
+def stft(ctx: Context) -> TensorType:
+    x, (slide, bins, at) = ctx.input(), _framing(ctx)
+    channels = _channels(ctx, bins, at)
+    if not x.known:
+        return OpaqueTensor(channels)
+    layout = sliding.arrange(ctx, x, 1)
+    out = sliding.slid_output(ctx, layout, [slide], channels, "frame_size").replace(dtype="complex64")
+    ctx.building(out)
+    _check_declarations(ctx, channels, bins)
+    if not ctx.option("in_spatial_dims", None):
+        x.require_axis("time")
+    sliding.check_input(ctx, x, layout, 1, "from")
+    if layout.channels and layout.channels.size != 1:
+        raise Fault("NL205", f"needs a signal with one channel, but gets {x}", at="from", dims=[layout.channels])
+    samples = layout.spatial[0]
+    if samples.is_dynamic:
+        note_shortest_input(ctx, samples, slide, "frame_size")
+    elif (slide.over(samples).size or 0) < 0:
+        raise Fault("NL404", f"cuts frames of {slide.size} from {samples}", at="frame_size", dims=[samples])
+    return out
+
+
+@layer_rule("istft")
+def istft(ctx: Context) -> TensorType:
+    x, (slide, bins, at) = ctx.input(), _framing(ctx)
+    channels = _channels(ctx, 1, None)
+    if not x.known:
+        return OpaqueTensor(channels)
+    layout = sliding.arrange(ctx, x, 1)
+    out = spread_output(ctx, layout, [slide], channels, "from")
+    ctx.building(out)
+    _check_declarations(ctx, channels, 1)
+    x.require_axis("time")
+    spectrum = x.dims[x.require_axis("feature")]
+    if spectrum.size != bins:
+        raise Fault("NL205", f"needs {bins} frequency bins for its {at}, but gets {x}", at=at, dims=[spectrum])
+    sliding.check_input(ctx, x, layout, 1, "from", "complex64")
+    return out
+
+
+@layer_rule("dct")
+def dct(ctx: Context) -> TensorType:
+    x = ctx.input()
+    out = x.batch_major()
+    out = out if out.feature_axis is None else out.feature_last()
+    for place, axis in enumerate(out.dynamic_axes, 1):
+        out = out.move_axis(axis, place)
+    ctx.building(out)
+    if ctx.option("n", None) is not None:
+        raise Fault("NL104", "has an n, which RETURNN does not implement", at="n")
+    kind, norm = ctx.option("type", 2), ctx.one_of("norm", (None, "ortho"), None)
+    if kind not in (1, 2, 3, 4):
+        raise ctx.bad_value("type", "1, 2, 3 or 4")
+    if kind == 1 and (norm or out.dims[-1].size in (0, 1)):
+        raise Fault("NL104", "is of type 1, which takes no norm and needs two features at least", at="type")
+    if x.dynamic_axes != [x.time_axis]:
+        raise Fault("NL205", f"needs time as its only dynamic axis, but gets {x}", at="from")
+    if x.dtype not in (None, "float32", "float64"):
+        raise Fault("NL205", f"needs float input, but gets {x.dtype}", at="from")
+    return out

@@ -1,0 +1,121 @@
+"""Several axes into one."""
+
+from __future__ import annotations
+
+from functools import reduce
+from itertools import accumulate
+from operator import mul
+
+from netlint.plugin import Context, Dim, Fault, TensorType, describe_axis, find_axes, layer_rule
+
+
+@layer_rule("merge_dims")
+def merge_dims(ctx: Context) -> TensorType:
+    x, by_default = ctx.input(), ctx.dialect.has("merge_dims_keeps_order")
+    ordered = ctx.option("keep_order", by_default)
+    if by_default and (not ordered or (not ctx.has("keep_order") and not _names_each_axis(ctx, x))):
+        return _merge(ctx, x, _refuse_unordered(ctx, x))
+    return _merge(ctx, x, _listed_axes(ctx, x) if ordered else sorted(ctx.axes(x)))
+
+
+@layer_rule("combine_dims")
+def combine_dims(ctx: Context) -> TensorType:
+    x = ctx.input()
+    if ctx.has("keep_order"):
+        raise Fault("NL102", "always keeps the order of its axes, and takes no keep_order", at="keep_order")
+    if not ctx.dialect.has("combine_dims_is_merge_dims"):
+        return _merge(ctx, x, sorted(ctx.axes(x)))
+    return _merge(ctx, x, _listed_axes(ctx, x))
+
+
+def _find(x: TensorType, description: object) -> list[int]:
+    try:
+        return find_axes(x, description, lambda *_: None)
+    except Fault as fault:
+        fault.at = "axes"
+        raise
+
+
+def _names_each_axis(ctx: Context, x: TensorType) -> bool:
+    names = ctx.option("axes")
+    return isinstance(names, (list, tuple)) and all(
+        isinstance(name, (str, Dim)) and len(_find(x, name)) <= 1 for name in names
+    )
+
+
+def _listed_axes(ctx: Context, x: TensorType) -> list[int]:
+    if not _names_each_axis(ctx, x):
+        raise ctx.bad_value("axes", "a list with a name or dim tag for each axis, so that their order is clear")
+    axes = [axis for index in range(len(ctx.option("axes"))) for axis in ctx.axes(x, ("axes", index))]
+    if len(set(axes)) < len(axes):
+        raise Fault("NL201", f"names one axis of {x} twice", at="axes")
+    return axes
+
+
+def _refuse_unordered(ctx: Context, x: TensorType) -> list[int]:
+    """Merge as older behavior versions do, and offer the list of axes that says the same."""
+    axes = sorted(_find(x, ctx.option("axes")))
+    names = [describe_axis(x, axis) for axis in sorted(axes, key=lambda axis: axis != x.batch_axis)]
+    advice, edits = "list the axes one by one, in the order in which to merge them", ()
+    if None not in names:
+        advice = 'use "axes": [' + ", ".join(f'"{name}"' for name in names) + "]"
+        edits = ctx.edit("axes", names, safe=True)  # type: ignore[assignment]
+    if ctx.has("keep_order"):
+        advice += ' and "keep_order": True'
+        edits = edits and edits + ctx.edit("keep_order", True, safe=True)  # type: ignore[assignment]
+    message = "merges axes in the order that its input happens to have"
+    ctx.refuse("merge_dims_keeps_order", message, at="axes", help=advice, edits=edits)
+    return axes
+
+
+def _merge(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
+    if ctx.option("out_type", None):
+        raise Fault("NL104", "takes no out_type", at="out_type")
+    ctx.waive("out_dim", *["n_out"] * (x.sparse or ctx.raw("n_out", 0) is None))
+    out = _merged_type(ctx, x, axes) if len(axes) > 1 else x
+    ctx.building(out)
+    if not axes:
+        raise Fault("NL201", f"has nothing to merge: {ctx.option('axes')!r} names no axis of {x}", at="axes")
+    return out
+
+
+def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
+    feature, time = x.feature_axis, x.time_axis
+    target = feature - sum(axis < feature for axis in axes) if feature is not None and feature in axes else min(axes)
+    dims = [dim for axis, dim in enumerate(x.dims) if axis not in axes]
+    dims.insert(target, _product(ctx, [x.dims[axis] for axis in axes]))
+    out = x.with_dims(dims)
+
+    def place(axis: int | None) -> int | None:
+        if axis is None or axis in axes:
+            return None if axis is None else target
+        # RETURNN stops counting the merged axes too early, so a mark that follows several of them can go astray.
+        shifts = accumulate((index == target) - (index in axes) for index in range(x.rank))
+        new = next((axis + shift for index, shift in enumerate(shifts) if index >= axis + shift), axis)
+        if new == target or new >= out.rank:
+            message = f"cannot merge these axes of {x}: RETURNN loses track of the axis {x.dims[axis]}"
+            raise Fault("NL205", message, at="axes", help="merge them in two steps")
+        return new
+
+    new_feature, new_time = place(feature), place(time)
+    new_feature = None if new_feature == out.batch_axis else new_feature
+    out = out.replace(time=None if time != feature and new_time in (out.batch_axis, new_feature) else new_time)
+    return out if out.feature_axis == new_feature and x.feature_mark == "default" else out.replace(feature=new_feature)
+
+
+def _product(ctx: Context, parts: list[Dim]) -> Dim:
+    if any(part.is_batch for part in parts):
+        merged = ctx.new_dim("*".join(part.name for part in parts), None, "batch", at="axes")
+        merged.operands = tuple(parts)
+        return merged
+    merged = reduce(mul, parts)
+    if not ctx.dialect.has("lengths_are_terms"):
+        named = ctx.new_dim(f"{ctx.name}_merge_dims", merged.size_or_unknown, merged.kind, varies_over=None)
+        named.declare_same_as(merged)
+        return named
+    if declared := ctx.dim("out_dim"):
+        if declared.varies_over is not None and declared.size != merged.size:
+            message = f"declares the out_dim {declared}, but merges {parts}"
+            raise Fault("NL203", message, at="out_dim", dims=[declared, *parts])
+        merged.declare_same_as(declared)
+    return merged

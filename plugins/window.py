@@ -1,0 +1,106 @@
+"""Cutting an axis into windows, and adding windows up again."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, TensorType, layer_rule
+from netlint_plugins._sliding import Slide, identify
+from netlint_plugins._sliding_checks import note_shortest_input
+
+
+@layer_rule("window")
+def window(ctx: Context) -> TensorType:
+    x, declared = ctx.input().batch_major(), ctx.dim("window_dim")
+    size = ctx.integer("window_size", least=1) if ctx.option("window_size", None) else declared and declared.size
+    if not size:
+        raise Fault("NL103", "has no window size", help='give it "window_size" or a static "window_dim"')
+    frames = ctx.new_dim(f"{ctx.name}:window", size, at="window_size" if ctx.has("window_size") else "window_dim")
+    identify(frames, declared, "window_dim")
+    if _is_over_steps(ctx, x):
+        return _window_of_steps(ctx, x, frames, size)
+    axis, stride = ctx.axis(x, "axis", "T"), ctx.integer("stride", 1, least=1)
+    slide = Slide(size, stride, padding=ctx.one_of("padding", ("same", "valid"), "same"))
+    old, place = x.dims[axis], axis + 1
+    window_first = ctx.option("_use_opt_dim_order", None)
+    if ctx.dialect.has("window_axis_first") if window_first is None else window_first:
+        x, axis, place = x.move_axis(axis, 0), 0, int(stride > 1)
+    positions = slide.over(old)
+    if isinstance(count := positions.size_or_unknown, int) and count < 0:
+        message = f"slides a window of {size} over an axis of size {old.size}"
+        raise Fault("NL404", message, at="window_size", dims=[old])
+    identify(positions, ctx.dim("out_spatial_dim"), "out_spatial_dim")
+    out = x.replace_dim(axis, positions).insert_dim(frames, place)
+    ctx.building(out)
+    left, right = ctx.integer("window_left", None), ctx.integer("window_right", None)
+    at = "window_right" if left is None else "window_left"
+    if not slide.same and (left, right) != (None, None):
+        raise Fault("NL104", f'has {at}, which only "same" padding takes', at=at)
+    if any(side is not None and not 0 <= side < size for side in (left, right)) or (
+        None not in (left, right) and left + right + 1 != size
+    ):
+        raise Fault("NL104", f"needs window_left + 1 + window_right to be its window size, {size}", at=at)
+    if old.is_dynamic:
+        note_shortest_input(ctx, old, slide, "window_size")
+    return out
+
+
+def _is_over_steps(ctx: Context, x: TensorType) -> bool:
+    axis = ctx.option("axis", "T")
+    if not ctx.loop or not ctx.loop.stepwise:
+        return False
+    return axis in (ctx.loop.axis, SINGLE_STEP) or (axis in ("T", "t") and x.time_axis is None)
+
+
+def _window_of_steps(ctx: Context, x: TensorType, frames: Dim, size: int) -> TensorType:
+    """Inside a loop, the window holds the latest steps."""
+    if ctx.dim("out_spatial_dim"):
+        raise Fault("NL104", "runs over the steps of its loop, so it has no out_spatial_dim", at="out_spatial_dim")
+    out = x.insert_dim(frames, 1)
+    ctx.building(out)
+    sides = (ctx.integer("window_left", None), ctx.integer("window_right", None))
+    if sides not in ((size - 1, 0), (size - 1, None), (None, 0)):
+        message = "runs inside a loop, so its window cannot reach into later steps"
+        raise Fault("NL111", message, at="window_right", help=f'use "window_left": {size - 1}, "window_right": 0')
+    for at, only in (("padding", "same"), ("stride", 1)):
+        if ctx.option(at, only) != only:
+            raise ctx.bad_value(at, f"{only!r} inside a loop")
+    return out
+
+
+@layer_rule("fold")
+def fold(ctx: Context) -> TensorType:
+    if len(sources := ctx.sources()) != 1:
+        raise Fault("NL104", f"needs one source, but has {len(sources)}", at="from")
+    x = sources[0].output
+    axis, window_axis = ctx.axis(x, "in_spatial_dim"), ctx.axis(x, "window_dim")
+    if axis == window_axis:
+        raise Fault("NL201", "has one axis as both in_spatial_dim and window_dim", at="window_dim")
+    padding, stride = ctx.option("padding", "same"), ctx.integer("stride", 1, least=1)
+    if not isinstance(padding, str) or padding.lower() not in ("same", "valid"):
+        raise ctx.unknown_name("padding", padding, ("same", "valid"))
+    length = ctx.dim("out_spatial_dim")
+    if length is None or length.varies_over is None:
+        computed = x.dims[axis] * stride
+        if padding.lower() == "valid":
+            left, right = _sides(ctx, x.dims[window_axis])
+            computed = left + computed + right
+        length = identify(computed, length, "out_spatial_dim")
+    out = x.remove_axes(axis, window_axis).insert_dim(length, 0)
+    out = out.replace(time=0) if axis == x.time_axis else out
+    ctx.building(out)
+    ctx.one_of("mode", ("sum", "mean"))
+    for at in ("in_spatial_dim", "window_dim"):
+        ctx.dim(at)
+    return out
+
+
+def _sides(ctx: Context, frames: Dim) -> tuple[Any, Any]:
+    """How far a window reaches before and after its position."""
+    left, right = ctx.option("window_left", None), ctx.option("window_right", None)
+    for at, side in (("window_left", left), ("window_right", right)):
+        if side is not None and not isinstance(side, (int, Dim)):
+            raise ctx.bad_value(at, "an integer or a dim tag")
+    if left is None:
+        left = (frames - 1) // 2 if right is None else frames - 1 - right
+    return left, frames - 1 - left if right is None else right
