@@ -29,7 +29,7 @@ class Fault(Exception):
         note: str | None = None,
         edits: Sequence[Edit] = (),
     ) -> None:
-        """`message` follows the layer's name. The finding points at the option `at` and shows where `dims` were born."""
+        """`message` follows the layer's name. The finding points at `at` and shows where `dims` were born."""
         super().__init__(message)
         self.code = code
         self.message = message

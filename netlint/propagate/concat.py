@@ -68,8 +68,9 @@ def verify(ctx: Context, joined: TensorType) -> None:
         _verify_sizes(ctx, joined, [ctx.align(source.output, joined) for source in sources])
     dropout = ctx.raw("dropout")
     if isinstance(dropout, (int, float)) and dropout and (ctx.flags.train or ctx.raw("dropout_on_forward") is True):
-        if joined.sparse:
-            raise Fault("NL205", "applies dropout to a sparse input", at="dropout")
+        if joined.sparse or not (joined.dtype or "float").startswith(("float", "bfloat")):
+            kind = "sparse" if joined.sparse else joined.dtype
+            raise Fault("NL205", f"applies dropout to {kind} input", at="dropout")
         if not 0 < dropout < 1:
             raise ctx.bad_value("dropout", "below 1 and not negative")
         if ctx.raw("dropout_axis") is not None:

@@ -63,7 +63,7 @@ class Context(Reader):
         return self._axes(axes.find_axes, tensor, at, default)  # type: ignore[no-any-return]
 
     def _axes(self, find: Callable[..., Any], tensor: TensorType, at: OptionPath, default: Any) -> Any:
-        description, positional = self.option(at, default), {}
+        description, positional = self.option(at, default), dict[str, Any]()
         try:
             found = find(tensor, description, positional.setdefault)
         except Fault as fault:
@@ -173,8 +173,11 @@ class Context(Reader):
         optional: bool = False,
         auxiliary: bool = False,
     ) -> None:
-        """Declare a saved variable, by its name within the layer's scope."""
-        self._outcome.requests.append(Request(self._outcome.prefix + name, sizes, dtype, optional, auxiliary))
+        """Declare a saved variable, by its name within the layer's scope. A leading "../" goes up one level."""
+        prefix = self._outcome.prefix
+        if name.startswith("../"):
+            prefix, name = prefix[: prefix.rfind("/", 0, -1) + 1], name[3:]
+        self._outcome.requests.append(Request(prefix + name, sizes, dtype, optional, auxiliary))
 
     def parameter_scope(self, name: str) -> None:
         """Put one more level between the layer's scope and its variables, nested layers included."""

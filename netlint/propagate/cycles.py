@@ -16,7 +16,7 @@ def explain(stack: list[Node], target: Node) -> Remark:
     links = list(zip(members, [*members[1:], target], strict=True))
     orders: dict[int, dict[str, int]] = {}
     delayed = {name for scope in {node.scope for node in members} for name in _read_with_prev(scope.layers)}
-    suspects = sorted(links, key=lambda link: _suspicion(*link, orders, delayed), reverse=True)
+    suspects = sorted(links, key=lambda link: _suspicion(link[0], link[1], orders, delayed), reverse=True)
     reader, read = suspects[0]
     start = members.index(reader)
     names = [repr(node.path) for node in (*members[start:], *members[: start + 1])]

@@ -26,7 +26,7 @@ def read_declaration(options: Any, lifter: Lifter) -> dict[str, Any]:
     """The entries that decide the type, with "?" for a size that is not known."""
     if doubt := doubt_of(options):
         raise Undecidable(doubt.cause, doubt.span)
-    declaration = {}
+    declaration: dict[str, Any] = {}
     for key, value in options.items():
         if key == "dim" and isinstance(value, Unknown) and not value.maybe_absent:
             declaration[key] = "?"
@@ -90,7 +90,7 @@ def _sparse_dim(name: str, options: Mapping[str, Any], origin: Origin) -> Dim | 
         return None
     if vocab is None and "dim" not in options:
         raise _invalid('sparse data without a "dim"', 'give the number of classes, or "dim": None')
-    size = "?" if vocab is not None and options.get("dim") is None else options["dim"]
+    size: Size = "?" if vocab is not None and options.get("dim") is None else options["dim"]
     if not _is_size(size):
         raise _invalid(f"the dim {size!r:.40}, which is no integer")
     return Dim(f"{name}:sparse-dim", size, "feature", origin=origin)

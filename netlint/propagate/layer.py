@@ -6,7 +6,7 @@ from typing import Any
 
 from netlint.model import table
 from netlint.model.faults import Fault, Undecidable
-from netlint.model.findings import Edit, did_you_mean
+from netlint.model.findings import Edit, Severity, did_you_mean
 from netlint.model.tensor import OpaqueTensor
 from netlint.model.values import Unknown, doubt_of, key_span
 from netlint.propagate import batch_norm, cycles, losses
@@ -141,7 +141,7 @@ def _check_options(ctx: Context, node: Node) -> Remark | None:
     known = table.layer_class(node.options["class"], ctx.dialect.release)
     if known is None or (node.options.keys() <= known.options and known.required <= node.options.keys()):
         return None
-    severity = "error" if ctx.is_certain() else "warning"
+    severity: Severity = "error" if ctx.is_certain() else "warning"
     for key, value in () if known.open else node.options.items():
         if key in known.options or (isinstance(value, Unknown) and value.maybe_absent):
             continue

@@ -7,7 +7,7 @@ from typing import Any
 from netlint.model.declared import BATCH_DIM, SINGLE_STEP_DIM, DeclaredDim, MarkedDim
 from netlint.model.dims import BATCH, SINGLE_STEP, Dim
 from netlint.model.faults import Fault, Undecidable
-from netlint.model.shapes import Origin
+from netlint.model.shapes import Origin, Size
 from netlint.model.values import Unknown, doubt_of
 
 _PLAIN = (str, int, float, bool, type(None))
@@ -58,7 +58,7 @@ class Lifter:
             return self._dim(declared.same_as).alias(kind=declared.kind, match_priority=declared.match_priority)
         if declared.kind == "batch":
             return BATCH
-        size = "?" if isinstance(declared.size, Unknown) else declared.size
+        size: Size = "?" if isinstance(declared.size, Unknown) else declared.size
         dim = Dim(name, size, declared.kind, generated=declared.auto_generated, varies_over=None, origin=origin)
         dim.match_priority = declared.match_priority
         return dim
@@ -69,7 +69,6 @@ class Lifter:
             raise Fault("NL104", "does arithmetic on a dim tag with something that is no integer or tag")
         operator = declared.operator
         assert operator
-        result: Dim
         if operator == "add":
             result = left + right
         elif operator == "mul":
@@ -80,6 +79,7 @@ class Lifter:
             result = left.sub_left(right)
         else:
             result = left.divide(right, "floordiv" if operator == "floordiv_left" else operator)
+        assert isinstance(result, Dim)
         if declared.same_as is not None:
             result.declare_same_as(self._dim(declared.same_as))
         return result

@@ -67,12 +67,11 @@ class Options:
         for step in at:
             if isinstance(value, Unknown):
                 break
-            if isinstance(value, dict) and step in value:
-                value = value[step]
-            elif isinstance(value, (list, tuple)) and isinstance(step, int) and step < len(value):
-                value = value[step]
-            else:
+            if not isinstance(value, (dict, list, tuple)) or step not in (
+                value if isinstance(value, dict) else range(len(value))
+            ):
                 return default
+            value = value[step]
         return value
 
     def option(self, at: OptionPath, default: Any = REQUIRED) -> Any:

@@ -259,7 +259,7 @@ def verify_declarations(ctx: Context, output: TensorType) -> None:
     if out_dim and out_dim not in output.dims and out_dim not in _implicit_dims(output):
         raise Fault("NL203", f"declares the out_dim {out_dim}, but {has}", at="out_dim", dims=[out_dim, *dims])
     in_dim = None if "in_dim" in waived else ctx.dim("in_dim")
-    if in_dim and len(sources := ctx.sources()) == 1 and (source := sources[0].output).known:
-        if [*source.dims, *_implicit_dims(source)].count(in_dim) != 1:
-            message = f"needs the in_dim {in_dim} exactly once in its input {source}"
-            raise Fault("NL203", message, at="in_dim", dims=[in_dim, *filter(None, [source.feature_dim])])
+    source = ctx.sources()[0].output if in_dim and len(ctx.sources()) == 1 else None
+    if in_dim and source and source.known and [*source.dims, *_implicit_dims(source)].count(in_dim) != 1:
+        message = f"needs the in_dim {in_dim} exactly once in its input {source}"
+        raise Fault("NL203", message, at="in_dim", dims=[in_dim, *filter(None, [source.feature_dim])])

@@ -39,18 +39,12 @@ def collect_parameters(entries: list[Entry]) -> tuple[dict[str, Parameter], set[
     return parameters, unknown, list(remarks.values())
 
 
-def _fate(
-    entry: Entry | None, request: Request, requested: dict[str, tuple[Request, Node]]
-) -> tuple[Verdict, str | None]:
-    """`reuse_params` of a rec layer also covers the layers of its unit."""
-    while entry and not request.auxiliary:
-        outcome = entry.outcome
-        if outcome.reuse and request.name.startswith(outcome.prefix) and not entry.node.inner:
-            verdict, other = outcome.reuse.decide(request.name[len(outcome.prefix) :], requested)
-            if verdict != "own" and other != request.name:
-                return verdict, other
-        entry = entry.parent
-    return "own", None
+def _fate(entry: Entry, request: Request, requested: dict[str, tuple[Request, Node]]) -> tuple[Verdict, str | None]:
+    outcome = entry.outcome
+    if outcome.reuse is None or request.auxiliary or not request.name.startswith(outcome.prefix):
+        return "own", None
+    verdict, other = outcome.reuse.decide(request.name[len(outcome.prefix) :], requested)
+    return ("own", None) if other == request.name else (verdict, other)
 
 
 def _clash(node: Node, request: Request, first: tuple[Request, Node], *, borrowed: bool) -> Remark | None:

@@ -23,10 +23,12 @@ class Reader(Options):
         self._feature_origins: list[Any] = []
         self.flags: Flags = node.scope.frame.flags(node)
 
-    def sources(self) -> list[Layer]:
-        """The layers in "from"."""
+    def sources(self, default: str | None = None) -> list[Layer]:
+        """The layers in "from". An "on demand" rule whose class has its own `default` gives it on the first call."""
         if self._sources is None:
-            if self.has("from") or self._from_optional:
+            if default and self.raw("from") is None:
+                self._sources = [self.named(default)]
+            elif self.has("from") or self._from_optional:
                 self._sources = self.layers("from")
             else:
                 edits = self.edit("from", "data", safe=True) if self.dialect.has("from_required") else ()

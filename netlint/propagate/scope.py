@@ -34,7 +34,7 @@ class Frame:
     def __init__(self, run: Run, owner: Node | None = None, *, template: bool = False) -> None:
         self.run = run
         self.owner = owner
-        self.template = template or (owner is not None and owner.scope.frame.template)
+        self.template: bool = template or (owner is not None and owner.scope.frame.template)
         """Outputs are inferred, but nothing is built."""
         self.pending: deque[Node] = deque()
         """Layers to work out once the current ones are done."""

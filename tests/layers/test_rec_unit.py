@@ -1,0 +1,139 @@
+"""`rec` with a net dict as its unit, against RETURNN."""
+
+import pytest
+
+
+def linear(source, n_out=4, **more):
+    return {"class": "linear", "from": source, "n_out": n_out, **more}
+
+
+def copy(source, **more):
+    return {"class": "copy", "from": source, **more}
+
+
+def add(*sources, **more):
+    return {"class": "combine", "kind": "add", "from": list(sources), **more}
+
+
+def rec(unit, source="data", **more):
+    return {"class": "rec", "from": source, "unit": unit, **more}
+
+
+def decoder(changes=(), **more):
+    unit = {
+        "embed": linear("output", 3),
+        "state": linear(["prev:embed", "prev:state"], 7),
+        "prob": {"class": "softmax", "from": "state", "target": "classes", "loss": "ce"},
+        "output": {"class": "choice", "from": "prob", "target": "classes", "beam_size": 2, "initial_output": 0},
+        "end": {"class": "compare", "from": "output", "value": 0},
+    }
+    return {"output": {**rec({**unit, **dict(changes)}, [], target="classes", max_seq_len=9), **more}}
+
+
+RECURRENT = {"output": linear(["data:source", "prev:output"])}
+GOOD = {
+    "recurrence": {"output": rec(RECURRENT)},
+    "all moved out": {"output": rec({"a": linear("data:source"), "output": linear(["a", "prev:a"])})},
+    "nothing moved out": {"output": rec({"output": linear("data:source")}, optimize_move_layers_out=False)},
+    "before, in and after": {
+        "output": rec({"a": linear("data:source"), "b": linear(["a", "prev:b"]), "output": linear("b", 2)})
+    },
+    "accumulator": {"output": rec({"output": add("prev:output", "data:source")})},
+    "accumulator of a late guess": {
+        "output": rec({"a": copy(["data:source", "prev:output"]), "b": add("prev:b", "a"), "output": linear("b")})
+    },
+    "counter": {
+        "output": rec({"n": {"class": "copy", "from": ":i"}, "output": add("n", "prev:output", initial_output=0)})
+    },
+    "learnt start": {"output": rec({"output": linear(["data:source", "prev:output"], initial_output="var")})},
+    "batch norm outside the loop": {"output": rec({"output": linear("data:source", batch_norm=True)})},
+    "subnetwork in the loop": {
+        "output": rec(
+            {
+                "output": {
+                    "class": "subnetwork",
+                    "from": "data:source",
+                    "subnetwork": {"h": linear(["data", "prev:h", "base:prev:output"]), "output": linear("h", 3)},
+                }
+            }
+        )
+    },
+    "loop in a loop": {
+        "output": rec(
+            {
+                "inner": rec(RECURRENT, "base:data", axis="T"),
+                "last": {"class": "reduce", "from": "inner", "mode": "max", "axis": "T"},
+                "output": linear(["data:source", "prev:output"]),
+            },
+            "data",
+        )
+    },
+    "sub-output": {
+        "r": rec({"a": linear(["data:source", "prev:a"], is_output_layer=True), "output": linear("a", 2)}),
+        "output": linear("r/a"),
+    },
+    "moved-out layer from outside": {
+        "r": rec({"a": linear("data:source"), "output": linear(["a", "prev:output"], 2)}),
+        "output": copy("r/a"),
+    },
+    "named scope": {"output": rec(RECURRENT, name_scope="loop")},
+    "reuse_params stops at the unit": {"a": rec(RECURRENT), "output": rec(RECURRENT, reuse_params="a")},
+    "fault in an unused layer": {"output": rec({**RECURRENT, "spare": linear("nowhere")})},
+    "fault that only building shows, in end": decoder({"end": {"class": "compare", "from": "output", "valu": 0}}),
+    "layers that only end reads": decoder({"end": {"class": "compare", "from": "z", "value": 0}, "z": linear("state")}),
+}
+BAD = {
+    "no output": ({"output": rec({"a": copy("data:source")})}, "NL111", "output"),
+    "no length": ({"output": rec({"output": linear("prev:output")}, [])}, "NL111", "output"),
+    "prev forgotten": (decoder({"state": linear(["prev:embed", "state"], 7)}), "NL107", "output/state"),
+    "base forgotten": ({"a": copy("data"), "output": rec({"output": copy("a")})}, "NL105", "output/output"),
+    "sparse with no start": (
+        decoder(
+            {
+                "embed": linear("prev:output", 3),
+                "output": {"class": "choice", "from": "prob", "target": "classes", "beam_size": 2},
+            }
+        ),
+        "NL103",
+        "output/output",
+    ),
+    "wrong n_out": ({"output": rec(RECURRENT, n_out=5)}, "NL203", "output"),
+    "typo inside a cycle": (
+        decoder({"state": linear(["prev:embed", "prev:state"], activaton="relu")}),
+        "NL102",
+        "output/state",
+    ),
+    "kept inside": (
+        {"r": rec({"a": linear("prev:output"), "output": linear(["a", "data:source"])}), "output": copy("r/a")},
+        "NL105",
+        "output",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_builds(oracle, name):
+    oracle.agree(GOOD[name], builds=True)
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_one_error_at_the_layer(oracle, name):
+    network, code, layer = BAD[name]
+    result = oracle.agree(network, builds=False)
+    assert [(found.code, found.layer) for found in result.findings if found.severity == "error"] == [(code, layer)]
+
+
+@pytest.mark.parametrize("task", ["train", "search"])
+def test_decoder(oracle, task):
+    result = oracle.agree(decoder(), task=task, builds=True)
+    assert result.layers["output/end"].state == {"train": "templated", "search": "built"}[task]
+
+
+def test_search_needs_a_length_limit(oracle):
+    oracle.agree(decoder(max_seq_len=None), builds=True)
+    oracle.agree(decoder(max_seq_len=None), task="search", builds=False)
+
+
+@pytest.mark.parametrize(("limit", "builds"), [("max_len_from('base:data') * 2", True), ("max_len_from('x')", False)])
+def test_length_limit_as_code(oracle, limit, builds):
+    oracle.agree(decoder(max_seq_len=limit), task="search", builds=builds)
