@@ -165,7 +165,9 @@ class Dim:
             seen.add(id(dim))
             if dim.origin and not (dim.operator == "add" and not dim.is_dynamic and dim.kind == "feature"):
                 found.setdefault(id(dim.origin), dim.origin)
-            todo.extend(dim.operands or ([dim._same] if dim._same and not dim.origin else []))
+            # An alias with an origin of its own hides the tag it equals; a tag declared the same as a term does not.
+            behind = dim._same and (not dim.origin or (dim.root.operands and dim._name != dim._same._name))
+            todo.extend(dim.operands or ([dim._same] if dim._same and behind else []))
         return tuple(found.values()) or ((self.origin,) if self.origin else ())
 
     def __eq__(self, other: object) -> bool:

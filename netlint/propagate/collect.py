@@ -130,7 +130,7 @@ def _duplicates(root: Scope, entries: list[Entry]) -> list[Remark]:
 
 def _without_repeats(remarks: list[Remark]) -> list[Remark]:
     """One mistake, one error: a shape fault is dropped if an earlier one shows the same layer as its cause."""
-    last_of_topic = {remark.topic: remark for remark in remarks if remark.topic}
+    last_of_topic = {remark.topic: remark for remark in sorted(remarks, key=lambda x: x.weight) if remark.topic}
     kept, said, blamed, places = [], set(), set[str | None](), set()
     for remark in remarks:
         if (remark.topic and last_of_topic[remark.topic] is not remark) or (remark.code, remark.message) in said:

@@ -220,6 +220,16 @@ class Context(Reader):
 
         return compile_expression(text, self.span(at), self._run.scenario.config)
 
+    def run_code(self, at: str, output: TensorType | None = None) -> Any:
+        """Evaluate the function or Python source in an option, with stand-ins for RETURNN's objects.
+
+        With `output`, it is TensorFlow code that must compute that from `source(i)`. Without, it is a function of the
+        layer's options and `network`, and its result is returned.
+        """
+        from netlint.propagate.host import evaluation
+
+        return evaluation.call(self, at) if output is None else evaluation.trace(self, at, output)
+
     def inline(
         self,
         at: str,

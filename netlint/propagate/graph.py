@@ -78,6 +78,7 @@ class Remark(NamedTuple):
     needs_building: bool = False
     """RETURNN meets this only if it builds the layer, not while it infers the output."""
     topic: str | None = None
+    weight: int = 0
 
 
 class Request(NamedTuple):

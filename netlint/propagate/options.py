@@ -166,9 +166,9 @@ class Options:
         span = span_of(holder) if isinstance(holder, dict) else None
         return (Edit("add_option", span.locate(), as_source(value), last, safe),) if span else ()
 
-    def report(self, fault: Fault, severity: Severity = "error", *, topic: str | None = None) -> None:
-        """Say something and carry on. Of the network's findings with one `topic`, only the last is kept."""
-        self._remark(fault, severity, late=self._building, topic=topic)
+    def report(self, fault: Fault, severity: Severity = "error", *, topic: str | None = None, weight: int = 0) -> None:
+        """Say something and carry on. Of the network's findings on one `topic`, only the last of the weightiest stays."""
+        self._remark(fault, severity, late=self._building, topic=topic, weight=weight)
 
     def refuse(
         self, change: str, message: str, *, at: OptionPath | None = None, help: str | None = None, edits: Any = ()
@@ -178,8 +178,10 @@ class Options:
             message += f", which behavior_version {CHANGES[change].behavior_version} and later refuse"
             self.report(Fault("NL110", message, at=at, help=help, edits=edits))
 
-    def _remark(self, fault: Fault, severity: Severity, *, late: bool, topic: str | None = None) -> None:
-        remark = self._as_remark(fault, severity)._replace(needs_building=late, topic=topic)
+    def _remark(
+        self, fault: Fault, severity: Severity, *, late: bool, topic: str | None = None, weight: int = 0
+    ) -> None:
+        remark = self._as_remark(fault, severity)._replace(needs_building=late, topic=topic, weight=weight)
         if all(old.message != remark.message for old in self._outcome.remarks):
             self._outcome.remarks.append(remark)
 
