@@ -82,9 +82,9 @@ def _check_search(ctx: Context, sources: list[Layer], out: TensorType) -> None:
     if ctx.one_of("input_type", _INPUT_TYPES, "prob") == "regression":
         if ctx.option("beam_size") != 1:
             raise ctx.bad_value("beam_size", "1 for regression")
-    elif len(sources) > 1 and (sizes := ctx.option("source_beam_sizes", None)):
-        if not isinstance(sizes, (list, tuple)) or len(sizes) != len(sources):
-            raise ctx.bad_value("source_beam_sizes", f"one size for each of its {len(sources)} sources")
+    sizes = ctx.option("source_beam_sizes", None) if len(sources) > 1 else None
+    if sizes and not (isinstance(sizes, (list, tuple)) and len(sizes) == len(sources)):
+        raise ctx.bad_value("source_beam_sizes", f"one size for each of its {len(sources)} sources")
     if ctx.option("cheating", False):
         ctx.one_of("cheating", (True, "exclusive"))
     if ctx.loop is None and ctx.option("length_normalization", True):

@@ -51,6 +51,31 @@ def _check_layout(x: TensorType, *, single: bool) -> None:
         raise Fault("NL205", f"needs {needed}, but its input is {x}", at="from", dims=x.dims[1:])
 
 
+@layer_rule("twod_lstm")
+def twod_lstm(ctx: Context) -> TensorType:
+    if len(ctx.sources()) != 2:
+        raise Fault("NL104", f"needs a source and a target sequence, but has {len(ctx.sources())} sources", at="from")
+    units = ctx.out_feature(f"feature:{ctx.name}_output")
+    if units is None:
+        raise Fault("NL103", "lacks the option 'n_out'")
+    source, target = (layer.output for layer in ctx.sources())
+    out = TensorType([*target.dims[:-1], units], time=target.time_axis)
+    ctx.building(out)
+    if ctx.device == "cpu":
+        raise Fault("NL104", "is of a class that RETURNN builds only for a GPU", at="class")
+    if source.sparse or source.feature_dim is None or target.feature_dim is None:
+        raise Fault("NL205", f"needs dense features, but gets {source} and {target}", at="from")
+    source.require_axis("time")
+    hidden, gates = ctx.sized(units, "units"), ctx.sized(units * 5, "gates")
+    ctx.parameter_scope("rec-twod")
+    ctx.parameter("Vh_re", hidden, gates)
+    ctx.parameter("Vv_re", hidden, gates)
+    ctx.parameter("W_re", ctx.sized(source.feature_dim + target.feature_dim, "input features"), gates)
+    if ctx.option("pooling", "last") == "weighted":
+        ctx.parameter("W_att", ctx.sized(target.feature_dim, "target features"), hidden)
+    return out
+
+
 @layer_rule("get_last_hidden_state")
 def get_last_hidden_state(ctx: Context) -> TensorType:
     features = ctx.out_feature(f"{ctx.name}:hidden-out")

@@ -70,7 +70,7 @@ def _check_key_shift(shift: TensorType, per_head: int) -> None:
 
 @layer_rule("positional_encoding", sources="on demand")
 def positional_encoding(ctx: Context) -> TensorType:
-    sources = ctx.sources()
+    sources = ctx.sources(default=":i" if _in_loop(ctx) else "data")
     offset = ctx.layer("offset").output if ctx.raw("offset") else None
     x, added = ctx.input(), ctx.option("add_to_input", False)
     out = x if added else ctx.default_output()

@@ -1,0 +1,101 @@
+"""Edit distances between label sequences, and n-gram scores of labels."""
+
+from __future__ import annotations
+
+from netlint.plugin import BATCH, SINGLE_STEP, Context, Dim, Fault, TensorType, layer_rule
+
+
+@layer_rule("edit_distance", sources="optional")
+def edit_distance(ctx: Context) -> TensorType:
+    sides = {at: ctx.layer(at).output for at in "ab"}
+    axes = {at: ctx.axis(x, f"{at}_spatial_dim", "T") for at, x in sides.items()}
+    out = ctx.common([x.remove_axes(axes[at]) for at, x in sides.items()], allow_broadcast=False)
+    out = out.replace(sparse_dim=None)
+    ctx.building(out)
+    for at, x in sides.items():
+        if x.dtype not in (None, "int32"):
+            raise Fault("NL205", f"needs int32 labels, but {at!r} is {x.dtype}", at=at)
+        if not (dim := x.dims[axes[at]]).is_dynamic:
+            raise Fault("NL205", f"needs sequences, but the axis {dim} of {at!r} is static", at=at, dims=[dim])
+    return out
+
+
+def _source_and_target(ctx: Context) -> tuple[TensorType, TensorType]:
+    ctx.waive("target")
+    if len(ctx.sources()) != 1:
+        raise Fault("NL104", f"needs exactly one source, but has {len(ctx.sources())}", at="from")
+    target = ctx.target()
+    if target is None:
+        raise Fault("NL103", "lacks the option 'target'")
+    if target.output.time_axis is None:
+        advice = 'inside a loop, write "layer:base:data:KEY"'
+        raise Fault("NL208", f"needs a whole target sequence, but gets {target.output}", at="target", help=advice)
+    return ctx.sources()[0].output, target.output
+
+
+def _count_labels(ctx: Context, target: TensorType) -> int:
+    """The target's classes, and the blank if that lies beyond them."""
+    if target.sparse_dim is None or target.rank != 2 or target.dtype not in (None, "int32"):
+        raise Fault("NL208", f"needs a sparse int32 target [B,T], but gets {target}", at="target")
+    blank: int | None = ctx.integer("blank_idx", None)
+    return max(target.sparse_dim.size or 0, 0 if blank is None else blank + 1)
+
+
+def _require_loop(ctx: Context, source: TensorType) -> None:
+    if not (ctx.loop and ctx.loop.stepwise):
+        raise Fault("NL111", f"works only step by step inside a loop, but gets the whole of {source}", at="from")
+
+
+@layer_rule("edit_distance_table")
+def edit_distance_table(ctx: Context) -> TensorType:
+    source, target = _source_and_target(ctx)
+    row = target.dims[target.require_axis("time")] + 1
+    if declared := ctx.dim("out_dim"):
+        row.declare_same_as(declared)
+    leading = [dim for dim in source.dims if dim.is_batch]
+    out = TensorType([*leading, *filter(None, [source.time_dim]), declared or row], "int32")
+    ctx.waive("initial_output")
+    ctx.building(out)
+    _require_loop(ctx, source)
+    if source.sparse_dim is None or source.rank != 1 or source.dtype not in (None, "int32"):
+        raise Fault("NL205", f"needs one sparse int32 label at a time, but gets {source}", at="from")
+    if source.sparse_dim.size != (labels := _count_labels(ctx, target)):
+        message = f"compares {source.sparse_dim.size} classes with the {labels} of its target"
+        raise Fault("NL208", message, at="target", dims=[source.sparse_dim])
+    return out
+
+
+@layer_rule("optimal_completions")
+def optimal_completions(ctx: Context) -> TensorType:
+    source, target = _source_and_target(ctx)
+    labels = ctx.new_dim(f"feature:{ctx.name}_output", _count_labels(ctx, target), "feature", at="target")
+    out = TensorType([BATCH, labels], "int32", time=None)
+    if ctx.raw("blank_idx") is not None:
+        ctx.waive("n_out")
+    ctx.building(out)
+    _require_loop(ctx, source)
+    if source.sizes != (None, None) or source.dtype not in (None, "int32"):
+        raise Fault("NL205", f"needs a row of an edit_distance_table, but gets {source}", at="from")
+    return out
+
+
+@layer_rule("kenlm")
+def kenlm(ctx: Context) -> TensorType:
+    x = ctx.input()
+    if not x.sparse and x.dtype not in (None, "string"):
+        raise Fault("NL205", f"needs labels or strings, but gets {x} of {x.dtype}", at="from")
+    out, dense = x.replace(dtype="float32", sparse_dim=None), ctx.option("dense_output", False)
+    if dense:
+        # RETURNN insists that the vocabulary has as many entries as the input has classes.
+        size = x.sparse_dim.size_or_unknown if x.sparse_dim else "?"
+        vocabulary: Dim = ctx.new_dim(f"{ctx.name}_ken_lm_vocab", size, "feature", at="vocab_file")
+        out = out.insert_dim(vocabulary, -1)
+    ctx.building(out)
+    _require_loop(ctx, x)
+    if x.time_axis is not None or ctx.option("axis", SINGLE_STEP) is not SINGLE_STEP:
+        raise Fault("NL205", f"needs one label at a time, but gets {x}", at="from")
+    if (x.sparse or dense) and not ctx.raw("vocab_file"):
+        raise Fault("NL103", 'needs a "vocab_file" to spell its labels')
+    if ctx.raw("vocab_file") and not x.sparse:
+        raise Fault("NL205", "has a vocab_file, so it needs sparse input", at="from")
+    return out
