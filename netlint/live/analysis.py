@@ -10,6 +10,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from types import FunctionType
 from typing import Any
 
 from netlint.live.functions import convert_callable
@@ -65,7 +66,9 @@ class _Live:
         self.settings, self.owner, self.recipe, self.still_running = settings, owner, recipe, still_running
         files = [settings.get("__file__"), *reversed(getattr(owner, "files", ()))]
         self.path = next((name for name in files if isinstance(name, str) and os.path.isfile(name)), NO_FILE)
-        self.converter: Converter = Converter(lambda value: convert_callable(value, self.converter.convert), self._code)
+        self.converter: Converter = Converter(
+            lambda value: convert_callable(value, self.converter.convert, self._globals_of), self._code
+        )
 
     def analyse(self, options: Options) -> ConfigResult:
         text = peek(self.path) if self.path != NO_FILE else None
@@ -95,25 +98,27 @@ class _Live:
 
     def _values(self) -> TracedDict:
         values = TracedDict()
-        for key, value in list(self.settings.items()):
+        for key, value in self._final_settings.items():
             if key != "__builtins__":
                 values[key] = self.converter.convert(value)
-        # RETURNN keeps the command line here, and writes it over the config's own values once that has run.
-        for key, parts in getattr(self.owner, "dict", {}).items():
-            text = ",".join(parts)
-            if key not in values:
-                values[key] = self.converter.convert(as_setting(parts))
-            elif self.still_running:
-                values[key] = text if isinstance(values[key], str) else self._literal(key, text)
         if self.recipe is not None:
             self._add_recipe_parts(values)
         return values
 
-    def _literal(self, key: str, text: str) -> Any:
-        try:
-            return self.converter.convert(ast.literal_eval(text))
-        except (ValueError, SyntaxError):
-            return Unknown(f"++{key} is not a literal")
+    @cached_property
+    def _final_settings(self) -> dict[str, Any]:
+        """RETURNN keeps the command line apart, and writes it over the config's own values once that has run."""
+        settings = dict(self.settings)
+        for key, words in getattr(self.owner, "dict", {}).items():
+            if key not in settings:
+                settings[key] = as_setting(words)
+            elif self.still_running:
+                text = ",".join(words)
+                settings[key] = text if isinstance(settings[key], str) else _literal(key, text)
+        return settings
+
+    def _globals_of(self, function: FunctionType) -> Mapping[str, Any]:
+        return self._final_settings if function.__globals__ is self.settings else function.__globals__
 
     def _own_layers(self) -> list[Unknown]:
         """Layer classes, losses and cells of the user's own are opaque, not misspelt."""
@@ -176,9 +181,16 @@ class _Live:
             value = self.settings[text]
             return Unknown(f"it is the code `{text}`") if hasattr(value, "code") else self.converter.convert(value)
         try:
-            return compile_expression(text, None, self._recipe_code).call()
+            return compile_expression(text, None, self._recipe_code).call(kwargs=self._recipe_code.values)
         except ConfigError:
             return Unknown(f"it is the code `{text}`, which needs the written config")
+
+
+def _literal(key: str, text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return Unknown(f"++{key} is not a literal")
 
 
 class _Staged(ConfigFunction):

@@ -23,9 +23,11 @@ LIBRARIES = frozenset({"returnn", "tensorflow", "numpy", "netlint", *sys.stdlib_
 LAMBDA_NAME = "__function__"
 
 Definition = ast.FunctionDef | ast.Lambda
+GlobalsOf = Callable[[types.FunctionType], Mapping[str, Any]]
+"""A function's globals, as they will be when RETURNN calls it."""
 
 
-def convert_callable(value: Any, convert: Callable[[Any], Any]) -> Any:
+def convert_callable(value: Any, convert: Callable[[Any], Any], globals_of: GlobalsOf) -> Any:
     if isinstance(value, functools.partial):
         function = convert(value.func)
         if isinstance(function, ConfigFunction):
@@ -35,7 +37,7 @@ def convert_callable(value: Any, convert: Callable[[Any], Any]) -> Any:
     if _is_library(value, module):
         return external(f"{module}.{name}")
     if isinstance(value, types.FunctionType) and (node := _definition(value)):
-        return LiveFunction(value, node, convert)
+        return LiveFunction(value, node, convert, globals_of)
     return Unknown(f"{name} is a class" if isinstance(value, type) else f"the source of {name} is not available")
 
 
@@ -58,7 +60,10 @@ def _is_library(value: Any, module: str) -> bool:
 class LiveFunction(ConfigFunction):
     """Its globals, closure and defaults are the live ones, converted when it is first called."""
 
-    def __init__(self, function: types.FunctionType, node: Definition, convert: Callable[[Any], Any]) -> None:
+    def __init__(
+        self, function: types.FunctionType, node: Definition, convert: Callable[[Any], Any], globals_of: GlobalsOf
+    ) -> None:
+        self._globals = globals_of(function)
         self._function, self._node, self._convert = function, node, convert
         self._path = function.__code__.co_filename
         self._lines = linecache.getlines(self._path, function.__globals__)
@@ -88,7 +93,7 @@ class LiveFunction(ConfigFunction):
         function = config.values.get(getattr(self._node, "name", LAMBDA_NAME))
         if config.failure or not isinstance(function, Function):
             return None
-        names = {name: live.__globals__[name] for name in _global_names(live.__code__) if name in live.__globals__}
+        names = {name: self._globals[name] for name in _global_names(live.__code__) if name in self._globals}
         for name, cell in zip(live.__code__.co_freevars, live.__closure__ or (), strict=True):
             try:
                 names[name] = cell.cell_contents
@@ -117,8 +122,9 @@ class LiveFunction(ConfigFunction):
         lines[-1] = lines[-1][: last.end_col_offset]
         if start == first.lineno and lines[0][: first.col_offset].strip():
             lines[0] = b" " * first.col_offset + lines[0][first.col_offset :]
-        padding = "\n" * max(start - 3, 0)
-        return f"#!\n{padding}{head}\n" + b"\n".join(lines).decode() + f"{tail}\n"
+        body = b"\n".join(lines).decode()
+        opening = "" if self._path.endswith(".py") and start <= 2 else "#!" + "\n" * max(start - 2, 1)
+        return opening + f"{head}\n{body}{tail}\n"
 
 
 class _Partial(ConfigFunction):

@@ -45,7 +45,7 @@ class Converter:
         self._done: dict[int, tuple[object, Any]] = {}
 
     def convert(self, value: Any, depth: int = 0) -> Any:
-        if value is None or type(value) in (str, int, float, bool, bytes):
+        if value is None or type(value) in (str, int, float, bool, bytes, Unknown):
             return value
         if depth > MAX_DEPTH:
             return Unknown(f"it is nested more than {MAX_DEPTH} levels deep")

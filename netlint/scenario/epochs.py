@@ -9,12 +9,11 @@ from typing import Any
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.values import Unknown
 from netlint.scenario.faults import Refused, SettingError
-from netlint.scenario.netdicts import Fingerprints, deep_copy, shallow_copy, walk
+from netlint.scenario.netdicts import Fingerprints, deep_copy, shallow_copy
 from netlint.scenario.settings import describe
+from netlint.scenario.trials import Budget, without_trace
 
 MAX_EPOCHS = 20_000
-MAX_LAYERS_SCANNED = 30_000
-"""The sum over all calls. Past it the remaining epochs are reported as not checked."""
 
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 DECISIONS = {
@@ -36,14 +35,14 @@ def network_at(get_network: ConfigFunction, epoch: int) -> Any:
 
 def scan_epochs(get_network: ConfigFunction, epochs: range, prints: Fingerprints) -> Iterator[tuple[range, Any]]:
     """Consecutive runs of epochs, each with its net dict."""
-    first, work, probing = epochs.start, 0, True
+    first, budget, probing = epochs.start, Budget(), True
     while first < epochs.stop:
-        if work > MAX_LAYERS_SCANNED or first >= epochs.start + MAX_EPOCHS:
+        if budget.is_spent or first >= epochs.start + MAX_EPOCHS:
             cause = f"get_network was followed only up to epoch {first - 1}, which is netlint's limit for this config"
             yield range(first, epochs.stop), Unknown(f"{cause}; --epoch checks a later one", get_network.span)
             return
         network = network_at(get_network, first)
-        work += 20 + (len(network) if isinstance(network, dict) else 0)
+        budget.charge(get_network, network)
         stop = None
         if probing and first + 1 < epochs.stop:
             stop = _same_until(get_network, network, range(first, min(epochs.stop, epochs.start + MAX_EPOCHS)), prints)
@@ -56,18 +55,24 @@ def scan_epochs(get_network: ConfigFunction, epochs: range, prints: Fingerprints
 def _same_until(get_network: ConfigFunction, network: Any, epochs: range, prints: Fingerprints) -> int | None:
     """The first epoch at which the function may take another path; None if that cannot be told."""
     horizon = _Horizon(epochs)
-    try:
-        result = get_network.call(kwargs={"epoch": _Epoch(lambda epoch: epoch, horizon)})
-    except ConfigError as error:
-        same = isinstance(network, Refused) and str(network.error) == str(error)
-        return horizon.epochs.stop if same and not horizon.lost else None
-    if horizon.lost or prints.of(shallow_copy(result) if isinstance(result, dict) else result) != prints.of(network):
-        return None
-    # Fingerprints pass over settings such as the learning rate, but the epoch must not hide in the copy modes.
-    modes = [net.get("#copy_param_mode") if isinstance(net, dict) else None for net in (result, network)]
-    if any(isinstance(value, (_Epoch, Unknown)) for value in walk(modes)):
-        return None
-    return horizon.epochs.stop
+
+    def gives_the_same() -> bool:
+        try:
+            result = get_network.call(kwargs={"epoch": _Epoch(lambda epoch: epoch, horizon)})
+        except ConfigError as error:
+            return isinstance(network, Refused) and str(network.error) == str(error)
+        if not isinstance(result, dict):
+            return prints.of(result) == prints.of(network)
+        # Fingerprints pass over the copy mode, since it has no part in the graph.
+        same_mode = isinstance(network, dict) and _copy_mode(result) == _copy_mode(network)
+        return same_mode and prints.of(shallow_copy(result)) == prints.of(network)
+
+    return horizon.epochs.stop if without_trace(get_network, gives_the_same) is True and not horizon.lost else None
+
+
+def _copy_mode(network: dict[Any, Any]) -> str | int | None:
+    mode = network.get("#copy_param_mode")
+    return mode if mode is None or isinstance(mode, str) else id(mode)
 
 
 class _Horizon:

@@ -15,13 +15,13 @@ from netlint.scenario.faults import SettingError, Undecided
 from netlint.scenario.growth import Growth
 from netlint.scenario.netdicts import MAX_DEPTH, deep_copy, like, shallow_copy, walk
 from netlint.scenario.settings import as_flag, describe, is_int, known, setting
+from netlint.scenario.trials import Budget
 
 COPY_MODES = ("ifpossible", "subset", "reset")
 BUILT_IN = ("from_output", "from_input", "no_network_modifications")
 OPTIONS_WITH_OWN_SETTING = ("copy_output_layer", "greedy", "repetitions", "construction_algo")
 OPTIONS = (*OPTIONS_WITH_OWN_SETTING, "copy_param_mode", "output_layers", "input_layers")
 
-MAX_STEPS = 200
 MAX_EPOCHS_WITH_EPOCH_VALUES = 1000
 
 
@@ -112,8 +112,10 @@ def _names(options: TracedDict, key: str, default: str) -> Any:
 
 
 def _custom_networks(algorithm: ConfigFunction, final: TracedDict) -> Iterator[TracedDict]:
-    for index in range(MAX_STEPS):
+    budget, index = Budget(), 0
+    while not budget.is_spent:
         net = algorithm.call(kwargs={"idx": index, "net_dict": deep_copy(final)})
+        budget.charge(algorithm, final)
         if isinstance(net, Unknown):
             raise Undecided(Unknown(f"step {index} of {algorithm.name} is unknown: {net.cause}", net.span))
         if not net:
@@ -123,7 +125,8 @@ def _custom_networks(algorithm: ConfigFunction, final: TracedDict) -> Iterator[T
             message = f"{algorithm.name} must return a net dict or None, but gives {describe(net)} for idx={index}"
             raise SettingError(message, algorithm.span, code="NL501")
         yield net if isinstance(net, TracedDict) else TracedDict(net)
-    cause = f"{algorithm.name} still returns a network after {MAX_STEPS} steps, which is netlint's limit"
+        index += 1
+    cause = f"{algorithm.name} still returns a network for idx={index - 1}, where netlint's step limit ends"
     raise Undecided(Unknown(cause, algorithm.span))
 
 

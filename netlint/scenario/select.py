@@ -190,8 +190,9 @@ def evaluator(parsed: ParsedConfig, options: Options) -> Evaluate:
 
 def skip_own_calls(call: ExternalCall) -> Any:
     """`netlint.guard(...)` in a config changes nothing."""
-    is_ours = (call.path or "").startswith("netlint.")
-    return Unknown(f"it calls {call.path}", call.span) if is_ours else NotImplemented
+    # A copy of netlint beside the config is read like any sibling, and then its lazy names have no path.
+    is_ours = call.path.startswith("netlint.") if call.path else call.name == "guard"
+    return Unknown("it calls netlint", call.span) if is_ours else NotImplemented
 
 
 def without_own_import(config: Config) -> Config:

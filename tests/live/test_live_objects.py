@@ -35,7 +35,7 @@ def test_dim_tags_and_their_arithmetic(derive, size):
     time, feature = Dim(None, name="time", kind=Dim.Types.Spatial), Dim(6, name="in", kind=Dim.Types.Feature)
     hidden = derive(Dim(12, name="hidden", kind=Dim.Types.Feature))
     network = {"output": linear(out_dim=hidden, out_shape={batch_dim, time, hidden})}
-    report = netlint.lint_network(network, {"data": {"dims": [batch_dim, time, feature]}}, {"behavior_version": 16})
+    report = netlint.lint_network(network, {"data": {"dim_tags": [batch_dim, time, feature]}}, {"behavior_version": 16})
     assert (kernel(report), report.errors) == ((6, size), [])
 
 
@@ -63,8 +63,8 @@ def test_functions_are_evaluated_with_their_closure_and_defaults_but_never_calle
 
     def get_network(epoch, offset=1, *, scale, **_):
         calls.append(epoch)
-        layer = copy.deepcopy(linear(WIDTH * factor * scale + offset, "dta" if epoch == 2 else "data"))
-        return {"output": layer}
+        layer = copy.deepcopy(linear(WIDTH * factor * scale + offset))
+        return {"output": {**layer, "from": "dta" if epoch == 2 else "data"}}
 
     report = netlint.lint_config({"extern_data": DATA, "get_network": functools.partial(get_network, scale=10)})
     assert (kernel(report), calls) == ((6, 141), [])

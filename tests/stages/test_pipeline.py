@@ -74,6 +74,19 @@ def test_a_limit_is_named():
     assert ("NL004", "warning", None) in said(lint_text(NETWORK + "while True: pass"))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        NETWORK + 'pretrain = {"construction_algo": lambda idx, net_dict: net_dict}',
+        "num_epochs = 10**9\ndef get_network(epoch): return str(epoch) and {'output': linear('data', 3)}",
+    ],
+)
+def test_endless_stages_end_at_a_named_limit_with_the_final_network_checked(body):
+    result = lint_text(body)
+    assert [(x.code, "limit" in x.message) for x in result.findings] == [("NL003", True)]
+    assert result.params["output/W"].shape == (6, 3)
+
+
 def test_a_missing_file_is_a_problem(tmp_path):
     result = analyse(str(tmp_path / "gone.config"), Options())
     assert "gone.config" in result.problems[0]

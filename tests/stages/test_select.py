@@ -166,6 +166,18 @@ def test_a_dict_that_get_network_edits_in_place_is_seen_as_it_was():
     assert widths(body) == [("1-2", 4), ("3-4", 8)]
 
 
+def test_looking_ahead_leaves_no_trace_in_the_configs_state():
+    body = """
+        num_epochs = 4
+        shared = {"output": linear("data", 4)}
+        def get_network(epoch, **_):
+            if str(epoch) == "3":
+                shared["output"]["n_out"] = 8
+            return shared
+    """
+    assert widths(body) == [("1-2", 4), ("3-4", 8)]
+
+
 GROW = """
 num_epochs = 12
 network = {"output": linear("data", 9)}
