@@ -164,8 +164,8 @@ def _build(path: str, options: Options) -> _Side:
 def _compare(diff: ConfigDiff, before: _Side, after: _Side, options: Options) -> None:
     doubts = [*_doubts("the old", before), *_doubts("the new", after)]
     if before.built and after.built:
-        (_, old), (scenario, new) = before.built, after.built
-        store = CheckpointStore(diff.new, {_OLD_MODEL: predict_checkpoint(old, _OLD_MODEL)})
+        (old_scenario, old), (scenario, new) = before.built, after.built
+        store = CheckpointStore(diff.new, {_OLD_MODEL: predict_checkpoint(old, _OLD_MODEL, old_scenario)})
         plan = plan_loading(scenario.config, scenario.task, replace(options, load=_OLD_MODEL), store)
         step = follow_loading(plan, scenario, new).steps[-1]
         diff.changes = parameter_changes(old, new, step)

@@ -44,7 +44,8 @@ def parameter_changes(old: Network, new: Network, step: Step) -> list[ParameterC
     spare = {name: x for name, x in matching.spare.items() if not name.startswith(unknown) and not is_bookkeeping(name)}
     old_name = {k: v for rename in guess_renames(matching.missing, spare, new) for k, v in rename.old_names.items()}
     changes = [change for x in matching.found if (change := _changed(x, saved, x.parameter.name in failing))]
-    for item in matching.missing + matching.absent_optional:
+    state = [x for x in step.matching.missing if x.key not in new.parameters]
+    for item in matching.missing + matching.absent_optional + state:
         name, shape, breaks = item.key, format_shape(item.parameter.shape), item.key in failing
         if former := old_name.get(name):
             message = f"{former} -> {name} {shape}"
@@ -52,7 +53,7 @@ def parameter_changes(old: Network, new: Network, step: Step) -> list[ParameterC
         else:
             changes.append(_change("added", item.parameter, (), None, breaks, f"{name} {shape}"))
     order = {name: position for position, name in enumerate(new.parameters)}
-    changes.sort(key=lambda change: order[change.name])
+    changes.sort(key=lambda change: order.get(change.name, len(order)))
     for name, variable in spare.items():
         message, layer = f"{name} {format_shape(variable.shape)}", old.parameters[name].layer
         changes.append(ParameterChange("removed", name, layer, (), variable.shape, None, name in failing, message))
@@ -104,4 +105,6 @@ def _changed(match: Match, saved: Checkpoint, breaks: bool) -> ParameterChange |
 def _change(
     kind: ChangeKind, new: Parameter, old_names: tuple[str, ...], old: SavedVariable | None, breaks: bool, message: str
 ) -> ParameterChange:
-    return ParameterChange(kind, new.name, new.layer, old_names, old.shape if old else None, new.shape, breaks, message)
+    return ParameterChange(
+        kind, new.name, new.layer or None, old_names, old.shape if old else None, new.shape, breaks, message
+    )

@@ -24,23 +24,24 @@ class _Drift:
     match: Match
     changes: tuple[AxisChange, ...]
     """Empty if the ranks differ."""
-
-    @property
-    def is_own_doing(self) -> bool:
-        """An option of the parameter's own layer sized a differing axis."""
-        return any(origin.layer == self.match.parameter.layer for x in self.changes for origin in x.axis.origins)
+    is_own_doing: bool = False
+    """Options of the parameter's own layer sized these axes."""
 
 
 def drift_findings(step: Step, scenario: Scenario, network: Network) -> list[Finding]:
     """One error for each cause of differing shapes."""
-    drifts = [_Drift(match, _changes(match)) for match in step.matching.found if match.shape_differs]
+    drifts = [drift for match in step.matching.found if match.shape_differs for drift in _drifts(match)]
     return [_finding(group, step, scenario, network) for group in _by_cause(drifts)]
 
 
-def _changes(match: Match) -> tuple[AxisChange, ...]:
+def _drifts(match: Match) -> list[_Drift]:
+    """A parameter can differ for two reasons: its own layer's options, and its input."""
     axes, saved = match.parameter.axes or (), match.saved.shape or ()
     indexes = differing_axes(match.parameter.shape, saved)
-    return tuple(AxisChange(match, i, axes[i], axes[i].size or 0, saved[i] or 0) for i in indexes)
+    changes = [AxisChange(match, i, axes[i], axes[i].size or 0, saved[i] or 0) for i in indexes]
+    own = tuple(x for x in changes if any(origin.layer == match.parameter.layer for origin in x.axis.origins))
+    parts = _Drift(match, own, is_own_doing=True), _Drift(match, tuple(x for x in changes if x not in own))
+    return [part for part in parts if part.changes] or [_Drift(match, ())]
 
 
 def _by_cause(drifts: list[_Drift]) -> list[list[_Drift]]:
@@ -60,25 +61,27 @@ def _by_cause(drifts: list[_Drift]) -> list[list[_Drift]]:
 
 
 def _marks(drift: _Drift) -> Iterator[Hashable]:
-    yield drift.match.parameter.layer
-    for change in drift.changes:
-        yield from (("origin", origin.layer, origin.what) for origin in change.axis.origins)
-        yield "sizes", change.needed, change.saved
+    """The most telling first."""
+    yield from (("origin", origin.layer, origin.what) for x in drift.changes for origin in x.axis.origins)
+    yield from (("sizes", x.needed, x.saved) for x in drift.changes)
     if not drift.changes:
         yield "ranks", len(drift.match.parameter.shape or ()), len(drift.match.saved.shape or ())
+    yield drift.match.parameter.layer
 
 
 def _finding(group: list[_Drift], step: Step, scenario: Scenario, network: Network) -> Finding:
     layer = group[0].match.parameter.layer
     # A kernel says more than its bias.
-    head = max((x for x in group if x.match.parameter.layer == layer), key=lambda x: _telling(x.match))
+    match = max((x.match for x in group if x.match.parameter.layer == layer), key=_telling)
+    changes = [change for x in group if x.match is match for change in x.changes]
+    head = _Drift(match, tuple(sorted(changes, key=lambda change: change.index)))
     parameter, saved = head.match.parameter, head.match.saved
     moved = feature_axis_advice(head.changes, scenario, network)
     advice = moved or restore_sizes_advice([x.changes for x in group], scenario, network)
     labels = _labels(head, network, with_feature_origin=moved is not None)
     converted = " once converted" if head.match.conversion else ""
     note = _consequence(head, step)
-    if others := [drift.match.parameter.name for drift in group if drift is not head]:
+    if others := list(dict.fromkeys(drift.match.parameter.name for drift in group if drift.match is not match)):
         note += f" {listing(others)} {'differs' if len(others) == 1 else 'differ'} for the same reason."
     return Finding(
         "NL301",

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint, SavedVariable
 from netlint.checks.loading_preloads import never_applied
-from netlint.checks.loading_steps import follow_loading, unknown_scopes
+from netlint.checks.loading_steps import RANDOM_STATE, follow_loading, has_weight_noise, unknown_scopes
 from netlint.model.findings import Finding
 from netlint.propagate.network import Network
 from netlint.scenario.loading import LoadPlan
@@ -32,8 +32,13 @@ def check_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> list[
     return findings
 
 
-def predict_checkpoint(network: Network, prefix: str) -> Checkpoint:
-    """What saving `network` under the name `prefix` would write."""
+def predict_checkpoint(network: Network, prefix: str, scenario: Scenario | None = None) -> Checkpoint:
+    """What training `network` would save under the name `prefix`. Without its scenario, random state is left open."""
     variables = {name: SavedVariable(p.shape, p.dtype) for name, p in network.parameters.items()}
     variables[STEP_COUNTER] = SavedVariable((), "int64")
-    return Checkpoint(prefix, variables, unknown_scopes=unknown_scopes(network))
+    unknown = unknown_scopes(network)
+    if scenario and has_weight_noise(scenario, network):
+        variables[RANDOM_STATE.name] = SavedVariable(RANDOM_STATE.shape, RANDOM_STATE.dtype)
+    elif scenario is None or unknown:
+        unknown += (RANDOM_STATE.name,)
+    return Checkpoint(prefix, variables, unknown_scopes=unknown)

@@ -177,7 +177,11 @@ def _explain(item: Wanted, step: Step, scenario: Scenario, network: Network, exp
             help="load it through preload_from_files, or set load_ignore_missing_vars.",
         )
     if item.parameter.auxiliary:
-        return _Gap(cause="this is the state of a random generator that the saved network did not have.")
+        user = "a random layer" if item.parameter.layer else "param_variational_noise or param_dropout"
+        return _Gap(
+            cause=f"this is the random generator's state for {user}, which the saved model did not have.",
+            help="set load_ignore_missing_vars." if step.is_main else "add it to ignore_params.",
+        )
     if _prefix_cut_inside(item, step):
         return _Gap(cause=_prefix_cause(step), looks_unintended=True)
     scope = re.split(r"/(?:rnn/)?(?:batch_norm|\w*lstm_cell)/|/[^/]*\Z", key, maxsplit=1)[0] + "/"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,14 +10,16 @@ from netlint.checkpoint.matching import Match, Matching, Wanted, match_parameter
 from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint
 from netlint.checks.loading_preloads import selects_nothing, shadowed
 from netlint.model.findings import Finding
-from netlint.model.shapes import Parameter
+from netlint.model.shapes import Parameter, ParameterAxis
 from netlint.propagate.network import LayerResult, Network
 from netlint.scenario.loading import LoadPlan, ignores_missing_variables, not_compared, open_source
 from netlint.scenario.loading_preloads import Source, locate, read_load_on_init
 from netlint.scenario.scenario import Scenario
 
 _STEP_COUNTER = Parameter(STEP_COUNTER, (), "int64", "", auxiliary=True)
-_GLOBAL_RANDOM_STATE = "global_random_generator/"
+RANDOM_STATE = Parameter(
+    "global_random_generator/random_generator/StateVar", (ParameterAxis(3, "state"),), "int64", "", auxiliary=True
+)
 
 
 @dataclass
@@ -72,8 +75,7 @@ def unknown_scopes(network: Network) -> tuple[str, ...]:
 def follow_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> Loading:
     """What each checkpoint gives to the parameters that those before it left."""
     loading = Loading()
-    built = {name: layer for name, layer in network.layers.items() if layer.shape.state == "built"}
-    for name, layer in reversed(built.items()):  # inner layers are finished first
+    for name, layer in reversed(_built_layers(network).items()):  # inner layers are finished first
         if source := read_load_on_init(name, layer.scope, layer.options, loading.findings):
             _preload(loading, source, plan, network)
     for source in plan.preloads:
@@ -84,14 +86,39 @@ def follow_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> Load
             _preload(loading, source, plan, network)
     if plan.main and plan.main_source:
         source = replace(plan.main_source, ignore_missing=ignores_missing_variables(scenario.settings))
-        loading.steps.append(_load_main(loading, source, plan.main, network, built))
+        state = [_STEP_COUNTER, *[RANDOM_STATE] * (scenario.task == "train" and has_weight_noise(scenario, network))]
+        loading.steps.append(_load_main(loading, source, plan.main, state, network))
     return loading
+
+
+def has_weight_noise(scenario: Scenario, network: Network) -> bool:
+    """Whether training certainly perturbs a parameter, for which it keeps `RANDOM_STATE` in its checkpoints."""
+    if not scenario.dialect.has("weight_noise_saves_state"):
+        return False
+
+    def amount(options: dict[Any, Any], key: str) -> float:
+        value = scenario.settings.get(key) if options.get(key) is None else options[key]
+        return value if isinstance(value, (int, float)) else 0 if value is None else math.nan
+
+    for parameter in network.parameters.values():
+        options = network.layers[parameter.layer].options if parameter.layer in network.layers else None
+        if isinstance(options, dict) and parameter.dtype == "float32" and parameter.axes is not None:
+            dropped = amount(options, "param_dropout") > 0
+            if amount(options, "param_variational_noise") > 0 or (
+                dropped and len(parameter.axes) >= amount(options, "param_dropout_min_ndim")
+            ):
+                return True
+    return False
 
 
 def selected_by(source: Source, network: Network) -> list[Wanted]:
     """The parameters that a preload is for."""
     keys = ((parameter, source.key_of(name)) for name, parameter in network.parameters.items())
-    return [Wanted(p, key) for p, key in keys if key is not None and not p.name.startswith(_GLOBAL_RANDOM_STATE)]
+    return [Wanted(p, key) for p, key in keys if key is not None and p.name != RANDOM_STATE.name]
+
+
+def _built_layers(network: Network) -> dict[str, LayerResult]:
+    return {name: layer for name, layer in network.layers.items() if layer.shape.state == "built"}
 
 
 def _preload(loading: Loading, source: Source, plan: LoadPlan, network: Network) -> None:
@@ -133,10 +160,11 @@ def _preload(loading: Loading, source: Source, plan: LoadPlan, network: Network)
 
 
 def _load_main(
-    loading: Loading, source: Source, checkpoint: Checkpoint, network: Network, built: dict[str, LayerResult]
+    loading: Loading, source: Source, checkpoint: Checkpoint, state: list[Parameter], network: Network
 ) -> Step:
-    parameters = [p for name, p in network.parameters.items() if name not in loading.taken]
-    matching = match_parameters([Wanted(p, p.name) for p in (*parameters, _STEP_COUNTER)], checkpoint)
+    built = _built_layers(network)
+    parameters = network.parameters | {p.name: p for p in state}
+    matching = match_parameters([Wanted(p, x) for x, p in parameters.items() if x not in loading.taken], checkpoint)
     for name in loading.taken:
         matching.spare.pop(name, None)
     step = Step(source, checkpoint, matching, is_main=True)
