@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from netlint.plugin import Context, Dim, Fault, OptionPath, TensorType
+from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType
 
 _FLOAT_ACTIVATIONS = (
     *("tanh", "sigmoid", "softmax", "log_softmax", "log_sigmoid", "softplus", "softsign", "elu", "selu", "gelu"),
@@ -53,8 +53,9 @@ def check_broadcast(ctx: Context, parts: Sequence[TensorType], out: TensorType) 
 
 def check_size(ctx: Context, computed: Dim, wanted: Dim, out: TensorType) -> None:
     sizes = (computed.size_or_unknown, wanted.size_or_unknown)
-    if all(isinstance(size, int) for size in sizes) and sizes[0] != sizes[1]:
-        message = f"should give {out}, but computes the size {sizes[0]} for the axis {wanted}"
+    varies = computed.is_dynamic and (computed.is_batch or computed.varies_over)
+    if isinstance(sizes[1], int) and (varies or isinstance(sizes[0], int)) and sizes[0] != sizes[1]:
+        message = f"should give {out}, but computes the axis {computed} in place of {wanted}"
         raise Fault("NL203", message, at=declaration(ctx), dims=[computed, wanted])
 
 
@@ -62,3 +63,30 @@ def check_dtype(ctx: Context, computed: str | None, out: TensorType) -> None:
     if computed and out.dtype and computed != out.dtype:
         message = f"should give {out.dtype}, but computes {computed}"
         raise Fault("NL203", message, at=declaration(ctx) or "from")
+
+
+def named_axis(ctx: Context, x: TensorType, at: OptionPath) -> int:
+    """The axis that an option names, where RETURNN takes no integer under any behavior version."""
+    if isinstance(ctx.option(at), int):
+        raise ctx.bad_value(at, 'a name such as "F", or a dim tag')
+    return ctx.axis(x, at)
+
+
+def only_source(ctx: Context) -> Layer:
+    sources = ctx.sources()
+    if len(sources) != 1:
+        raise Fault("NL104", f"needs exactly one source, but has {len(sources)}", at="from")
+    return sources[0]
+
+
+def check_compatible(ctx: Context, at: OptionPath, tensor: TensorType, to: TensorType) -> None:
+    """The layer in an option must broadcast to `to`, and be of its kind."""
+    if not (tensor.known and to.known):
+        return
+    if tensor.sparse != to.sparse or (tensor.dtype and to.dtype and tensor.dtype != to.dtype):
+        raise Fault("NL205", f"cannot use {tensor} of {tensor.dtype} with {to} of {to.dtype}", at=at)
+    try:
+        ctx.align(tensor, to)
+    except Fault as fault:
+        fault.at = at
+        raise

@@ -23,6 +23,15 @@ _DIVISIONS = ("truediv", "divide", "average")
 _LOGIC = ("logical_and", "logical_or", "logical_xor")
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 _COMPARISON_SYMBOLS = ("==", "!=", "<>", "<", "<=", ">", ">=")
+_OTHER_OPERATIONS = (
+    "atan2 arctan2 igamma igammac gammainc nextafter polygamma scalar_mul xdivy xlog1py xlogy zeta complex div realdiv "
+    "truncatediv truncatemod divide_no_nan div_no_nan multiply_no_nan floor_div floor_divide true_divide remainder "
+    "power float_power copysign fmax fmin fmod gcd lcm heaviside hypot isclose isin ldexp logaddexp logaddexp2 polar "
+    "left_shift right_shift bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift "
+    "matmul dot inner outer cross kron vdot append solve gather take take_along_axis searchsorted digitize "
+    "binary_crossentropy categorical_crossentropy clip_by_norm"
+)
+"""What else TensorFlow, Keras and their NumPy functions can do with two tensors of one shape."""
 _SHAPE_KEYS = {"shape", "dims", "dim_tags"}
 
 
@@ -76,9 +85,8 @@ def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
     operation = _SYMBOLS.get(kind, kind)
     known = (*_ARITHMETIC, *_DIVISIONS, *_LOGIC, *_COMPARISONS, "squared_difference")
     if operation not in known:
-        fault = ctx.unknown_name("kind", kind, (*_SYMBOLS, *known))
-        if not _is_tensorflow_name(ctx, kind):
-            raise fault
+        if len(sources) > 1 and kind not in _OTHER_OPERATIONS.split():
+            raise ctx.unknown_name("kind", kind, (*_SYMBOLS, *known))
         raise Undecidable(f"netlint does not know what TensorFlow's {kind} gives", ctx.span("kind"))
     if out.known and all(source.output.known for source in sources):
         check_broadcast(ctx, [ctx.align(source.output, out) for source in sources], out)
@@ -97,6 +105,7 @@ def _follow_code(ctx: Context, out: TensorType) -> None:
     code = ctx.option("eval", None)
     if not code or not isinstance(code, (str, ConfigFunction)):
         raise ctx.bad_value("eval", "Python source or a function")
+    ctx.run_code("eval", out)
 
 
 @layer_rule("combine", "eval", limit="Code in `eval` is followed only through TensorFlow's simpler functions.")
@@ -143,7 +152,7 @@ def compare(ctx: Context) -> TensorType:
     if len(sources) + (value is not None) < 2:
         raise Fault("NL103", 'needs two sources, or one and a "value"', at="from")
     if kind not in (*_COMPARISONS, *_COMPARISON_SYMBOLS):
-        if not isinstance(kind, str) or not _is_tensorflow_name(ctx, kind):
+        if kind not in (*_LOGIC, *_ARITHMETIC, *_OTHER_OPERATIONS.split()):
             raise ctx.unknown_name("kind", kind, _COMPARISONS)
         raise Undecidable(f"netlint does not know what TensorFlow's {kind} gives", ctx.span("kind"))
     dtypes = list(dict.fromkeys(source.output.dtype for source in sources if source.output.dtype))
@@ -185,10 +194,19 @@ def _branch_type(ctx: Context, at: str, layer: Layer | None, dtype: str | None) 
     return TensorType((), own if dtype == "" else dtype)
 
 
+def _static_switch(ctx: Context) -> TensorType:
+    """A function of the network decides, and the other branch is never read."""
+    verdict = ctx.run_code("condition")
+    if not isinstance(verdict, bool):
+        raise ctx.bad_value("condition", "a function that gives True or False")
+    at = "true_from" if verdict else "false_from"
+    return _branch_type(ctx, at, _branch(ctx, at), "")
+
+
 @layer_rule("switch", sources="optional")
 def switch(ctx: Context) -> TensorType:
     if isinstance(ctx.raw("condition"), ConfigFunction):
-        raise Undecidable("its condition is a function", ctx.span("condition"))
+        return _static_switch(ctx)
     condition = ctx.layer("condition")
     layers = {at: _branch(ctx, at) for at in ("true_from", "false_from")}
     dtype = next((layer.output.dtype for layer in layers.values() if layer), "")
@@ -210,7 +228,3 @@ def switch(ctx: Context) -> TensorType:
             raise Fault("NL205", f"cannot choose between {out.dtype} and {branch.dtype}", at=at)
     check_broadcast(ctx, [ctx.align(part, out) for part in (condition.output, true, false)], out)
     return out
-
-
-def _is_tensorflow_name(ctx: Context, name: str) -> bool:
-    return name.isidentifier()

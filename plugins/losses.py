@@ -65,6 +65,8 @@ def _check_classes(ctx: Context, output: TensorType, target: TensorType, extra: 
     if output.known and target.known and _dense_rank(output) != _dense_rank(target):
         raise _misfit(ctx, f"cannot compare {output} with the target {target}: their ranks differ", output)
     have, want = output.feature_dim, target.feature_dim
+    if want is None and ctx.dialect.has("loss_needs_target_features"):
+        raise _misfit(ctx, f"needs a target with features or classes, but that is {target}")
     if want is None or want.size_or_unknown == "?" or (have and have.size_or_unknown == "?"):
         return
     needed = None if want.size is None else want.size + extra

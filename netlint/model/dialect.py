@@ -52,7 +52,7 @@ CHANGES: dict[str, Change] = {
     "weight_noise_saves_state": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
     "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
     "dim_needs_dimension": Change(first=Release(20230301, 0)),
-    "tensor_dim_is_read_only": Change(first=Release(20230630, 235353)),
+    "tensor_dim_is_read_only": Change(first=Release(20211130, 163233)),
     "loss_needs_target_features": Change(first=Release(20220627, 145923)),
 }
 

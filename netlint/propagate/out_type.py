@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from netlint.model.callables import ConfigFunction
-from netlint.model.faults import Undecidable
 from netlint.model.tensor import TensorType
+from netlint.propagate.host import evaluation
 
 if TYPE_CHECKING:
     from netlint.propagate.context import Context
 
 
 def call_out_type(ctx: Context, function: ConfigFunction) -> TensorType:
-    raise Undecidable("its out_type is a function", ctx.span("out_type"))
+    return evaluation.declared_by(ctx, function)

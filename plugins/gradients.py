@@ -1,0 +1,44 @@
+"""Layers that compute gradients, or change those that flow through them."""
+
+from __future__ import annotations
+
+from netlint.plugin import Context, Fault, TensorType, layer_rule
+from netlint_plugins._copying import build_copy
+from netlint_plugins._results import check_compatible, named_axis
+
+
+@layer_rule("scaled_grad")
+def scaled_grad(ctx: Context) -> TensorType:
+    layers = {at: ctx.layer(at) for at in ("scale", "shift") if isinstance(ctx.raw(at), str)}
+    x = build_copy(ctx)
+    if x.known and (ctx.raw("scale") != 0 or ctx.raw("shift") is not None):
+        for at, layer in layers.items():
+            check_compatible(ctx, at, layer.output, x)
+        for at in ("scale_shift_by_sum_over_axis", "clip_max_axis"):
+            if ctx.raw(at) is not None:
+                named_axis(ctx, x, at)
+    return x
+
+
+@layer_rule("gradient", sources="optional")
+def gradient(ctx: Context) -> TensorType:
+    y, x = ctx.layer("y").output, ctx.layer("x").output
+    if y.known and y.rank:
+        raise Fault("NL205", f"needs a scalar to differentiate, but gets {y}", at="y", help="reduce it first")
+    return x  # type: ignore[no-any-return]
+
+
+@layer_rule("synthetic_gradient")
+def synthetic_gradient(ctx: Context) -> TensorType:
+    predicted = ctx.layer("gradient").output
+    x = ctx.input(in_dim=None)
+    ctx.building(x)
+    check_compatible(ctx, "gradient", predicted, x)
+    return x
+
+
+@layer_rule("tikhonov_regularization")
+def tikhonov_regularization(ctx: Context) -> TensorType:
+    x = build_copy(ctx)
+    ctx.parameter("dummy")
+    return x
