@@ -1,0 +1,133 @@
+"""What the classes that pick, move and resize axes share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from netlint.plugin import Context, Dim, Fault, NumpyInt, OptionPath, TensorType
+
+INDEX_DTYPES = ("int32", "int64")
+
+
+def is_int(value: Any) -> bool:
+    """Whether RETURNN takes the value for an integer."""
+    return isinstance(value, int) and not isinstance(value, NumpyInt)
+
+
+def holds_integer(description: Any) -> bool:
+    """Whether an axis description names some axis by its number."""
+    if isinstance(description, (list, tuple, range)):
+        return any(map(holds_integer, description))
+    return isinstance(description, int)
+
+
+def named_axis(ctx: Context, x: TensorType, at: OptionPath = "axis", *default: Any) -> int:
+    """`ctx.axis` for an option that takes no number under any behavior_version."""
+    if holds_integer(ctx.option(at, *default)):
+        raise ctx.bad_value(at, 'a dim tag or a name such as "T", not a number')
+    return ctx.axis(x, at, *default)
+
+
+def keeps_features(ctx: Context, x: TensorType, *default: Any) -> bool:
+    """Whether `x` is opaque and "axis" is time, so that what little is known of `x` holds for the output too."""
+    return not x.known and ctx.option("axis", *default) in ("T", "t", "time")
+
+
+def declared(ctx: Context, dim: Dim, at: str = "out_dim") -> Dim:
+    """`dim`, made the same as the tag in the option `at` if there is one."""
+    if given := ctx.dim(at):
+        try:
+            dim.declare_same_as(given)
+        except Fault as fault:
+            message = f"declares the {at} {given}, but that axis is {dim}"
+            raise Fault("NL203", message, at=at, dims=[given, dim]) from fault
+    return dim
+
+
+def with_batch_at(ctx: Context, x: TensorType, place: int | None) -> TensorType:
+    """`x` with its batch axis where "enforce_batch_dim_axis" wants it."""
+    if place is None:
+        return x
+    batch = x.require_axis("batch")
+    if not -x.rank <= place < x.rank:
+        raise ctx.bad_value("enforce_batch_dim_axis", f"an axis of {x}")
+    return x.move_axis(batch, place)
+
+
+def checked(x: TensorType, at: OptionPath | None = None) -> TensorType:
+    """`x`, if RETURNN allows a tensor with its marks."""
+    batches = [axis for axis, dim in enumerate(x.dims) if dim.is_batch]
+    if len(batches) > 1:
+        raise Fault("NL205", f"would give {x}, with two batch axes", at=at)
+    for mark, axis in (("time", x.time_axis), ("feature", x.feature_axis)):
+        if axis is not None and (axis in batches or axis >= x.rank):
+            raise Fault("NL205", f"would put the {mark} mark on the batch axis, or on none, of {list(x.dims)}", at=at)
+    if x.sparse and x.feature_axis is not None:
+        raise Fault("NL205", "would give a sparse output with a feature axis", at=at)
+    return x
+
+
+def measured_axes(x: TensorType) -> list[int]:
+    """The axes that have sequence lengths."""
+    return [axis for axis in x.dynamic_axes if x.dims[axis].varies_over is not None]
+
+
+def require_maskable(x: TensorType, axes: Sequence[int], at: OptionPath | None = None) -> None:
+    """Padding can be masked only in a tensor that has every axis over which the lengths vary."""
+    for axis in axes:
+        dim = x.dims[axis]
+        if lacking := [over for over in dim.varies_over or () if over not in x.dims]:
+            message = f"cannot mask the axis {dim} of {x}: its lengths vary over {lacking[0]}, which that lacks"
+            raise Fault("NL205", message, at=at, dims=[dim])
+
+
+def require_indices(x: TensorType, at: OptionPath) -> None:
+    if x.dtype not in (None, *INDEX_DTYPES):
+        raise Fault("NL205", f"needs int32 or int64 in {at!r}, but gets {x.dtype}", at=at, help="cast it")
+
+
+def only_source(ctx: Context) -> TensorType:
+    """The output of a layer's one source."""
+    sources = ctx.sources()
+    if len(sources) != 1:
+        raise Fault("NL104", f"needs exactly one source, but has {len(sources)}", at="from")
+    return sources[0].output
+
+
+def refuse_sources(ctx: Context) -> None:
+    if ctx.sources():
+        raise Fault("NL104", 'has no input, so it takes no "from"', at="from")
+
+
+def keep_tensor_name(ctx: Context) -> None:
+    """The output goes by the name of the input."""
+    if len(ctx.sources()) == 1:
+        ctx.name_tensor(ctx.sources()[0].tensor_name)
+
+
+def dtype_option(ctx: Context, default: str | None) -> Any:
+    dtype = ctx.option("dtype", default)
+    if dtype is not None and not isinstance(dtype, str):
+        raise ctx.bad_value("dtype", 'a name such as "float32"')
+    return dtype
+
+
+def dim_list(ctx: Context, at: str) -> list[Dim]:
+    """An option that lists dim tags."""
+    dims = ctx.option(at)
+    if not isinstance(dims, (list, tuple)) or not all(isinstance(dim, Dim) for dim in dims):
+        raise ctx.bad_value(at, "a list of dim tags")
+    return list(dims)
+
+
+def shape_option(ctx: Context, name: str) -> list[Dim]:
+    """The tags of "shape". A plain size becomes a tag called `name`:INDEX, a feature if it stands last."""
+    shape = ctx.option("shape")
+    if not isinstance(shape, (list, tuple)) or not all(isinstance(size, Dim) or is_int(size) for size in shape):
+        raise ctx.bad_value("shape", "a list of integers and dim tags")
+    kinds = ["spatial"] * (len(shape) - 1) + ["feature"]
+    return [
+        size if isinstance(size, Dim) else ctx.new_dim(f"{name}:{index}", size, kinds[index], at=("shape", index))
+        for index, size in enumerate(shape)
+    ]

@@ -1,0 +1,83 @@
+"""Layers that reduce over axes."""
+
+from __future__ import annotations
+
+from netlint.plugin import Context, Dim, Fault, TensorType, layer_rule
+from netlint_plugins._axes import holds_integer, measured_axes, require_maskable, with_batch_at
+
+_MODES = ("max", "min", "sum", "mean", "avg", "logsumexp", "any", "all", "argmax", "argmin")
+
+
+@layer_rule("reduce")
+def reduce(ctx: Context) -> TensorType:
+    x, mode = ctx.input(), ctx.option("mode", "")
+    at = "axes" if ctx.option("axis", None) is None else "axis"
+    description = ctx.option(at, None)
+    if description is None:
+        raise Fault("NL103", 'lacks the option "axis"')
+    if not isinstance(mode, str):
+        raise ctx.unknown_name("mode", mode, _MODES)
+    mode = mode.lower()
+    if not x.known and description in ("T", "t", "time") and not mode.startswith("arg"):
+        return x
+    if x.sparse:
+        raise Fault("NL205", f"cannot reduce the sparse input {x}", at="from")
+    place = ctx.integer("enforce_batch_dim_axis", None)
+    x = with_batch_at(ctx, x, 0 if place is None and holds_integer(description) else place)
+    axes = ctx.axes(x, at)
+    if not axes:
+        tags = [description] if isinstance(description, Dim) else []
+        raise Fault("NL201", f"has nothing to reduce: {description!r} names no axis of {x}", at=at, dims=tags)
+    out = _reduced(ctx, x, axes)
+    if mode.startswith("arg"):
+        if len(axes) > 1:
+            raise Fault("NL201", f"needs one axis for {mode}, but {description!r} names {len(axes)} of {x}", at=at)
+        out = out.replace(dtype="int32", sparse_dim=x.dims[axes[0]], feature=None)
+    ctx.building(out)
+    if at == "axis" and ctx.option("axes", None) is not None:
+        raise Fault("NL104", 'has both "axis" and "axes"', at="axes")
+    if mode not in _MODES:
+        raise ctx.unknown_name("mode", ctx.option("mode"), _MODES)
+    _check_dtype(x, mode)
+    _check_masking(ctx, x, axes, mode, at)
+    return out
+
+
+def _reduced(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
+    x = x.replace(time=x.time_axis, bare=False)
+    if ctx.option("keep_dims", False):
+        ones = {i: ctx.new_dim(f"{ctx.name}:keep-dim-{i}", 1, x.dims[i].kind, at="keep_dims") for i in axes}
+        return x.replace(dims=[ones.get(axis, dim) for axis, dim in enumerate(x.dims)])
+    # Unlike elsewhere, "there is none" survives the loss of an axis.
+    out = x.remove_axes(*axes)
+    out = out.replace(time=None) if x.time_mark is None else out
+    return out.replace(feature=None) if x.feature_mark is None else out
+
+
+def _check_dtype(x: TensorType, mode: str) -> None:
+    if x.dtype is None:
+        return
+    if mode in ("any", "all"):
+        fits = x.dtype == "bool"
+    elif mode == "logsumexp":
+        fits = "int" not in x.dtype and x.dtype != "bool"
+    else:
+        fits = x.dtype != "bool" or mode.startswith("arg")
+    if not fits:
+        raise Fault("NL205", f"cannot take the {mode} of {x.dtype} input", at="mode", help="cast it first")
+
+
+def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: str) -> None:
+    wanted = ctx.option("use_time_mask", None)
+    if wanted is not None and not isinstance(wanted, bool):
+        raise ctx.bad_value("use_time_mask", "True, False or None")
+    masked = [axis for axis in measured_axes(x) if axis in axes]
+    if wanted is False or not masked:
+        return
+    if set(axes) == {x.batch_axis, x.time_axis}:
+        if ctx.option("keep_dims", False):
+            raise Fault("NL104", "cannot keep its dims when it reduces over batch and time at once", at="keep_dims")
+        return
+    require_maskable(x, masked, at)
+    if x.dtype and ((mode in ("mean", "avg") and x.dtype != "float32") or (x.dtype == "bool" and "arg" in mode)):
+        raise Fault("NL205", f"cannot take the {mode} of {x.dtype} over a dynamic axis", at="mode", help="cast it")

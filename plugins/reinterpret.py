@@ -1,0 +1,168 @@
+"""`reinterpret_data`: the same values under other marks and tags."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType, find_axes, layer_rule
+from netlint_plugins._axes import checked, holds_integer, is_int, measured_axes
+
+_MARKS = {"B": "batch", "T": "time", "F": "feature"}
+
+
+@layer_rule("reinterpret_data")
+def reinterpret_data(ctx: Context) -> TensorType:
+    size_base = ctx.layer("size_base") if ctx.option("size_base", None) else None
+    batch_base = ctx.layer("batch_dim_base") if ctx.option("batch_dim_base", None) else None
+    x = ctx.input()
+    if not x.known and not any(map(ctx.has, ("switch_axes", "set_axes", "set_dim_tags", "set_sparse"))):
+        return x
+    batch_major, time_major = ctx.option("enforce_batch_major", False), ctx.option("enforce_time_major", False)
+    if batch_major and time_major:
+        raise Fault("NL104", "cannot be both batch-major and time-major", at="enforce_time_major")
+    x = x.batch_major() if batch_major else x.time_major() if time_major else x
+    out = _set_axes(ctx, _switch_axes(ctx, x), numbered=bool(batch_major or time_major))
+    out = _take_lengths(out, size_base)
+    tags = _new_tags(ctx)
+    for description, tag in tags:
+        out = _retag(out, _tagged_axis(ctx, out, description), tag)
+    out = checked(_set_sparse(ctx, out))
+    if batch_base:
+        ctx.set_beam(batch_base.beam_size)
+    ctx.building(out)
+    if size_base and measured_axes(x) and len(measured_axes(x)) != len(measured_axes(size_base.output)):
+        message = f"cannot take the lengths of {size_base.output} for {x}: they differ in how many axes are dynamic"
+        raise Fault("NL202", message, at="size_base")
+    for description, tag in tags:
+        if holds_integer(description):
+            raise ctx.bad_value("set_dim_tags", "keyed by dim tags or names of axes, not numbers")
+        old = x.dims[_tagged_axis(ctx, x, description)]
+        if tag.size != old.size:
+            message = f"relabels the axis {old} as {tag}, which has another size"
+            raise Fault("NL203", message, at="set_dim_tags", dims=[old, tag])
+    return out
+
+
+def _mark(ctx: Context, name: Any, at: OptionPath) -> str:
+    if isinstance(name, str) and name.upper() in _MARKS:
+        return _MARKS[name.upper()]
+    if name not in [f"{mark}_dim_axis" for mark in _MARKS.values()]:
+        raise Fault("NL104", f'has {name!r} where "B", "T" or "F" belongs', at=at)
+    return str(name).partition("_")[0]
+
+
+def _put_mark(x: TensorType, mark: str, axis: int | None, at: str) -> TensorType:
+    if mark == "feature":
+        return x.replace(feature=axis)
+    if mark == "time":
+        return x if x.bare and axis is None else x.replace(time=axis, bare=False)
+    if axis != x.batch_axis:
+        raise Fault("NL104", f"cannot move the batch mark of {x}", at=at, help='use "set_dim_tags"')
+    return x
+
+
+def _switch_axes(ctx: Context, x: TensorType) -> TensorType:
+    names = ctx.option("switch_axes", None)
+    if not names:
+        return x
+    if not isinstance(names, (str, list, tuple)) or len(names) != 2:
+        raise ctx.bad_value("switch_axes", 'two marks, such as "TF"')
+    marks = [_mark(ctx, name, "switch_axes") for name in names]
+    for mark, axis in zip(marks, [getattr(x, f"{mark}_axis") for mark in reversed(marks)], strict=True):
+        if x.bare and mark == "time" and axis is not None:
+            raise Fault("NL205", f'cannot switch a time mark onto {x}, which "dims" declared', at="switch_axes")
+        x = _put_mark(x, mark, axis, "switch_axes")
+    return x
+
+
+def _set_axes(ctx: Context, x: TensorType, *, numbered: bool) -> TensorType:
+    wanted = ctx.option("set_axes", None) or {}
+    if not isinstance(wanted, dict):
+        raise ctx.bad_value("set_axes", 'a dict such as {"T": "stag:time"}')
+    for name in sorted(wanted, key=str):
+        at = ("set_axes", name)
+        mark = _mark(ctx, name, at)
+        if isinstance(wanted[name], int) and not numbered:
+            advice = 'name the axis, or set "enforce_batch_major"'
+            raise Fault("NL104", "numbers an axis without fixing their order", at=at, help=advice)
+        axis = None if wanted[name] is None else ctx.axis(x, at)
+        x = _put_mark(x.replace(bare=False) if mark == "time" else x, mark, axis, "set_axes")
+    return x
+
+
+def _take_lengths(x: TensorType, base: Layer | None) -> TensorType:
+    if base is None or not (own := measured_axes(x)):
+        return x
+    theirs, dims = measured_axes(base.output), list(x.dims)
+    for axis, other in zip(own, theirs, strict=False):
+        dims[axis] = base.output.dims[other]
+    return x.replace(dims=dims)
+
+
+def _new_tags(ctx: Context) -> list[tuple[Any, Dim]]:
+    try:
+        tags = dict(ctx.option("set_dim_tags", None) or {})
+    except (TypeError, ValueError):
+        raise ctx.bad_value("set_dim_tags", "a dict from axes to dim tags") from None
+    if not all(isinstance(tag, Dim) for tag in tags.values()):
+        raise ctx.bad_value("set_dim_tags", "a dict from axes to dim tags")
+    return list(tags.items())
+
+
+def _tagged_axis(ctx: Context, x: TensorType, description: Any) -> int:
+    """The axis that a key of "set_dim_tags" names."""
+
+    def positional(style: str, written: Any) -> None:
+        if style == "order":
+            ctx.refuse("positional_axes_refused", f"names an axis by its position ({written!r})", at="set_dim_tags")
+
+    try:
+        axes = find_axes(x, description, positional)
+    except Fault as fault:
+        fault.at = "set_dim_tags"
+        raise
+    if len(axes) != 1:
+        message = f"needs one axis to relabel, but {description!r} names {len(axes) or 'none'} of {list(x.dims)}"
+        raise Fault("NL201", message, at="set_dim_tags", dims=[description] if isinstance(description, Dim) else [])
+    return axes[0]
+
+
+def _retag(x: TensorType, axis: int, tag: Dim) -> TensorType:
+    """A tag that nothing has defined yet takes the size and lengths of the one it replaces."""
+    old = x.dims[axis]
+    if tag.varies_over is None and old.varies_over is not None:
+        if old.is_dynamic:
+            tag.define_lengths(old.varies_over)
+        else:
+            name, generated = tag.name, tag.root.generated
+            tag.declare_same_as(Dim(name, old.size_or_unknown, tag.kind, generated=generated, origin=old.origin))
+    return x.replace_dim(axis, tag)
+
+
+def _set_sparse(ctx: Context, x: TensorType) -> TensorType:
+    sparse = ctx.option("set_sparse", None)
+    if sparse is not None and not isinstance(sparse, bool):
+        raise ctx.bad_value("set_sparse", "True or False")
+    classes = ctx.option("set_sparse_dim", x.feature_dim.size_or_unknown if x.feature_dim else None)
+    if ctx.has("set_sparse_dim") and not (classes is None or is_int(classes) or isinstance(classes, Dim)):
+        raise ctx.bad_value("set_sparse_dim", "an integer, a dim tag or None")
+    at = "set_sparse_dim" if ctx.has("set_sparse_dim") else "set_sparse"
+    if sparse and not x.sparse:
+        size = None if isinstance(classes, Dim) else classes
+        x = x.replace(
+            sparse_dim=ctx.new_dim(f"{ctx.name}_output:sparse-dim", size, "feature", at=at), feature="default"
+        )
+    elif sparse is False:
+        x = x.replace(sparse_dim=None)
+    more = ctx.option("increase_sparse_dim", None)
+    if x.sparse_dim is None:
+        if ctx.has("set_sparse_dim") or more:
+            at = "increase_sparse_dim" if more else at
+            raise Fault("NL205", f"has {at}, but {x} is not sparse", at=at, help='add "set_sparse": True')
+        return x
+    dim = classes if isinstance(classes, Dim) else x.sparse_dim
+    if not isinstance(classes, Dim) and classes != dim.size_or_unknown:
+        dim = ctx.new_dim(f"{ctx.name}:set-sparse-dim", classes, "feature", at=at)
+    if more:
+        dim += more if isinstance(more, Dim) else ctx.integer("increase_sparse_dim")
+    return x.replace(sparse_dim=dim)

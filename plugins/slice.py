@@ -1,0 +1,152 @@
+"""Layers that cut parts out of an axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from netlint.plugin import Context, Dim, Fault, Layer, OpaqueTensor, TensorType, Undecidable, layer_rule
+from netlint_plugins._axes import (
+    declared,
+    dim_list,
+    is_int,
+    keep_tensor_name,
+    keeps_features,
+    named_axis,
+    require_indices,
+)
+from netlint_plugins._gathering import gathered
+
+_MOST_SPLITS = 10_000
+
+
+@layer_rule("slice")
+def slice_(ctx: Context) -> TensorType:
+    x = ctx.input()
+    if keeps_features(ctx, x):
+        return x
+    axis = ctx.axis(x)
+    old = new = x.dims[axis]
+    start, end, step = (ctx.integer(f"slice_{part}", None) for part in ("start", "end", "step"))
+    if old.is_batch and (start or end is not None or step not in (None, 1)):
+        raise Undecidable("it slices the batch axis", ctx.span("axis"))
+    if start and start < 0:
+        raise ctx.bad_value("slice_start", "zero or more")
+    if end is not None and end >= 0:
+        new = ctx.new_dim(f"{ctx.name}:slice-end", end - (start or 0), old.kind, at="slice_end")
+    else:
+        new = new.sub_left(start) if start else new
+        new = new - -end if end else new
+    new = new.divide(abs(step), "ceildiv") if step else new
+    out = x.replace_dim(axis, declared(ctx, new))
+    ctx.building(out)
+    if step == 0:
+        raise ctx.bad_value("slice_step", "other than zero")
+    size = new.size
+    real = size if old.size is None else len(range(old.size)[start:end:step])
+    if size is not None and (size != real or size < 0):
+        cut = ":".join("" if part is None else str(part) for part in (start, end, step)).removesuffix(":")
+        at = "slice_start" if end is None else "slice_end"
+        raise Fault("NL205", f"takes [{cut}] of the axis {old}, which does not give {size} entries", at=at, dims=[old])
+    return out
+
+
+@layer_rule("slice_nd")
+def slice_nd(ctx: Context) -> TensorType:
+    start, size = (
+        ctx.layer(at) if isinstance(ctx.option(at, None), str) else ctx.option(at, None) for at in ("start", "size")
+    )
+    x = ctx.input()
+    if keeps_features(ctx, x, "T"):
+        return x
+    axis = named_axis(ctx, x, "axis", "T")
+    if not (start is None or is_int(start) or isinstance(start, Layer)):
+        raise ctx.bad_value("start", "an integer or the name of a layer")
+    starts = start.output if isinstance(start, Layer) else TensorType([], "int32")
+    require_indices(starts, "start")
+    window = _window(ctx, x.dims[axis], starts, size)
+    out = gathered(ctx, x, axis, starts.insert_dim(window, starts.rank))
+    ctx.name_tensor(f"{ctx.name}_gather_output")
+    ctx.building(out)
+    if not isinstance(start, Layer):
+        _check_fixed_start(ctx, x.dims[axis], start or 0, window)
+    return out
+
+
+def _window(ctx: Context, cut: Dim, starts: TensorType, size: Any) -> Dim:
+    given, name = ctx.dim("out_spatial_dim"), f"sliced-time:{ctx.name}"
+    if isinstance(size, Dim):
+        if given and given.varies_over is None:
+            given.declare_same_as(size)
+        if given and given != size:
+            message = f"declares the out_spatial_dim {given}, but its size is {size}"
+            raise Fault("NL203", message, at="out_spatial_dim", dims=[given, size])
+        return given or size
+    if isinstance(size, Layer):
+        dim = size.facts.get("length_of") or ctx.new_dim(name, None, at="size", varies_over=size.output.dims)
+    elif size is None or is_int(size):
+        over = ctx.common([starts, TensorType(cut.varies_over or ())], allow_broadcast=True).dims
+        dim = ctx.new_dim(name, size, at="size", base=cut, varies_over=over)
+    else:
+        raise ctx.bad_value("size", "an integer, a dim tag, the name of a layer or None")
+    declared(ctx, dim, "out_spatial_dim")
+    return given or dim
+
+
+def _check_fixed_start(ctx: Context, cut: Dim, start: int, window: Dim) -> None:
+    if start < 0:
+        raise ctx.bad_value("start", "zero or more")
+    if cut.size is not None and window.size is not None and len(range(cut.size)[start:][: window.size]) != window.size:
+        message = f"takes {window.size} entries from {start} on, but the axis {cut} ends before that"
+        raise Fault("NL205", message, at="size", dims=[cut])
+
+
+@layer_rule("split")
+def split(ctx: Context) -> TensorType:
+    x = ctx.input()
+    keep_tensor_name(ctx)
+    if not x.known and ctx.option("axis", None) in (None, "F", "f", "feature") and x.feature_dim:
+        parts: list[TensorType] = [OpaqueTensor(dim) for dim in _parts(ctx, x.feature_dim)]
+    else:
+        axis = x.require_axis("feature") if ctx.option("axis", None) is None else named_axis(ctx, x)
+        parts = [x.replace_dim(axis, dim) for dim in _parts(ctx, x.dims[axis])]
+    for index, part in enumerate(parts):
+        ctx.sub_output(str(index), part)
+    return x
+
+
+def _parts(ctx: Context, whole: Dim) -> list[Dim]:
+    at = next((at for at in ("num_splits", "size_splits", "out_dims") if ctx.option(at, None)), None)
+    if at is None:
+        raise Fault("NL103", 'needs "num_splits", "size_splits" or "out_dims"')
+    total = whole.size_or_unknown
+    if total is None:
+        raise Fault("NL204", f"cannot split the axis {whole}, which is dynamic", at="axis", dims=[whole])
+    sizes: list[Any] = []
+    if at == "num_splits":
+        count = ctx.integer(at, least=1)
+        if isinstance(total, int) and total % count:
+            raise Fault("NL205", f"cannot split the axis {whole} into {count} equal parts", at=at, dims=[whole])
+        if count > _MOST_SPLITS:
+            raise Undecidable(f"it splits into more than {_MOST_SPLITS} parts", ctx.span(at))
+        sizes = [total // count if isinstance(total, int) else "?"] * count
+    elif at == "size_splits":
+        sizes = ctx.option(at)
+        if not isinstance(sizes, (list, tuple)) or not all(isinstance(size, int) and size >= 0 for size in sizes):
+            raise ctx.bad_value(at, "a list of sizes")
+        _check_sum(sizes, whole, at)
+    if not ctx.option("out_dims", None):
+        # Equal parts are as wide as they are because of the whole, so drift is traced through them.
+        origin = next(iter(whole.origins()), None) if at == "num_splits" else None
+        names = (f"{ctx.name}_split{index}" for index in range(len(sizes)))
+        return [
+            Dim(name, size, whole.kind, origin=origin or ctx.origin(at))
+            for name, size in zip(names, sizes, strict=True)
+        ]
+    dims = dim_list(ctx, "out_dims")
+    _check_sum([dim.size_or_unknown for dim in dims], whole, "out_dims")
+    return dims
+
+
+def _check_sum(sizes: Any, whole: Dim, at: str) -> None:
+    if "?" not in (*sizes, whole.size_or_unknown) and (None in sizes or sum(sizes) != whole.size):
+        raise Fault("NL205", f"splits into {list(sizes)}, which do not add up to the axis {whole}", at=at, dims=[whole])

@@ -1,0 +1,79 @@
+"""Constants and variables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from netlint.plugin import BATCH, Context, Dim, Fault, NumpyInt, TensorType, Undecidable, Unknown, layer_rule
+from netlint_plugins._axes import checked, dtype_option, refuse_sources, shape_option
+
+_DTYPES = {bool: "bool", int: "int32", float: "float32"}
+
+
+@layer_rule("constant", sources="optional", limit="A value that NumPy computes is known only with `shape` and `dtype`.")
+def constant(ctx: Context) -> TensorType:
+    ctx.layers("shape_deps")
+    value, dtype = ctx.raw("value", 0.0), dtype_option(ctx, None)
+    shaped = ctx.option("shape", None) is not None
+    if not (isinstance(value, Unknown) and shaped):
+        value = ctx.option("value", 0.0)
+        if isinstance(value, (list, tuple, dict)) or value is None:
+            raise ctx.bad_value("value", "a number or a NumPy array")
+        if not isinstance(value, (int, float, str)):
+            raise Undecidable("its value is neither a number nor a string", ctx.span("value"))
+        if dtype is None and isinstance(value, (str, NumpyInt)):
+            raise Fault("NL103", f'needs a "dtype" for the value {value!r}', at="value")
+        dtype = dtype or next(name for kind, name in _DTYPES.items() if isinstance(value, kind))
+    dims = shape_option(ctx, f"{ctx.name}_const:static") if shaped else []
+    if ctx.option("with_batch_dim", False) and BATCH not in dims:
+        dims.insert(0, BATCH)
+    out = TensorType(dims, dtype, sparse_dim=ctx.dim("sparse_dim"))
+    if ctx.has("feature_dim"):
+        out = out.replace(feature=feature_place(ctx, out))
+    ctx.name_tensor(f"{ctx.name}_const")
+    ctx.building(checked(out))
+    refuse_sources(ctx)
+    _check_value(ctx, value, dtype)
+    return out
+
+
+def feature_place(ctx: Context, x: TensorType) -> int | None:
+    dim = ctx.dim("feature_dim")
+    if dim is not None and dim not in x.dims:
+        raise Fault("NL203", f"declares the feature_dim {dim}, which {x} lacks", at="feature_dim", dims=[dim])
+    return None if dim is None else ctx.axis(x, "feature_dim")
+
+
+def _check_value(ctx: Context, value: Any, dtype: str | None) -> None:
+    if isinstance(value, Unknown) or dtype is None:
+        return
+    whole = "int" in dtype or dtype == "bool"
+    if isinstance(value, str) != (dtype == "string") or (whole and isinstance(value, float)):
+        raise Fault(
+            "NL104", f"has the value {value!r}, which is no {dtype}", at="value" if ctx.has("value") else "dtype"
+        )
+
+
+@layer_rule("variable", sources="optional")
+def variable(ctx: Context) -> TensorType:
+    initial = ctx.layer("init_by_layer") if ctx.option("init_by_layer", None) else None
+    own, dtype = shape_option(ctx, f"{ctx.name}:static"), dtype_option(ctx, "float32")
+    for index, dim in enumerate(own):
+        if dim.size_or_unknown in (None, 0):
+            message = f"needs a static size above zero for each axis, but has {dim}"
+            raise Fault("NL204", message, at=("shape", index), dims=[dim])
+    front: list[Dim] = [BATCH] if ctx.option("add_batch_axis", False) else []
+    if ctx.option("add_time_axis", False):
+        front.append(ctx.new_dim(f"{ctx.name}:dummy-time", 1, at="add_time_axis"))
+    out = TensorType([*front, *own], dtype)
+    ctx.building(out)
+    refuse_sources(ctx)
+    name = ctx.option("param_name", None) or ctx.name
+    if not isinstance(name, str):
+        raise ctx.bad_value("param_name", "a string")
+    if ctx.option("saveable", True):
+        sizes = [ctx.sized(dim, f"axis {index}") for index, dim in enumerate(own)]
+        ctx.parameter(name, *sizes, dtype=dtype, optional=bool(ctx.option("non_critical_for_restore", False)))
+    if initial and initial.output.known:
+        ctx.align(initial.output, TensorType(own, dtype))
+    return out
