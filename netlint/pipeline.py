@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,6 +13,7 @@ from netlint.checks.loading import check_loading
 from netlint.checks.merge import Merger, format_epochs
 from netlint.checks.reading import limits_reached, not_checked, refusal
 from netlint.checks.settings import check_settings
+from netlint.checks.shape_comments import MAY_HAVE_ANY, check_shape_comments
 from netlint.checks.stages import check_carry_over, check_stage_keys
 from netlint.model.findings import Finding, InputError
 from netlint.model.options import Options
@@ -36,6 +38,7 @@ from netlint.scenario.select import (
     search_config,
 )
 from netlint.scenario.versions import release_of
+from netlint.source.comments import Comments
 from netlint.source.config import Config
 
 MAX_NETWORKS = 64
@@ -80,6 +83,7 @@ class Analysis:
         self._networks: dict[int, tuple[Scenario, Network]] = {}
         self._checked: set[int] = set()
         self._text = ""
+        self._comments = Comments()
 
     @contextmanager
     def contained(self) -> Iterator[None]:
@@ -116,6 +120,7 @@ class Analysis:
 
         parsed = parse_config(path, text)
         self._text = parsed.text
+        self._comments = Comments(path, parsed.text)
         if follow_scripts and impression.script:
             from netlint.script_steps import check_script
 
@@ -145,6 +150,8 @@ class Analysis:
         if not every_stage:
             self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
         self._check_loading(plan, selector)
+        if stage.scenario is selector.at("last").scenario and re.search(MAY_HAVE_ANY, self._text):
+            self.merger.add(check_shape_comments(self.network_of(stage.scenario), self._comments), selector.task)
         if training and self.options.task is None and evaluate:
             self._check_search(selector, evaluate)
 
@@ -208,7 +215,7 @@ class Analysis:
                 from netlint.propagate.build import propagate
 
                 with in_effect(scenario):
-                    network = propagate(scenario, self.options.plugins)
+                    network = propagate(scenario, self.options.plugins, self._comments)
             self.result.problems += [f"{self.result.config}: {crash}" for crash in network.crashes]
             self._networks[id(scenario)] = scenario, network
         return self._networks[id(scenario)][1]

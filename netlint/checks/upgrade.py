@@ -47,4 +47,6 @@ def check_parameters_fit(scenario: Scenario, network: Network, own: Scenario, be
     saved = predict_checkpoint(before, name)
     plan = LoadPlan(CheckpointStore(), scenario.task, main=saved, main_source=Source("--behavior-version", name))
     for finding in check_loading(plan, scenario, network):
-        yield replace(finding, code="NL505", severity="note" if finding.severity == "note" else "warning")
+        # An edit that makes today's model fit again only spells out today's defaults.
+        edits = tuple(replace(edit, safe=True) for edit in finding.edits)
+        yield replace(finding, code="NL505", severity="note" if finding.severity == "note" else "warning", edits=edits)

@@ -25,6 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     baseline.add_argument("--no-baseline", dest="baseline", action="store_false", help="ignore the settings' baseline")
     baseline.add_argument("--write-baseline", metavar="FILE", help="accept the present errors and warnings")
     parser.set_defaults(baseline=True)
+    group = parser.add_argument_group("fixes")
+    group.add_argument("--fix", action="store_true", help="make the edits that keep the network as it is")
+    group.add_argument("--diff", action="store_true", help="show the edits and write nothing; exit 1 if there are any")
+    group.add_argument("--unsafe-fixes", action="store_true", help="also make edits that guess, such as for typos")
     group = parser.add_argument_group("output")
     group.add_argument("--format", choices=FORMATS, default="text", help="default: text")
     group.add_argument("--notes", action="store_true", help="show notes too, such as why a layer was not checked")
@@ -32,6 +36,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if not (args.fix or args.diff):
+        if args.unsafe_fixes:
+            raise InputError("--unsafe-fixes goes with --fix or --diff")
+        return _report(args)
+    from netlint.cli.rewriting import fix_files
+
+    paths, keywords = lint_arguments(args)
+    keywords |= {"select": args.select, "ignore": args.ignore, "baseline": args.baseline}
+    count, failed = fix_files(args, paths, keywords)
+    # With standard input, standard output carries the fixed config.
+    status = int(args.diff and count > 0) if args.diff or keywords["source"] is not None else _report(args)
+    return 2 if failed else status
+
+
+def _report(args: argparse.Namespace) -> int:
     try:
         report = _write_baseline(args) if args.write_baseline else lint_as_asked(args, args.baseline)
     except InputError as error:

@@ -13,6 +13,8 @@ from netlint.model.findings import InputError, did_you_mean
 COMMANDS = {
     "check": "lint configs (the default)",
     "shapes": "list each layer's shape and parameters",
+    "graph": "draw the network",
+    "annotate": "write each layer's shape into a comment",
     "inspect": "list the variables of a checkpoint",
     "diff": "say whether one config's checkpoints load into another",
     "verify": "build a config in real RETURNN, which EXECUTES it, and compare",

@@ -14,21 +14,25 @@ from netlint.propagate.network import Network
 from netlint.propagate.registry import load_registry
 from netlint.propagate.scope import Frame, RootScope, Scope
 from netlint.scenario.scenario import Scenario
+from netlint.source.comments import Comments
 
 
-def propagate(scenario: Scenario, plugins: tuple[str, ...] = ()) -> Network:
+def propagate(scenario: Scenario, plugins: tuple[str, ...] = (), comments: Comments | None = None) -> Network:
     """Every layer's type and parameters, and the findings on the way, in the order that RETURNN would meet them."""
     if doubt := doubt_of(scenario.network):
         return Network(unchecked=doubt.cause)
     if not isinstance(scenario.network, dict):
         return Network(unchecked="the network is not a dict")
-    run = Driver(scenario, load_registry(tuple(plugins)))
+    run = Driver(scenario, load_registry(tuple(plugins)), comments or Comments())
     frame = Frame(run)
-    root = RootScope(scenario.network, frame, _flags(scenario), read_inputs(run))
+    inputs = read_inputs(run)
+    root = RootScope(scenario.network, frame, _flags(scenario), inputs)
     frame.pending.extend(root.roots())
     run.drain(frame)
     run.reaching = False
-    return collect(run, root, list(_entries(run, root, None, in_rec=False)))
+    network = collect(run, root, list(_entries(run, root, None, in_rec=False)))
+    network.inputs = {layer.name: layer.output.shape() for layer in (inputs or {}).values()}
+    return network
 
 
 def _flags(scenario: Scenario) -> Flags:

@@ -76,7 +76,9 @@ def _result(run: Run, entry: Entry, parameters_known: bool) -> LayerResult:
     )
     known = parameters_known and (outcome.parameters_known if state == "built" else not run.incomplete)
     given = outcome.input.shape() if outcome.input else None
-    return LayerResult(shape, node.options, node.name_span, given, outcome.input_feature_origin, known, outcome.prefix)
+    return LayerResult(
+        shape, node.options, node.name_span, given, outcome.input_feature_origin, known, outcome.prefix, node.value_span
+    )
 
 
 def _remarks(run: Run, entry: Entry) -> list[Remark]:

@@ -12,6 +12,7 @@ from netlint.model.findings import Edit, Severity
 from netlint.model.shapes import Origin, ParameterAxis
 from netlint.model.spans import Span
 from netlint.model.tensor import OpaqueTensor, TensorType
+from netlint.model.values import value_span
 from netlint.propagate.lifting import Lifter
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from netlint.propagate.reuse import Reuse
     from netlint.propagate.scope import Frame, Scope
     from netlint.scenario.scenario import Scenario
+    from netlint.source.comments import Comments
 
 ReadKind = Literal["now", "prev", "parameters"]
 
@@ -162,6 +164,12 @@ class Node:
         self.inner: Scope | None = None
         """Its subnetwork, once opened."""
 
+    @property
+    def value_span(self) -> Span | None:
+        """Where the net dict's value for it was written: its dict, or the call that makes it."""
+        layers = self.scope.layers
+        return value_span(layers, self.path if self.path in layers else self.name)
+
     def option(self, name: str) -> Any:
         """An option as written, or None."""
         return self.options.get(name) if isinstance(self.options, dict) else None
@@ -184,7 +192,8 @@ class Waiting(BaseException):
 class Run(ABC):
     """The state of propagating one scenario."""
 
-    def __init__(self, scenario: Scenario, registry: Registry) -> None:
+    def __init__(self, scenario: Scenario, registry: Registry, comments: Comments) -> None:
+        self.comments = comments
         self.scenario = scenario
         self.dialect = scenario.dialect
         self.registry = registry

@@ -11,6 +11,7 @@ from netlint.model.tensor import OpaqueTensor
 from netlint.model.values import Unknown, doubt_of, key_span
 from netlint.propagate import batch_norm, cycles, losses
 from netlint.propagate.context import Context, Inferred
+from netlint.propagate.declared_shape import declared_output
 from netlint.propagate.graph import UNKNOWN_OUTPUT, Node, Outcome, Remark
 from netlint.propagate.lookup import Cycle
 from netlint.propagate.options import as_source
@@ -193,6 +194,9 @@ def _give_up(ctx: Context, gap: Undecidable) -> None:
         return
     outcome.built = not ctx._node.scope.frame.template
     ctx._run.incomplete |= ctx._run.reaching
+    if not gap.inherited and (declared := declared_output(ctx)):
+        outcome.output, outcome.unchecked = declared, None
+        return
     n_out = None if doubt_of(options) or not isinstance(options, dict) else options.get("n_out")
     if isinstance(n_out, int) and gap.inherited and "n_out" not in outcome.waived and "out_type" not in options:
         outcome.output = OpaqueTensor(ctx.new_dim(f"{ctx.name}:feature-dense", n_out, "feature", at="n_out"))

@@ -26,6 +26,8 @@ class LayerResult:
     """False if it may own variables that `Network.parameters` lacks."""
     scope: str
     """The prefix of its variables' names, ending in "/" unless empty."""
+    value_span: Span | None = None
+    """Its dict, or the call that makes it."""
 
 
 @dataclass
@@ -36,6 +38,8 @@ class Network:
     """By path, in the order of the net dict, with nested layers after their parent."""
     parameters: dict[str, Parameter] = field(default_factory=dict)
     """By checkpoint name. Only those that RETURNN certainly creates and saves."""
+    inputs: dict[str, Shape | None] = field(default_factory=dict)
+    """By "data:KEY"."""
     findings: list[Finding] = field(default_factory=list)
     unchecked: str | None = None
     """Why the network as a whole could not be looked at, or may have more layers."""

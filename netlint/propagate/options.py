@@ -167,7 +167,7 @@ class Options:
         return (Edit("add_option", span.locate(), as_source(value), last, safe),) if span else ()
 
     def report(self, fault: Fault, severity: Severity = "error", *, topic: str | None = None, weight: int = 0) -> None:
-        """Say something and carry on. Of the network's findings on one `topic`, only the last of the weightiest stays."""
+        """Say something and carry on. Of all findings on one `topic`, only the last of the weightiest stays."""
         self._remark(fault, severity, late=self._building, topic=topic, weight=weight)
 
     def refuse(

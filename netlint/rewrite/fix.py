@@ -1,0 +1,89 @@
+"""Choose and apply the edits that findings offer. A safe edit is kept only if linting again shows that it was."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from netlint.model.findings import Edit, Finding
+from netlint.model.result import ConfigResult
+from netlint.rewrite.edits import Editor
+
+_MOST_ROUNDS = 10
+Lint = Callable[[bytes], ConfigResult]
+Fix = tuple[Edit, ...]
+"""The edits of one finding, which make sense only together."""
+
+
+class Fixed(NamedTuple):
+    content: bytes
+    count: int
+
+
+def fix(path: str, content: bytes, lint: Lint, lint_as_it_runs: Lint, *, unsafe: bool) -> Fixed:
+    """`lint` gives the findings to fix; `lint_as_it_runs` previews no behavior version and hides nothing."""
+    count = 0
+    for _ in range(_MOST_ROUNDS):
+        result = lint(content)
+        offered = _offered(path, result.findings)
+        doubtful = [edits for edits in offered if not all(edit.safe for edit in edits)]
+        if not offered or (len(doubtful) == len(offered) and not unsafe):
+            break
+        trial = _Trial(content, lint, lint_as_it_runs, result)
+        chosen = trial.harmless([edits for edits in offered if edits not in doubtful]) or (doubtful if unsafe else [])
+        changed, applied = trial.editor.apply([edit for edits in chosen for edit in edits])
+        if changed == content:
+            break
+        content, count = changed, count + sum(set(edits) <= set(applied) for edits in chosen)
+    return Fixed(content, count)
+
+
+def _offered(path: str, findings: list[Finding]) -> list[Fix]:
+    """Those within the config itself. Where layers share a place and want different things of it, none is taken."""
+    own = os.path.abspath(path)
+    fixes = [x.edits for x in findings if x.edits and all(os.path.abspath(e.location.path) == own for e in x.edits)]
+    fixes = list(dict.fromkeys(fixes))
+    wishes = Counter((edit.location, edit.option) for edits in fixes for edit in edits)
+    return [edits for edits in fixes if all(wishes[edit.location, edit.option] == 1 for edit in edits)]
+
+
+class _Trial:
+    """A dict in a helper function serves many layers, so an edit that suits one may change another."""
+
+    def __init__(self, content: bytes, lint: Lint, lint_as_it_runs: Lint, result: ConfigResult) -> None:
+        self.editor = Editor(content)
+        self._lint, self._lint_as_it_runs = lint, lint_as_it_runs
+        self._said = _said(result, "error", "warning")
+        self._before = lint_as_it_runs(content)
+
+    def harmless(self, fixes: list[Fix], kept: tuple[Fix, ...] = ()) -> list[Fix]:
+        """Those of the fixes that leave the network as it is, found by halving."""
+        if not fixes or self._keeps_the_network([*kept, *fixes]):
+            return fixes
+        if len(fixes) == 1:
+            return []
+        first = self.harmless(fixes[: len(fixes) // 2], kept)
+        return first + self.harmless(fixes[len(fixes) // 2 :], (*kept, *first))
+
+    def _keeps_the_network(self, fixes: list[Fix]) -> bool:
+        edits = [edit for group in fixes for edit in group]
+        changed, applied = self.editor.apply(edits)
+        if len(applied) < len(edits):
+            return False
+        after = self._lint_as_it_runs(changed)
+        if after.problems or _said(after, "error") - _said(self._before, "error"):
+            return False
+        return _network(after) == _network(self._before) and bool(
+            self._said - _said(self._lint(changed), "error", "warning")
+        )
+
+
+def _said(result: ConfigResult, *severities: str) -> set[tuple[str, str | None, str]]:
+    return {(found.code, found.layer, found.message) for found in result.findings if found.severity in severities}
+
+
+def _network(result: ConfigResult) -> Any:
+    layers = {name: (str(layer.output), layer.sources, layer.state) for name, layer in result.layers.items()}
+    return layers, result.params, result.networks
