@@ -164,4 +164,5 @@ def _text(text: str) -> str:
 
 def _shape_label(shape: Shape | None, previous_step: bool) -> str:
     text = re.sub(r"F(\([^)]*\))?", rf'<font color="{_FEATURE_COLOUR}"><b>\g<0></b></font>', str(shape or "?"))
-    return f"< {'prev: ' * previous_step}{text}>"
+    # Graphviz drops a "]" that stands alone after a tag.
+    return f"< {'prev: ' * previous_step}{text} >"
