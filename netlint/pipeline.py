@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from netlint.checkpoint.saved import Checkpoint
 from netlint.checkpoint.store import CheckpointStore
+from netlint.checks.device import check_dataset_pipeline
 from netlint.checks.loading import check_loading
 from netlint.checks.merge import Merger, format_epochs
 from netlint.checks.reading import limits_reached, not_checked, refusal
@@ -149,6 +150,7 @@ class Analysis:
         self.select(stage.scenario)
         if not every_stage:
             self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
+        self.merger.add(check_dataset_pipeline(stage.scenario), selector.task)
         self._check_loading(plan, selector)
         if stage.scenario is selector.at("last").scenario and re.search(MAY_HAVE_ANY, self._text):
             self.merger.add(check_shape_comments(self.network_of(stage.scenario), self._comments), selector.task)

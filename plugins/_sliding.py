@@ -66,13 +66,13 @@ def per_axis(ctx: Context, at: str, count: int, default: Any, *, least: int = 1)
         raise ctx.bad_value(at, f"an integer of at least {least}, or one for each spatial axis")
     if len(values) != count:
         raise Fault("NL104", f"has {len(values)} values in {at} for a {count}-D window", at=at)
-    if any(isinstance(v, NumpyInt) and v > 1 for v in values) and ctx.dialect.has("lengths_are_terms"):
-        raise _numpy_fault(at if ctx.raw(at) is not None else None)
     return list(values)
 
 
-def _numpy_fault(at: str | None) -> Fault:
-    return Fault("NL104", "has a NumPy integer where RETURNN needs a plain one", at=at, help="wrap it in int()")
+def refuse_numpy(ctx: Context, values: Sequence[Any], at: str, since: str = "conv_lengths_are_terms") -> None:
+    """Arithmetic on dim tags takes plain integers only."""
+    if any(isinstance(value, NumpyInt) for value in values) and ctx.dialect.has(since):
+        raise Fault("NL104", f"has a NumPy integer in {at}, where a plain one belongs", at=at, help="wrap it in int()")
 
 
 def window_sizes(ctx: Context, at: str, *, tags: bool = False) -> list[Any]:
@@ -235,6 +235,8 @@ def slid_output(
 ) -> TensorType:
     """The output of conv, pool or stft, whose window the option `at` sizes."""
     declared, spatial = given_spatial_dims(ctx, len(slides)), []
+    refuse_numpy(ctx, [slide.stride for slide in slides], "strides" if ctx.raw("strides") else at)
+    refuse_numpy(ctx, [slide.window for slide in slides if not slide.same], at)
     for index, slide in enumerate(slides):
         old = layout.spatial[index] if len(layout.spatial) == len(slides) else None
         if declared:
@@ -262,9 +264,14 @@ def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str)
     size, at = term.size_or_unknown, "strides" if slide.stride > 1 and ctx.raw("strides") else at
     if isinstance(size, int) and size < 0:
         return ctx.new_dim(name, 0, at=at)
-    new = ctx.new_dim(name, size, at=at, base=old, varies_over=None)
-    new.declare_same_as(term)
-    return new
+    return renamed(ctx, term, name, at, kind="spatial")
+
+
+def renamed(ctx: Context, term: Dim, name: str, at: str | None = None, *, kind: str | None = None) -> Dim:
+    """The same axis as `term`, which "stag:" also finds by this name."""
+    dim = ctx.new_dim(name, term.size_or_unknown, kind or term.kind, at=at, varies_over=None)
+    dim.declare_same_as(term)
+    return dim
 
 
 def check_input(ctx: Context, x: TensorType, layout: Layout, count: int, at: str, dtype: str = "float32") -> None:

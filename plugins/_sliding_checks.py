@@ -48,7 +48,7 @@ def note_shortest_input(ctx: Context, dim: Dim, slide: Slide, at: str) -> None:
     if needed > max(_shortest(dim, 1)[1], 1):
         message = f"needs sequences of at least {needed} frames on the axis {source}"
         note = "A batch of only shorter ones fails or comes out empty. Among longer ones, a short one gets length 0."
-        ctx.report(Fault("NL405", message, at=at, note=note), "note", topic="shortest input")
+        ctx.report(Fault("NL405", message, at=at, note=note), "note", topic="shortest input", weight=needed)
 
 
 def _shortest(dim: Dim, length: int) -> tuple[Dim, int]:

@@ -38,6 +38,7 @@ def conv(ctx: Context) -> TensorType:
         raise Fault("NL104", "takes no out_type", at="out_type", help='give it "n_out" or "out_dim"')
     if not 1 <= len(slides) <= 3:
         raise ctx.bad_value("filter_size", "a tuple of 1, 2 or 3 sizes")
+    sliding.refuse_numpy(ctx, sizes[:1], "filter_size", "conv_filter_has_tags")
     groups = ctx.integer("groups", 1, least=1)
     if layout:
         x.require_axis("feature")
@@ -70,6 +71,7 @@ def _output_channels(ctx: Context) -> Dim:
         raise Fault("NL103", "has no output size", help='give it "n_out" or "out_dim"')
     if isinstance(size := channels.size_or_unknown, int) and size < 1:
         raise ctx.bad_value("out_dim" if ctx.has("out_dim") else "n_out", "at least 1")
+    sliding.refuse_numpy(ctx, [size], "n_out", "conv_filter_has_tags")
     return channels
 
 
@@ -116,7 +118,7 @@ def _check_given_filter(ctx: Context, kernel: TensorType, window: Sequence[Dim |
     sizes = [Slide(size).size for size in window]
     wanted = [*sizes, n_in.size, n_out.size]
     fits = kernel.rank == len(wanted) and all(kernel.sizes.count(size) == wanted.count(size) for size in wanted)
-    if fits and ctx.dialect.has("lengths_are_terms"):
+    if fits and ctx.dialect.has("conv_filter_has_tags"):
         leniency = ctx.leniency(by_size=True, any_kind=True)
         channels = map_axes(TensorType([n_in, n_out]), (0, 1), kernel, leniency).values()
         rest = [dim for axis, dim in enumerate(kernel.dims) if axis not in channels]

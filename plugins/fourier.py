@@ -67,6 +67,10 @@ def istft(ctx: Context) -> TensorType:
     if spectrum.size != bins:
         raise Fault("NL205", f"needs {bins} frequency bins for its {at}, but gets {x}", at=at, dims=[spectrum])
     sliding.check_input(ctx, x, layout, 1, "from", "complex64")
+    frames = layout.spatial[0]
+    if frames.size is not None and (frames != x.time_dim or slide.size < slide.stride):
+        message = f"can invert the static axis {frames} only if that is its time axis, and the frames leave no gaps"
+        raise Fault("NL205", message, at="in_spatial_dims", dims=[frames])
     return out
 
 

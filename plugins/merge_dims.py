@@ -7,6 +7,7 @@ from itertools import accumulate
 from operator import mul
 
 from netlint.plugin import Context, Dim, Fault, TensorType, describe_axis, find_axes, layer_rule
+from netlint_plugins._sliding import identify, renamed
 
 
 @layer_rule("merge_dims")
@@ -23,7 +24,7 @@ def combine_dims(ctx: Context) -> TensorType:
     x = ctx.input()
     if ctx.has("keep_order"):
         raise Fault("NL102", "always keeps the order of its axes, and takes no keep_order", at="keep_order")
-    if not ctx.dialect.has("combine_dims_is_merge_dims"):
+    if not ctx.dialect.has("combine_dims_keeps_order"):
         return _merge(ctx, x, sorted(ctx.axes(x)))
     return _merge(ctx, x, _listed_axes(ctx, x))
 
@@ -71,8 +72,10 @@ def _refuse_unordered(ctx: Context, x: TensorType) -> list[int]:
 def _merge(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
     if ctx.option("out_type", None):
         raise Fault("NL104", "takes no out_type", at="out_type")
-    ctx.waive("out_dim", *["n_out"] * (x.sparse or ctx.raw("n_out", 0) is None))
     out = _merged_type(ctx, x, axes) if len(axes) > 1 else x
+    ctx.waive("out_dim")
+    if x.sparse or ctx.raw("n_out", 0) is None or (out.feature_dim and out.feature_dim.is_dynamic):
+        ctx.waive("n_out")
     ctx.building(out)
     if not axes:
         raise Fault("NL201", f"has nothing to merge: {ctx.option('axes')!r} names no axis of {x}", at="axes")
@@ -109,13 +112,5 @@ def _product(ctx: Context, parts: list[Dim]) -> Dim:
         merged.operands = tuple(parts)
         return merged
     merged = reduce(mul, parts)
-    if not ctx.dialect.has("lengths_are_terms"):
-        named = ctx.new_dim(f"{ctx.name}_merge_dims", merged.size_or_unknown, merged.kind, varies_over=None)
-        named.declare_same_as(merged)
-        return named
-    if declared := ctx.dim("out_dim"):
-        if declared.varies_over is not None and declared.size != merged.size:
-            message = f"declares the out_dim {declared}, but merges {parts}"
-            raise Fault("NL203", message, at="out_dim", dims=[declared, *parts])
-        merged.declare_same_as(declared)
-    return merged
+    identify(merged, ctx.dim("out_dim"), "out_dim")
+    return merged if ctx.dialect.has("merged_axes_are_terms") else renamed(ctx, merged, f"{ctx.name}_merge_dims")

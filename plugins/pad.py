@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, layer_rule
-from netlint_plugins._sliding import identify
+from netlint_plugins._sliding import identify, renamed
 
 _MODES = ("constant", "reflect", "symmetric", "replication")
 
@@ -18,13 +18,14 @@ def pad(ctx: Context) -> TensorType:
     amounts, declared = _amounts(ctx, len(axes)), _declared(ctx, len(axes))
     dims = list(x.dims)
     for index, (axis, (left, right)) in enumerate(zip(axes, amounts, strict=True)):
-        if dims[axis].is_batch:
+        if dims[axis].is_batch and (left, right) != (0, 0):
+            if ctx.dialect.has("padded_axes_are_terms"):
+                raise Fault("NL201", "cannot pad the batch axis", at="axes")
             raise Undecidable("it pads the batch axis")
         dims[axis] = padded = left + dims[axis] + right
         identify(padded, declared[index], "out_dims")
-        if not ctx.dialect.has("lengths_are_terms"):
-            dims[axis] = ctx.new_dim(f"{ctx.name}_pad{index}", padded.size_or_unknown, padded.kind, varies_over=None)
-            dims[axis].declare_same_as(padded)
+        if not ctx.dialect.has("padded_axes_are_terms") and not padded.is_batch:
+            dims[axis] = renamed(ctx, padded, f"{ctx.name}_pad{index}", "padding")
     out = x.replace(dims=dims)
     ctx.building(out)
     if not axes:
@@ -33,7 +34,13 @@ def pad(ctx: Context) -> TensorType:
         raise Fault("NL205", f"needs a scalar to pad with, but gets {value.output}", at="value")
     sizes = [[side.size if isinstance(side, Dim) else side for side in pair] for pair in amounts]
     if any(size is None or size < 0 for pair in sizes for size in pair):
-        raise ctx.bad_value("padding", "static, and not negative")
+        fault = ctx.bad_value("padding", "static, and not negative")
+        if ctx.raw("mode") != "replication":
+            raise fault
+        ctx.report(fault, "warning")  # The graph builds.
+    for index, axis in enumerate(axes):
+        if axis in axes[index + 1 :] and any(sizes[index]) and not x.dims[axis].is_dynamic:
+            raise Fault("NL201", f"names the axis {x.dims[axis]} twice", at="axes")
     if any(size for pair in sizes for size in pair):
         _check_mode(ctx, x, axes, at_end=any(right for _, right in sizes))
     return out
@@ -45,10 +52,7 @@ def _padded_axes(ctx: Context, x: TensorType) -> list[int]:
         return ctx.axes(x)
     if not isinstance(names, (list, tuple)):
         return [ctx.axis(x, "axes")]
-    axes = [ctx.axis(x, ("axes", index)) for index in range(len(names))]
-    if len(set(axes)) < len(axes):
-        raise Undecidable("it names one axis twice")
-    return axes
+    return [ctx.axis(x, ("axes", index)) for index in range(len(names))]
 
 
 def _amounts(ctx: Context, count: int) -> list[Any]:
@@ -116,6 +120,9 @@ def resize(ctx: Context) -> TensorType:
     ctx.building(out)
     if scalar and scalar.known and (scalar.rank or scalar.dtype not in (None, "int32", "float32")):
         raise Fault("NL205", f"needs an int32 or float32 scalar as its factor, but gets {scalar}", at="factor")
+    if new.varies_over is None:
+        message = f"cannot resize the static axis {old} except by a whole factor and without fill_dropout"
+        raise Fault("NL205", message, at="fill_dropout" if thinned else "factor", dims=[old])
     kind = ctx.one_of("kind", ("nn", "nearest_neighbor", "linear", "cubic", "fill"), "nn")
     if (thinned and not isinstance(factor, int)) or (kind == "fill" and not (isinstance(factor, int) and factor > 1)):
         raise ctx.bad_value("factor", "an integer above 1 to fill")

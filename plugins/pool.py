@@ -27,6 +27,11 @@ def pool(ctx: Context) -> TensorType:
     ctx.building(out)
     _check_options(ctx)
     sliding.check_input(ctx, x, layout, len(slides), "pool_size")
+    masked = ctx.option("use_time_mask", False) and any(dim.varies_over for dim in layout.spatial)
+    if masked and ctx.option("mode").lower() == "avg" and ctx.dialect.has("average_pool_mask_broken"):
+        raise Fault("NL407", "averages with use_time_mask, which this release cannot build", at="use_time_mask")
+    if idle and any(slide.margin for slide in slides):
+        raise Fault("NL407", "cannot pad with a window and a stride of 1", at="padding", help="use a pad layer")
     if not idle:
         _check_form(ctx, layout, slides)
         checks.check_lengths(ctx, layout, slides, "pool_size")
@@ -46,13 +51,12 @@ def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide]) -> None:
     """The forms that TensorFlow refuses on any device."""
     if len(slides) > 3:
         raise ctx.bad_value("pool_size", "a tuple of 1, 2 or 3 sizes")
-    same = slides[0].padding == "same"
     if any(slide.dilation > 1 for slide in slides):
-        if same:
+        if slides[0].padding == "same":
             raise Fault("NL407", 'cannot dilate with "same" padding', at="dilation_rate")
         if any(slide.stride > 1 for slide in slides):
             advice = None if ctx.raw("strides") else 'the strides default to the pool size: add "strides": 1'
             raise Fault("NL407", "cannot have both strides and dilation", at="dilation_rate", help=advice)
-    if same and any(slide.stride > slide.size for slide in slides):
-        raise Fault("NL407", 'cannot have a stride larger than its window with "same" padding', at="strides")
+    if any(slide.stride > slide.size for slide in slides):
+        raise Fault("NL407", "cannot have a stride larger than its window", at="strides")
     checks.check_dilation(layout, slides)

@@ -7,7 +7,7 @@ from math import prod
 from typing import Any
 
 from netlint.plugin import Context, Dim, Fault, TensorType, layer_rule
-from netlint_plugins._sliding import identify
+from netlint_plugins._sliding import identify, refuse_numpy
 
 
 @layer_rule("split_dims")
@@ -49,6 +49,7 @@ def _read_dims(ctx: Context) -> Sequence[Any]:
         if all(isinstance(size, Dim) for size in given):
             return given
         if all(isinstance(size, int) and (size > 0 or size == -1) for size in given) and given.count(-1) <= 1:
+            refuse_numpy(ctx, [size for size in given if size > 0], "dims", "conv_filter_has_tags")
             return given
     raise ctx.bad_value("dims", "dim tags, or positive sizes with one -1 at most")
 

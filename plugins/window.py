@@ -26,6 +26,8 @@ def window(ctx: Context) -> TensorType:
     if ctx.dialect.has("window_axis_first") if window_first is None else window_first:
         x, axis, place = x.move_axis(axis, 0), 0, int(stride > 1)
     positions = slide.over(old)
+    if old.is_batch and positions is not old:
+        raise Fault("NL201", "cannot shorten the batch axis", at="axis")
     if isinstance(count := positions.size_or_unknown, int) and count < 0:
         message = f"slides a window of {size} over an axis of size {old.size}"
         raise Fault("NL404", message, at="window_size", dims=[old])
@@ -36,10 +38,11 @@ def window(ctx: Context) -> TensorType:
     at = "window_right" if left is None else "window_left"
     if not slide.same and (left, right) != (None, None):
         raise Fault("NL104", f'has {at}, which only "same" padding takes', at=at)
-    if any(side is not None and not 0 <= side < size for side in (left, right)) or (
-        None not in (left, right) and left + right + 1 != size
-    ):
-        raise Fault("NL104", f"needs window_left + 1 + window_right to be its window size, {size}", at=at)
+    uneven = Fault("NL104", f"needs window_left + 1 + window_right to be its window size, {size}", at=at)
+    if None not in (left, right) and left + right + 1 != size:
+        raise uneven
+    if any(side is not None and not 0 <= side < size for side in (left, right)):
+        ctx.report(uneven, "warning")  # The graph builds.
     if old.is_dynamic:
         note_shortest_input(ctx, old, slide, "window_size")
     return out
@@ -92,7 +95,19 @@ def fold(ctx: Context) -> TensorType:
     ctx.one_of("mode", ("sum", "mean"))
     for at in ("in_spatial_dim", "window_dim"):
         ctx.dim(at)
+    if length.size is not None:
+        _check_static_fold(ctx, x.dims[axis], x.dims[window_axis], length, stride, same=padding.lower() == "same")
     return out
+
+
+def _check_static_fold(ctx: Context, positions: Dim, frames: Dim, length: Dim, stride: int, *, same: bool) -> None:
+    """The windows must cover a static output."""
+    if positions.size is None or frames.size is None:
+        raise Fault("NL205", f"cannot fold dynamic axes into the static axis {length}", dims=[positions, frames])
+    before = _sides(ctx, frames)[0] if same else 0
+    covered = (positions.size - 1) * stride + frames.size - (before if isinstance(before, int) else before.size)
+    if covered < (length.size or 0):
+        raise Fault("NL205", f"must give {length.size} positions, but its windows cover {covered}", at="stride")
 
 
 def _sides(ctx: Context, frames: Dim) -> tuple[Any, Any]:
