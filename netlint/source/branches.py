@@ -63,6 +63,7 @@ def explore(
 ) -> Run:
     """Run each side from the present state, and go on with what those that do not raise agree on."""
     why = frame.undecided = because_of(condition)
+    vm.spend(10)
     vm.hold(frame)
     try:
         start = vm.journal.mark()

@@ -8,7 +8,7 @@ from typing import Any
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler, HostObject
 from netlint.model.values import TracedDict, Unknown
-from netlint.source import attributes, branches, classes, containers, expressions, library, statements
+from netlint.source import attributes, branches, classes, containers, copying, expressions, library, statements
 from netlint.source.library.origins import changes_arguments, changes_receiver
 from netlint.source.machine import Machine
 from netlint.source.objects import (
@@ -57,7 +57,7 @@ def call_from_outside(
 
     def work() -> Any:
         vm.push(Frame("outside", {}, {}, Source.__new__(Source)))
-        keywords = containers.copy(vm, kwargs if isinstance(kwargs, dict) else dict(kwargs))
+        keywords = copying.copy(vm, kwargs if isinstance(kwargs, dict) else dict(kwargs))
         return call(vm, callee, list(args), keywords, Site(callee.span))
 
     try:
@@ -101,7 +101,7 @@ def _call_own(vm: Machine, callee: Invocable, args: list[Any], kwargs: TracedDic
         return classes.instantiate(vm, callee, args, kwargs, site)
     if isinstance(callee, Partial):
         if callee.kwargs:
-            given, kwargs = kwargs, containers.copy(vm, callee.kwargs)
+            given, kwargs = kwargs, copying.copy(vm, callee.kwargs)
             containers.update(vm, kwargs, given)
         vm.allow_items(len(callee.args))
         return call(vm, callee.function, [*callee.args, *args], kwargs, site.shifted(len(callee.args)))
@@ -114,7 +114,7 @@ def _call_unknown(vm: Machine, callee: Unknown, args: list[Any], kwargs: TracedD
         result = _call_model(vm, callee.function, [callee.receiver, *args], kwargs, site)
     elif callee.path and (model := library.function(callee.path)):
         result = _call_model(vm, model, args, kwargs, site)
-    elif isinstance(callee, Alias) and 0 < len(callee.targets) < 5 and site.name not in _CONTAINER_METHODS:
+    elif isinstance(callee, Alias) and 0 < len(callee.targets) < 5:
         functions = [target for target in callee.targets if isinstance(target, Function)]
         if len(functions) == len(callee.targets):
             # It may be one of these, whose effects count, or anything else.
@@ -143,6 +143,7 @@ def _call_model(vm: Machine, model: Callable[..., Any], args: list[Any], kwargs:
 
 
 def _call_external(vm: Machine, callee: Unknown, args: list[Any], kwargs: TracedDict, site: Site) -> Any:
+    vm.spend(10 + len(vm.stack) // 8)
     within = [call for frame in vm.stack for call in frame.within]
     external = ExternalCall(callee.path, site.name, args, kwargs, site.span, within, certain=not vm.holds)
     result = vm.externals(external) if vm.externals else NotImplemented
@@ -255,7 +256,7 @@ def _bind(vm: Machine, function: Function, args: list[Any], kwargs: TracedDict, 
     elif surplus:
         takes = f"{len(by_position)} positional argument{'s' * (len(by_position) != 1)}"
         raise vm.fail("TypeError", f"{name}() takes {takes} but {len(args)} were given")
-    others = containers.copy(vm, kwargs) if parameters.star_kwarg else None
+    others = copying.copy(vm, kwargs) if parameters.star_kwarg else None
     for key, value in kwargs.items():
         certain = not (kwargs.doubt or (isinstance(value, Unknown) and value.maybe_absent))
         if key in by_keyword:

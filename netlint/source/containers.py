@@ -1,13 +1,11 @@
-"""Reading, changing, iterating and copying containers, with their spans and doubts."""
+"""Reading, changing and iterating containers, with their spans and doubts."""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from netlint.model.callables import HostObject
-from netlint.model.declared import DeclaredTensor, EpochValue
 from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown, key_span, span_of, value_span
@@ -26,7 +24,7 @@ from netlint.source.objects import (
     Lazy,
     Namespace,
     Opaque,
-    Record,
+    Raised,
     SpecialDict,
     View,
     bare,
@@ -237,9 +235,9 @@ def _missing_key(vm: Machine, mapping: dict[Any, Any], key: Any) -> Any:
         put(vm, mapping, key, calls.call(vm, mapping.factory, []), mapping.span)
         return mapping[key]
     if isinstance(mapping, SpecialDict) and mapping.class_path == "os.environ":
-        if not any(frame.guards for frame in vm.stack):
+        if not vm.in_try():
             return Unknown(f"it reads the environment variable {key}, which was not given with --env")
-        error = vm.fail("KeyError", repr(key))
+        error = Raised("KeyError", repr(key))
         error.certain = False
         raise error
     message = repr(key)[:200] if isinstance(key, SCALARS) else f"a {type_name(key)} key"
@@ -248,7 +246,7 @@ def _missing_key(vm: Machine, mapping: dict[Any, Any], key: Any) -> Any:
 
 def suggestion(vm: Machine, word: Any, candidates: Iterable[Any]) -> str:
     """The end of a message about a name that is missing."""
-    if not isinstance(word, str) or len(word) > 80 or vm.holds or any(frame.guards for frame in vm.stack):
+    if not isinstance(word, str) or len(word) > 80 or vm.holds or vm.in_try():
         return ""
     names = [name for name in candidates if isinstance(name, str) and len(name) <= 80][:2000]
     vm.spend(5 * len(names))
@@ -426,53 +424,3 @@ def _lazy_items(vm: Machine, lazy: Lazy) -> Iterator[Item]:
 
 def new_set(vm: Machine, values: Iterable[Any]) -> set[Any]:
     return vm.fresh({value if isinstance(value, Unknown) else check_key(vm, value) for value in values})
-
-
-def copy(vm: Machine, value: Any, memo: dict[int, Any] | None = None, depth: int = 0) -> Any:
-    """A shallow copy, or with `memo` a deep one."""
-    if isinstance(value, SCALARS):
-        return value
-    if memo is not None and id(value) in memo:
-        return memo[id(value)]
-    vm.allow_depth(depth)
-    seen = {} if memo is None else memo
-
-    def inner(item: Any) -> Any:
-        return item if memo is None or isinstance(item, SCALARS) else copy(vm, item, memo, depth + 1)
-
-    result: Any
-    if isinstance(value, dict):
-        vm.spend(len(value))
-        special = isinstance(value, SpecialDict)
-        result = seen[id(value)] = vm.fresh(SpecialDict(value.class_path, value.factory)) if special else vm.new_dict()
-        result.update({key: inner(item) for key, item in value.items()})
-        if isinstance(value, TracedDict):
-            result.key_spans, result.value_spans = dict(value.key_spans), dict(value.value_spans)
-            result.span, result.overwritten = value.span, value.overwritten
-        result.doubt = inner(vm.doubt_of(value) or getattr(value, "open_ended", None))
-    elif isinstance(value, list):
-        result = seen[id(value)] = vm.new_list(value, spans_of(value), span_of(value))
-        result[:] = map(inner, value)
-        result.doubt = inner(vm.doubt_of(value))
-    elif isinstance(value, tuple) and memo is not None:
-        vm.allow_items(len(value))
-        result = seen[id(value)] = (Record if isinstance(value, Record) else new_tuple)(map(inner, value))
-        vars(result).update(getattr(value, "__dict__", {}))
-    elif isinstance(value, set):
-        vm.spend(len(value))
-        result = seen[id(value)] = vm.fresh(set(value))
-    elif isinstance(value, Instance):
-        special_method = ("__copy__",) if memo is None else ("__deepcopy__", vm.new_dict())
-        if (result := attributes.call_special(vm, value, *special_method)) is ABSENT:
-            result = seen[id(value)] = type(value)(value.cls)
-            result.attrs = copy(vm, value.attrs, memo, depth + 1)
-    elif isinstance(value, Alias) and value.targets:
-        held = vm.contents(value) if memo is None else []
-        result = Alias(value, [tuple(held)] if held else [], maybe_absent=value.maybe_absent)
-    elif isinstance(value, DeclaredTensor):
-        result = dataclasses.replace(value, options=copy(vm, value.options, memo, depth + 1))
-    elif isinstance(value, Array) and value.items is not None:
-        result = Array(value.items)
-    else:
-        result = dataclasses.replace(value) if isinstance(value, EpochValue) else value
-    return result

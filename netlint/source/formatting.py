@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source import attributes, calls, containers
+from netlint.source import attributes, calls, containers, copying
 from netlint.source.machine import Machine
 from netlint.source.objects import (
     ABSENT,
@@ -57,7 +57,8 @@ def to_text(vm: Machine, value: Any, conversion: str = "s") -> str:
         for name in ("__str__", "__repr__") if conversion == "s" else ("__repr__",):
             if (text := attributes.call_special(vm, value, name)) is not ABSENT:
                 return str(plain(vm, text))
-        args = value.attrs.get("args") if isinstance(value, Instance) and value.cls.is_exception else None
+    if isinstance(value, Instance) and value.cls.is_exception:
+        args = value.attrs.get("args")
         if isinstance(args, tuple) and conversion == "s" and len(args) < 2:
             return to_text(vm, args[0], "r" if value.cls.name == "KeyError" else "s") if args else ""
     if isinstance(value, (Record, SpecialDict)) or (isinstance(value, (NumpyInt, NumpyFloat)) and conversion != "s"):
@@ -81,7 +82,7 @@ def _unshared(vm: Machine, value: Any, depth: int = 0) -> Any:
     if not isinstance(value, (dict, list)):
         return value
     vm.allow_depth(depth)
-    result = containers.copy(vm, value)
+    result = copying.copy(vm, value)
     for key in result if isinstance(result, dict) else range(len(result)):
         result[key] = _unshared(vm, result[key], depth + 1)
     return result
@@ -140,7 +141,7 @@ class _Fields(_Text, Mapping[str, Any]):
         return _operand(self.vm, containers.get_item(self.vm, self.value, key))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.value)
+        yield from self.value
 
     def __len__(self) -> int:
         return len(self.value)
@@ -176,7 +177,7 @@ def format_method(vm: Machine, template: str, args: Any, kwargs: Any) -> Any:
         nonlocal position
         parts = []
         vm.allow_characters(len(text))
-        for literal, field, spec, conversion in vm.native(list, Formatter().parse(text)):
+        for literal, field, spec, conversion in vm.native(lambda: list(Formatter().parse(text))):
             parts.append(literal)
             vm.spend(2)
             if field is None:

@@ -166,7 +166,7 @@ def _absolute_name(node: Node, frame: Frame) -> str | None:
 
 
 def run_import_from(vm: Machine, node: Node, frame: Frame) -> None:
-    span = NodeSpan(frame.source, node)
+    span: Span = NodeSpan(frame.source, node)
     name = _absolute_name(node, frame)
     if name is None:
         module = Unknown("it imports from a package that netlint has not found", span)

@@ -1,9 +1,11 @@
 """The budgets that bound the time and memory spent on one config. docs/evaluator.md lists them."""
 
 FILE_BYTES = 2_000_000
+TOKENS = 500_000
+"""In one file. Parsing needs about a kilobyte of memory for each."""
 NESTING = 150
 """Depth of the syntax tree. Each operator of a chain and each `elif` is a level."""
-STEPS = 1_500_000
+STEPS = 1_200_000
 """One step is one expression evaluated, or as much work on a large value."""
 FEWEST_STEPS = 5_000
 """Each time the steps run out, later calls get a quarter as many, down to this."""

@@ -34,6 +34,7 @@ def each(vm: Machine, iterable: Any, frame: Frame, body: Callable[[Item], Run]) 
             break
         if item is None:
             return None
+        vm.steps -= 1
         exit = yield from body(item)
         if exit:
             return exit

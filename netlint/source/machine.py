@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -119,7 +120,8 @@ class Machine:
     def enter(self, work: Callable[[], Any], externals: ExternalHandler | None, lost: Any = None) -> Any:
         """Do work for an outside caller. If it cannot be finished, `lost` is in doubt and the result unknown."""
         saved = self.externals, self.holds, len(self.stack), self.site, self.kwargs
-        recursion_limit = sys.getrecursionlimit()
+        recursion_limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+        gc.disable()  # Collections would walk the syntax tree again and again; the step limit bounds the garbage.
         if not self.entered:
             self.steps = self.shared.steps
             sys.setrecursionlimit(max(recursion_limit, limits.HOST_FRAMES))
@@ -146,6 +148,8 @@ class Machine:
             if not self.entered:
                 self.journal.clear()
                 sys.setrecursionlimit(recursion_limit)
+            if collecting:
+                gc.enable()
         for value in lost or ():
             if isinstance(value, (TracedDict, TracedList)):
                 value.doubt = bare(why)
@@ -175,10 +179,16 @@ class Machine:
                 if not guard.marks or guard.marks[-1] != len(self.journal.entries):
                     guard.marks.append(self.journal.mark())
 
-    def fail(self, kind: str, message: str, span: Span | None = None) -> Raised:
+    def in_try(self) -> bool:
+        return any(frame.guards for frame in self.stack)
+
+    def fail(self, kind: str, message: str, span: Span | None = None) -> Raised | Opaque:
+        """The exception to raise for a Python failure. One that an environment variable would avert is not certain."""
         error = Raised(kind, message, span)
         error.certain = not (self.read_unset_variable and "NoneType" in message)
-        return error
+        if error.certain or self.in_try():
+            return error
+        return Opaque("it needs an environment variable that was not given with --env")
 
     def native(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         """Apply a pure function of Python's to plain values. What it raises, the config would."""

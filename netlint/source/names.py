@@ -27,6 +27,9 @@ def load(vm: Machine, name: str, frame: Frame) -> Item:
         if doubt := vm.doubt_of(scope.names):
             return doubt, None
         scope = scope.parent
+    # `++task` reaches this global where the config has not set it, and in functions that are called later.
+    if name == "task" and (name not in vm.config.values.key_spans or frame.kind != "module"):
+        vm.config.keys_read.add(name)
     value = containers.look_up(vm, frame.module, name)
     if value is ABSENT or name not in frame.module:
         if (builtin := library.builtin(vm, name)) is not ABSENT:

@@ -59,6 +59,7 @@ class Alias(Unknown):
     """An unknown value that may be one of `targets`, so that a change to it may be a change to them."""
 
     __slots__ = ("call", "targets")
+    targets: tuple[Any, ...]
 
     def __init__(self, why: Unknown, targets: Iterable[Any] = (), *, maybe_absent: bool = False) -> None:
         super().__init__(why.cause, why.span, maybe_absent=maybe_absent)

@@ -10,7 +10,7 @@ from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.declared import DeclaredDim, DeclaredTensor, MarkedDim
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source import attributes, calls, containers, formatting, library
+from netlint.source import attributes, calls, containers, copying, formatting, library
 from netlint.source.journal import CONTENT
 from netlint.source.machine import Machine
 from netlint.source.objects import (
@@ -94,9 +94,9 @@ def truth(vm: Machine, value: Any) -> Verdict:
         return isinstance(value, (External, Method)) or bare(value)
     if isinstance(value, _DATA):
         value = value.mapping if isinstance(value, View) else value
-        if isinstance(value, dict) and not vm.doubt_of(value):
-            if any(not (isinstance(item, Unknown) and item.maybe_absent) for item in value.values()):
-                return True
+        items = value.values() if isinstance(value, dict) and not vm.doubt_of(value) else ()
+        if any(not (isinstance(item, Unknown) and item.maybe_absent) for item in items):
+            return True
         why = containers.unsure_of(vm, value)
         return bare(why) if why else bool(value)
     if isinstance(value, HostObject):
@@ -158,9 +158,8 @@ def binary(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None = 
         return result
     if isinstance(left, Array) or isinstance(right, Array):
         return _elementwise(vm, symbol, left, right)
-    if symbol == "|" and all(isinstance(side, (External, ConfigFunction, type(None), tuple)) for side in (left, right)):
-        if isinstance(left, External) or isinstance(right, External):
-            return new_tuple(External("builtins.NoneType") if side is None else side for side in (left, right))
+    if symbol == "|" and _is_type(left) and _is_type(right) and External in (type(left), type(right)):
+        return new_tuple(External("builtins.NoneType") if side is None else side for side in (left, right))
     for side in (left, right):
         if isinstance(side, Unknown):
             return containers.collection_of(vm, [*vm.contents(left), *vm.contents(right)], side)
@@ -173,7 +172,12 @@ def binary(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None = 
     return _data(vm, symbol, left, right, span)
 
 
-def _unsupported(vm: Machine, symbol: str, left: Any, right: Any) -> ConfigError:
+def _is_type(value: Any) -> bool:
+    """A union of types is kept as a tuple, which is all that `isinstance` needs."""
+    return isinstance(value, (External, ConfigFunction, type(None), tuple))
+
+
+def _unsupported(vm: Machine, symbol: str, left: Any, right: Any) -> Exception:
     return vm.fail(
         "TypeError", f"unsupported operand type(s) for {symbol}: '{type_name(left)}' and '{type_name(right)}'"
     )
@@ -199,7 +203,7 @@ def _data(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) ->
             result.doubt = vm.doubt_of(left) or vm.doubt_of(right)
             return result
     if symbol == "|" and isinstance(left, dict) and isinstance(right, dict):
-        merged = containers.copy(vm, left)
+        merged = copying.copy(vm, left)
         containers.update(vm, merged, right)
         return merged
     has_view = isinstance(left, View) or isinstance(right, View)
@@ -234,9 +238,9 @@ def in_place(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None)
     if isinstance(left, dict) and symbol == "|":
         containers.update(vm, left, right, span)
         return left
-    if isinstance(left, Instance):
-        if (result := attributes.call_special(vm, left, f"__i{METHOD_NAMES[symbol]}__", right)) is not ABSENT:
-            return result
+    special = f"__i{METHOD_NAMES[symbol]}__"
+    if isinstance(left, Instance) and (result := attributes.call_special(vm, left, special, right)) is not ABSENT:
+        return result
     result = calls.or_unknown(binary, vm, symbol, left, right, span)
     if isinstance(left, Array):
         left.items = None
@@ -320,7 +324,7 @@ def equal(vm: Machine, left: Any, right: Any, depth: int = 0) -> Verdict:
         if isinstance(left, container) and isinstance(right, container):
             if why := containers.unsure_of(vm, left) or containers.unsure_of(vm, right):
                 return bare(why)
-            if len(left) != len(right) or (isinstance(left, dict) and left.keys() != right.keys()):
+            if len(left) != len(right) or (isinstance(left, dict) and left.keys() != set(right)):
                 return False
             vm.spend(len(left) // 2)
             keys = left if isinstance(left, dict) else range(len(left))

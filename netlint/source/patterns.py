@@ -6,7 +6,18 @@ from collections.abc import Iterable
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source import attributes, branches, calls, classes, containers, expressions, names, operators, statements
+from netlint.source import (
+    attributes,
+    branches,
+    calls,
+    classes,
+    containers,
+    copying,
+    expressions,
+    names,
+    operators,
+    statements,
+)
 from netlint.source.machine import Machine
 from netlint.source.objects import ABSENT, Class, Frame, Run, bare, present
 from netlint.source.syntax import Node, descendants, kind
@@ -63,7 +74,7 @@ def _matches(vm: Machine, pattern: Node, value: Any, frame: Frame) -> Verdict:
         if any(item is ABSENT for item in items):
             return False
         if pattern.rest:
-            rest = containers.copy(vm, value)
+            rest = copying.copy(vm, value)
             for key in keys:
                 containers.remove(vm, rest, key)
             names.assign(vm, pattern.rest, rest, None, frame)

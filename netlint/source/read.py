@@ -11,7 +11,7 @@ from netlint.model.dialect import Dialect
 from netlint.model.release import NEWEST, Release
 from netlint.model.spans import Location, Span
 from netlint.model.values import TracedDict, Unknown
-from netlint.source import containers, expressions, imports, library
+from netlint.source import copying, expressions, imports, library
 from netlint.source.config import Config
 from netlint.source.library.config_object import ConfigObject, as_setting
 from netlint.source.machine import Machine, Shared
@@ -166,7 +166,7 @@ class Expression(ConfigFunction):
 
         def work() -> Any:
             source = library.part("dynamic").parse_string(vm, self._text, "eval").at(self.span)
-            names: TracedDict = containers.copy(vm, dict(kwargs or {}))
+            names: TracedDict = copying.copy(vm, dict(kwargs or {}))
             frame = Frame("module", names, names, source)
             vm.push(frame)
             return expressions.evaluate(vm, imports.checked_tree(vm, source), frame)

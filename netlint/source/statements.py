@@ -96,21 +96,37 @@ def _augmented(vm: Machine, node: Node, frame: Frame) -> None:
     return containers.set_item(vm, owner, key, changed(calls.or_unknown(containers.get_item, vm, owner, key)), span, at)
 
 
-def _assert(vm: Machine, node: Node, frame: Frame) -> None:
+def _check(vm: Machine, test: Node, frame: Frame) -> bool | Unknown:
+    """The truth of a test that guards a failure. An unset environment variable may well be set in the real run."""
     read_before, vm.read_unset_variable = vm.read_unset_variable, False
-    truth = expressions.test(vm, node.test, frame)
-    depends_on_environment = vm.read_unset_variable or (read_before and _tests_for_none(vm, node.test, frame))
-    vm.read_unset_variable |= read_before
-    if isinstance(truth, Unknown):
-        vm.may_raise(truth)
-    elif not truth and not depends_on_environment:
-        message = expressions.evaluate(vm, node.msg, frame) if node.msg else None
-        raise vm.fail("AssertionError", message[:200] if isinstance(message, str) else "the assertion is false")
+    try:
+        truth = expressions.test(vm, test, frame)
+        if vm.read_unset_variable or (read_before and _tests_for_none(vm, test, frame)):
+            return Unknown("it needs an environment variable that was not given with --env")
+        return truth
+    finally:
+        vm.read_unset_variable |= read_before
 
 
 def _tests_for_none(vm: Machine, test: Node, frame: Frame) -> bool:
-    subject = test.left if kind(test) == "Comparison" else test
+    subject = getattr(test, "left", None) or getattr(test, "expression", test)
     return kind(subject) == "Name" and expressions.evaluate(vm, subject, frame) is None
+
+
+def _ends_in_failure(block: Node) -> bool:
+    last = block.body[-1]
+    last = last.body[-1] if kind(last) == "SimpleStatementLine" else last
+    callee = getattr(last.value, "func", None) if kind(last) == "Expr" else None
+    return kind(last) == "Raise" or getattr(getattr(callee, "attr", callee), "value", None) == "exit"
+
+
+def _assert(vm: Machine, node: Node, frame: Frame) -> None:
+    truth = _check(vm, node.test, frame)
+    if isinstance(truth, Unknown):
+        vm.may_raise(truth)
+    elif not truth:
+        message = expressions.evaluate(vm, node.msg, frame) if node.msg else None
+        raise vm.fail("AssertionError", message[:200] if isinstance(message, str) else "the assertion is false")
 
 
 def _return(vm: Machine, node: Node, frame: Frame) -> Exit:
@@ -137,7 +153,7 @@ def _if(vm: Machine, node: Node, frame: Frame) -> Run:
             return _if(vm, node.orelse, frame)
         return run_block(vm, node.orelse.body, frame) if node.orelse else branches.nothing()
 
-    truth = expressions.test(vm, node.test, frame)
+    truth = (_check if _ends_in_failure(node.body) else expressions.test)(vm, node.test, frame)
     if isinstance(truth, Unknown):
         return branches.explore(vm, frame, [lambda: run_block(vm, node.body, frame), otherwise], truth)
     return run_block(vm, node.body, frame) if truth else otherwise()

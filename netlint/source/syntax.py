@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 from netlint.model.callables import ConfigError
@@ -21,6 +22,7 @@ Node = Any
 _LAYOUT_FIELDS = re.compile(
     "^_|whitespace|lpar|rpar|lbra|rbra|comma|colon|equal|dot|lines|header|footer|operator|indent"
 )
+_TOKEN = r"""(["'])\w*\1|\w+|\S"""
 _child_fields: dict[type, tuple[str, ...]] = {}
 
 
@@ -119,11 +121,15 @@ class Source:
         code = "\n" * self.text.count("\n", 0, self.indent) + self.text[self.indent :]
         if mode == "exec":
             code = code.rstrip() + "\n"
+        if len(code) > limits.TOKENS and next(islice(re.finditer(_TOKEN, code), limits.TOKENS, None), None):
+            cause = f"it is longer than the file size limit of {limits.TOKENS:,} tokens"
+            self.unreadable = self.limit = Unknown(cause, self.line_span(1))
+            return None
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 self._reference = ast.parse(code, self.path, mode)
-                if line := _too_deep(self._reference, code):
+                if line := _too_deep(self._reference):
                     return self._past_nesting_limit(line)
                 compile(self._reference, self.path, mode, dont_inherit=True)  # type: ignore[call-overload]
         except SyntaxError as error:
@@ -143,12 +149,14 @@ class Source:
         except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError) as error:
             line = min(getattr(error, "raw_line", 1), len(self.lines))
             self.unreadable = Unknown("libcst cannot parse this valid Python", self.line_span(line))
+            if isinstance(error, RecursionError) or "concatenated" in str(error):
+                self._past_nesting_limit(line)
 
     def _refuse(self, error: SyntaxError, code: str, mode: str) -> None:
         from netlint.source.newer_syntax import without_newer_syntax
 
         if self._reference is None and (older := without_newer_syntax(code, mode)):
-            if line := _too_deep(older, code):
+            if line := _too_deep(older):
                 return self._past_nesting_limit(line)
             self._reference = older
             self._build_tree(code, mode)
@@ -200,13 +208,13 @@ class Source:
         return len(text.encode(errors="replace")[:byte_offset].decode(errors="ignore")) + 1
 
 
-def _too_deep(tree: ast.AST, code: str) -> int | None:
+def _too_deep(tree: ast.AST) -> int | None:
     """The line at which libcst's tree would pass the nesting limit, if it would."""
     todo: list[tuple[Any, int, int]] = [(tree, 0, 1)]
     while todo:
         node, depth, line = todo.pop()
         line = getattr(node, "lineno", line)
-        depth += len(node.values) if type(node) is ast.BoolOp else 1
+        depth += len(node.values) if type(node) is ast.BoolOp else 1 + len(getattr(node, "generators", ()))
         if depth > limits.NESTING:
             return line
         for field in node._fields:

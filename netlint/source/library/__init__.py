@@ -87,15 +87,11 @@ def attribute(vm: Machine, owner: Unknown, name: str) -> Any:
     path = canonical(path)
     if value := _entry(path, "VALUES"):
         return value(vm)
-    if function(path) or path in ("tensorflow", "os.path") or (isinstance(owner, External) and _is_class_name(name)):
+    if function(path) or path in ("tensorflow", "os.path"):
         return External(path)
     if isinstance(owner, External):
         return Unknown(f"it uses {path.removeprefix('builtins.')}", path=path)
     return Unknown(owner.cause, owner.span, path=path)
-
-
-def _is_class_name(name: str) -> bool:
-    return name[0].isupper() and name[1:2].islower() and "_" not in name and name.endswith(("Layer", "Base", "Error"))
 
 
 def star_imported(vm: Machine, libraries: list[External], name: str) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source import attributes, calls, classes, containers, formatting, names, operators
+from netlint.source import attributes, calls, classes, containers, copying, formatting, names, operators
 from netlint.source.library import Model, dynamic, methods, reads_keywords
 from netlint.source.machine import Machine
 from netlint.source.objects import (
@@ -26,6 +26,7 @@ from netlint.source.objects import (
     Method,
     NumpyFloat,
     Opaque,
+    Raised,
     Record,
     Site,
     SpecialDict,
@@ -92,7 +93,7 @@ def _str(vm: Machine, value: Any = "", /, *encoding: Any) -> Any:
 
 def _list(vm: Machine, items: Any = (), /) -> Any:
     if isinstance(items, list):
-        return containers.copy(vm, items)
+        return copying.copy(vm, items)
     result = vm.new_list()
     containers.extend(vm, result, items)
     return result
@@ -284,7 +285,7 @@ def _dir(vm: Machine) -> Any:
 
 
 def exit_process(vm: Machine, code: Any = None, /) -> Any:
-    error = vm.fail("SystemExit", "the config ends the process")
+    error = Raised("SystemExit", "the config ends the process")
     error.value = calls.call(vm, classes.builtin_exception(vm, SystemExit), [code])
     error.certain = not vm.read_unset_variable
     raise error

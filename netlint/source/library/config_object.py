@@ -51,7 +51,7 @@ class ConfigObject(Modelled):
         if not isinstance(self.typed[key], str):
             dynamic = part("dynamic")
             if not dynamic.parse_string(vm, text, "eval").error:
-                value = calls.or_unknown(dynamic.evaluate_text, vm, text, TracedDict(), TracedDict(self=self))
+                value = calls.or_unknown(dynamic.evaluate_text, vm, text, TracedDict(), TracedDict({"self": self}))
         containers.put(vm, self.typed, key, value)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source import calls, containers, formatting
+from netlint.source import calls, copying, formatting
 from netlint.source.library import Model, dynamic, methods
 from netlint.source.machine import Machine
 from netlint.source.objects import Method, Modelled, Opaque
@@ -119,8 +119,8 @@ FUNCTIONS: dict[str, Model] = {
     "re.sub": _substitute,
     "re.compile": lambda vm, pattern: Pattern(pattern),
     "re.escape": methods.pure(re.escape),
-    "copy.copy": lambda vm, value: containers.copy(vm, value),
-    "copy.deepcopy": lambda vm, value, memo=None: containers.copy(vm, value, {}),
+    "copy.copy": lambda vm, value: copying.copy(vm, value),
+    "copy.deepcopy": lambda vm, value, memo=None: copying.copy(vm, value, {}),
     "json.loads": _loads,
     "json.dumps": _dumps,
     "ast.literal_eval": dynamic.literal_eval,

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from netlint.model.values import TracedDict, Unknown
-from netlint.source import containers, expressions, imports, limits, names
+from netlint.source import copying, expressions, imports, limits, names
 from netlint.source.library import Model
 from netlint.source.machine import Machine
 from netlint.source.objects import ABSENT, Frame, Method, Modelled, Opaque, bare
@@ -44,7 +44,7 @@ def _parse_short(text: str, mode: Literal["exec", "eval"]) -> Source:
 def parse_string(vm: Machine, text: str, mode: Literal["exec", "eval"]) -> Source:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.lstrip(" \t") if mode == "eval" else text
-    vm.spend(50 + len(text) * limits.STEPS_PER_PARSED_CHARACTER)
+    vm.spend(100 + len(text) * limits.STEPS_PER_PARSED_CHARACTER)
     return _parse_short(text, mode) if len(text) < 2000 else Source("<string>", text, mode)
 
 
@@ -58,7 +58,7 @@ def find_file(vm: Machine, path: str) -> str | None:
 
 def evaluate_text(vm: Machine, text: Any, module: dict[Any, Any], own: dict[Any, Any]) -> Any:
     if id(text) in vm.reprs:
-        return containers.copy(vm, vm.reprs[id(text)][1], {})
+        return copying.copy(vm, vm.reprs[id(text)][1], {})
     if not isinstance(text, str):
         return bare(text) if isinstance(text, Unknown) else Unknown("it evaluates a code object")
     source = parse_string(vm, text, "eval").at(vm.site.span_of(0))

@@ -6,7 +6,7 @@ from functools import cmp_to_key, partial
 from typing import Any
 
 from netlint.model.values import NumpyInt, Unknown, key_span, value_span
-from netlint.source import calls, classes, containers, formatting, operators
+from netlint.source import calls, classes, containers, copying, formatting, operators
 from netlint.source.journal import CONTENT, Merger
 from netlint.source.library import Model, reads_keywords
 from netlint.source.machine import Machine
@@ -266,7 +266,7 @@ _METHODS: list[tuple[Any, dict[str, Model]]] = [
             "setdefault": _set_default,
             "update": update,
             "clear": _clear_dict,
-            "copy": lambda vm, owner: containers.copy(vm, owner),
+            "copy": lambda vm, owner: copying.copy(vm, owner),
             "__getitem__": lambda vm, owner, key: containers.get_item(vm, owner, key),
             "__contains__": lambda vm, owner, key: operators.contains(vm, owner, key),
         },
@@ -291,7 +291,7 @@ _METHODS: list[tuple[Any, dict[str, Model]]] = [
             "clear": lambda vm, owner: containers.splice(vm, owner, slice(None), []),
             "reverse": _changes(lambda vm, x: containers.splice(vm, x, slice(None), containers.collect(vm, x)[::-1])),
             "sort": _changes(_sort),
-            "copy": lambda vm, owner: containers.copy(vm, owner),
+            "copy": lambda vm, owner: copying.copy(vm, owner),
         },
     ),
     ((list, tuple, range), {"index": _index, "count": lambda vm, owner, x: sum(_equalities(vm, owner, x))}),

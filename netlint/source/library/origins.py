@@ -66,6 +66,7 @@ _LIBRARIES = frozenset(
 )
 _FRAMEWORKS = ("returnn_common", "sisyphus", "i6_core", "returnn_import")
 _TF_COMPAT = re.compile(r"^(?:tensorflow|returnn\.tf)\.compat\.(?:v1|v2|tf)\b")
+_REEXPORTED = re.compile(r"returnn_common\.nn\.(Dim|SpatialDim|FeatureDim|Data|batch_dim|single_step_dim)")
 _CHANGING_METHODS = re.compile(
     r"(append|extend|insert|remove|pop|popitem|clear|sort|reverse|update|setdefault|add|discard|\w+_update"
     r"|__(set|del)item__|__i(add|mul|or)__)$"
@@ -88,6 +89,8 @@ def canonical(path: str) -> str:
         path = f"returnn.{FLAT_MODULES[flat]}{dot}{rest}"
     elif flat in ("posixpath", "crnn"):
         path = ("os.path" if flat == "posixpath" else "returnn") + dot + rest
+    elif _REEXPORTED.fullmatch(path):
+        path = "returnn.tensor." + path.rpartition(".")[2]
     return _TF_COMPAT.sub("tensorflow", path) if ".compat." in path else path
 
 

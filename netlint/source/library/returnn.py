@@ -18,7 +18,7 @@ from netlint.model.declared import (
 )
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, TracedDict, Unknown
-from netlint.source import attributes, calls, containers, imports
+from netlint.source import attributes, calls, containers, copying, imports
 from netlint.source.library import Model, reads_keywords
 from netlint.source.machine import Machine
 from netlint.source.objects import ABSENT, SCALARS, Class, External, Method, Modelled, Opaque, bare, type_name
@@ -62,7 +62,7 @@ def short_name(path: str) -> str:
     if owner in ("Types", "DimTypes"):
         return f"Types.{name}"
     # The frontends have functions of the same names that build layers.
-    return "" if ".frontend" in path and name not in ("Dim", "Tensor") or owner[:1].isupper() else name
+    return "" if (".frontend" in path and name not in ("Dim", "Tensor")) or owner[:1].isupper() else name
 
 
 def _size(vm: Machine, dimension: Any, options: TracedDict) -> int | Unknown | None:
@@ -99,7 +99,7 @@ def _new_dim(vm: Machine, name: Any, kind: Any, dimension: Any, options: TracedD
 
 def _named(vm: Machine, callee: str, parameters: tuple[str, ...], args: tuple[Any, ...]) -> TracedDict:
     """The call's arguments, all by keyword."""
-    options: TracedDict = containers.copy(vm, vm.kwargs)
+    options: TracedDict = copying.copy(vm, vm.kwargs)
     options.span = vm.site.span
     if len(args) > len(parameters):
         raise Opaque(f"it gives {callee} more positional arguments than netlint knows")
@@ -334,7 +334,7 @@ FUNCTIONS: dict[str, Model] = {
     "auto_register_layer_classes": _register_all,
     "get_global_config": _global_config,
     "dict_joined": _joined,
-    "deepcopy": lambda vm, x, stop_types=None: containers.copy(vm, x, {}),
+    "deepcopy": lambda vm, x, stop_types=None: copying.copy(vm, x, {}),
 }
 VALUES: dict[str, Model] = {
     **{f"Types.{name}": partial(lambda kind, vm: _KIND_OBJECTS.get(kind), kind) for name, kind in _KINDS.items()},

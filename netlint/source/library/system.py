@@ -10,7 +10,7 @@ from netlint.model.values import Unknown
 from netlint.source import attributes, calls, formatting, imports
 from netlint.source.library import Model, builtin_functions, dynamic, methods
 from netlint.source.machine import Machine
-from netlint.source.objects import Method, Modelled, SpecialDict
+from netlint.source.objects import Class, Method, Modelled, SpecialDict
 
 
 class PurePath(Modelled):
@@ -61,12 +61,21 @@ def _getenv(vm: Machine, key: Any, default: Any = None) -> Any:
     return calls.call(vm, attributes.get_attr(vm, _environment(vm), "get"), [key, default])
 
 
+def _version_info(vm: Machine) -> Any:
+    cls = Class(vm, "version_info", vm.new_dict())
+    rest = dict.fromkeys(("minor", "micro", "releaselevel", "serial"), Unknown("it depends on the version of Python"))
+    cls.is_tuple, cls.fields = True, {"major": 3, **rest}
+    return calls.call(vm, cls, [])
+
+
 _STRING_FUNCTIONS = ("join", "dirname", "basename", "split", "splitext", "normpath", "isabs")
 FUNCTIONS: dict[str, Model] = {
     **{f"os.path.{name}": _on_paths(getattr(posixpath, name)) for name in _STRING_FUNCTIONS},
     **dict.fromkeys(("os.path.abspath", "os.path.realpath"), _absolute),
-    **dict.fromkeys(("pathlib.Path", "pathlib.PurePath"), _path),
-    **dict.fromkeys(("sys.exit", "os._exit"), builtin_functions.exit_process),
+    "pathlib.Path": _path,
+    "pathlib.PurePath": _path,
+    "sys.exit": builtin_functions.exit_process,
+    "os._exit": builtin_functions.exit_process,
     "os.fspath": _on_paths(os.fspath),
     "os.getenv": _getenv,
     "importlib.import_module": dynamic.import_by_name,
@@ -80,6 +89,6 @@ VALUES: dict[str, Model] = {
     "os.environ": _environment,
     "sys.path": imports.search_path,
     "sys.maxsize": lambda vm: 2**63 - 1,
-    "sys.version_info.major": lambda vm: 3,
+    "sys.version_info": _version_info,
     "sys.float_info.max": lambda vm: 1.7976931348623157e308,
 }

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source import attributes, calls, classes, containers, formatting, operators
+from netlint.source import attributes, calls, classes, containers, copying, formatting, operators
 from netlint.source.handlers import GeneratorContext
 from netlint.source.library import Model, methods, reads_keywords
 from netlint.source.library.builtin_functions import as_tuple, lazy
@@ -73,7 +73,7 @@ def _fields_of(vm: Machine, value: Any) -> Any:
 def _as_dict(vm: Machine, value: Any, depth: int = 0) -> Any:
     vm.allow_depth(depth)
     is_dataclass = not depth or (isinstance(value, Instance) and value.cls.fields is not None)
-    result = _fields_of(vm, value) if is_dataclass else containers.copy(vm, value)
+    result = _fields_of(vm, value) if is_dataclass else copying.copy(vm, value)
     for key in result if isinstance(result, dict) else range(len(result) if isinstance(result, list) else 0):
         result[key] = _as_dict(vm, result[key], depth + 1)
     return result
@@ -214,7 +214,7 @@ FUNCTIONS: dict[str, Model] = {
     "dataclasses.field": _field,
     "dataclasses.asdict": lambda vm, value: _as_dict(vm, value),
     "dataclasses.replace": _replace,
-    "functools.partial": reads_keywords(lambda vm, f, *args: Partial(vm, f, args, containers.copy(vm, vm.kwargs))),
+    "functools.partial": reads_keywords(lambda vm, f, *args: Partial(vm, f, args, copying.copy(vm, vm.kwargs))),
     "functools.reduce": _reduce,
     "functools.wraps": lambda vm, wrapped: Method(lambda vm, _, wrapper: wrapper, None),
     "functools.lru_cache": _cached,
