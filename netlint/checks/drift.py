@@ -31,7 +31,7 @@ class _Drift:
 def drift_findings(step: Step, scenario: Scenario, network: Network) -> list[Finding]:
     """One error for each cause of differing shapes."""
     drifts = [drift for match in step.matching.found if match.shape_differs for drift in _drifts(match)]
-    return [_finding(group, step, scenario, network) for group in _by_cause(drifts)]
+    return [_finding(group, step, scenario, network) for group in _by_cause(drifts, scenario, network)]
 
 
 def _drifts(match: Match) -> list[_Drift]:
@@ -44,20 +44,41 @@ def _drifts(match: Match) -> list[_Drift]:
     return [part for part in parts if part.changes] or [_Drift(match, ())]
 
 
-def _by_cause(drifts: list[_Drift]) -> list[list[_Drift]]:
+def _by_cause(drifts: list[_Drift], scenario: Scenario, network: Network) -> list[list[_Drift]]:
     """Drifts belong together if they share a layer, an origin, or a change of size, as one constant causes."""
     groups: list[list[_Drift]] = []
     group_of: dict[Hashable, list[_Drift]] = {}
     # Layers that were changed themselves go first, so that each heads the group of those that read it.
     for drift in sorted(drifts, key=lambda drift: not drift.is_own_doing):
-        marks = list(_marks(drift))
+        layer, marks = drift.match.parameter.layer, list(_marks(drift))
+        if not drift.is_own_doing:
+            marks.append(("after", layer))
         group = next((group_of[mark] for mark in marks if mark in group_of), [])
         if not group:
             groups.append(group)
+            # Where two axes have changed places, any later layer may be sized by the other of the two.
+            if feature_axis_advice(drift.changes, scenario, network):
+                marks += [("after", name) for name in _downstream(layer, network)]
         group.append(drift)
         for mark in marks:
             group_of.setdefault(mark, group)
     return groups
+
+
+def _downstream(layer: str, network: Network) -> set[str]:
+    readers: dict[str, list[str]] = {}
+    for name, result in network.layers.items():
+        for source in result.shape.sources:
+            readers.setdefault(source.removeprefix("prev:"), []).append(name)
+        if parent := result.shape.parent:  # a unit reads its owner's input, and gives it its output
+            readers.setdefault(parent, []).append(name)
+            readers.setdefault(name, []).append(parent)
+    reached, pending = {layer}, [layer]
+    while pending:
+        fresh = set(readers.get(pending.pop(), ())) - reached
+        reached |= fresh
+        pending += fresh
+    return reached
 
 
 def _marks(drift: _Drift) -> Iterator[Hashable]:
@@ -141,7 +162,7 @@ def _labels(drift: _Drift, network: Network, with_feature_origin: bool) -> tuple
     marker = layer.feature_origin if layer and with_feature_origin else None
     if marker and not any(marker.layer == name for name, _ in labels):
         labels[marker.layer, marker.what] = Label(locate(marker.span), "marks the feature axis", marker.layer)
-    return tuple(labels.values())[:_MAX_LABELS]
+    return tuple(sorted(labels.values(), key=lambda label: label.layer is None))[:_MAX_LABELS]
 
 
 def _origin_text(origin: Origin, change: AxisChange, network: Network) -> str:

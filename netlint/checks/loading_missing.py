@@ -53,12 +53,15 @@ def missing_findings(
     gaps = [_renamed(step, renames, missing, network)] if renames else []
     renamed = {rename.layer for rename in renames}
     by_reason: dict[tuple[str | None, str | None], _Gap] = {}
+    spare_in: dict[str, list[str]] = {}
+    for name in matching.spare:
+        spare_in.setdefault(_owner_scope(name), []).append(name)
     for item in missing:
         if item.parameter.layer not in renamed:
-            gap = _explain(item, step, scenario, network, explained)
+            gap = _explain(item, spare_in.get(_owner_scope(item.key), []), step, scenario, network, explained)
             group = by_reason.setdefault((gap.cause, gap.help), replace(gap, items=[], edits=()))
             group.items.append(item)
-            group.edits += tuple(edit for edit in gap.edits if edit not in group.edits)
+            group.edits += gap.edits
     return [*findings, *(_finding(step, gap, network) for gap in (*gaps, *by_reason.values()))], explained
 
 
@@ -89,7 +92,7 @@ def _finding(step: Step, gap: _Gap, network: Network) -> Finding:
         gap.cause,
         note,
         gap.help,
-        gap.edits,
+        tuple(dict.fromkeys(gap.edits)),  # layers from one loop share their dict
     )
 
 
@@ -168,8 +171,15 @@ def _name_scopes(renames: list[Rename], network: Network) -> dict[str, str]:
     return scopes
 
 
-def _explain(item: Wanted, step: Step, scenario: Scenario, network: Network, explained: set[str]) -> _Gap:
-    """Why one variable may be missing. Saved variables that stand in its place are added to `explained`."""
+def _owner_scope(name: str) -> str:
+    """The scope of a variable's layer, without what an LSTM cell or a batch norm adds to it."""
+    return re.split(r"/(?:rnn/)?(?:batch_norm|\w*lstm_cell)/|/[^/]*\Z", name, maxsplit=1)[0]
+
+
+def _explain(
+    item: Wanted, neighbours: list[str], step: Step, scenario: Scenario, network: Network, explained: set[str]
+) -> _Gap:
+    """Why a variable may be missing. The unused `neighbours` that stand in its place go to `explained`."""
     key, layer = item.key, network.layers.get(item.parameter.layer)
     if key == STEP_COUNTER:
         return _Gap(
@@ -184,8 +194,6 @@ def _explain(item: Wanted, step: Step, scenario: Scenario, network: Network, exp
         )
     if _prefix_cut_inside(item, step):
         return _Gap(cause=_prefix_cause(step), looks_unintended=True)
-    scope = re.split(r"/(?:rnn/)?(?:batch_norm|\w*lstm_cell)/|/[^/]*\Z", key, maxsplit=1)[0] + "/"
-    neighbours = [name for name in step.matching.spare if name.startswith(scope)]
     options = layer.options if layer and isinstance(layer.options, dict) else {}
     if any("lstm_cell/" in name for name in neighbours) and key.endswith(("/W", "/W_re", "/b", "/kernel", "/bias")):
         explained.update(neighbours)
@@ -208,7 +216,8 @@ def _explain(item: Wanted, step: Step, scenario: Scenario, network: Network, exp
                 looks_unintended=True,
             )
     implied_bias = key.endswith("/bias") and "filter_size" in options and "with_bias" not in options
-    if implied_bias and scenario.dialect.has("conv_bias_by_default") and f"{scope}W" in step.checkpoint.variables:
+    has_kernel = f"{_owner_scope(key)}/W" in step.checkpoint.variables
+    if implied_bias and has_kernel and scenario.dialect.has("conv_bias_by_default"):
         location = locate(span_of(options))
         return _Gap(
             cause="a convolution has a bias by default from behavior_version 10 on, and the saved one has none.",

@@ -11,7 +11,7 @@ from netlint.checkpoint.matching import Wanted
 from netlint.checkpoint.saved import SavedVariable, shapes_differ
 from netlint.propagate.network import Network
 
-_MAX_COMPARISONS = 100_000
+_MAX_COMPARISONS = 30_000
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,11 @@ def guess_renames(missing: Sequence[Wanted], spare: Mapping[str, SavedVariable],
     by_shape: dict[object, list[str]] = {}
     for name, variable in spare.items():
         by_shape.setdefault(variable.shape, []).append(name)
+        by_shape.setdefault((variable.shape, _numbers(name)), []).append(name)
     candidates, budget = [], _MAX_COMPARISONS
     for layer, items in by_layer.items():
-        twins = by_shape.get(items[0].parameter.shape, [])
+        shape = items[0].parameter.shape
+        twins = by_shape.get((shape, _numbers(items[0].key))) or by_shape.get(shape, [])
         budget -= len(twins)
         if budget < 0:
             return []  # a guess from a part of the candidates could be a poor one
@@ -90,7 +92,11 @@ def _best_pairs(candidates: list[Rename]) -> dict[str, Rename]:
 def _likeness(old: str, new: str) -> tuple[bool, float]:
     """Layers keep their numbers when renamed; after that, what counts is how much of the name stays."""
     kept = _common_start(old, new) + _common_start(old[::-1], new[::-1])
-    return re.findall(r"0*(\d+)", old) == re.findall(r"0*(\d+)", new), kept / max(len(old), len(new))
+    return _numbers(old) == _numbers(new), kept / max(len(old), len(new))
+
+
+def _numbers(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"0*(\d+)", name))
 
 
 def _common_start(one: str, other: str) -> int:

@@ -200,6 +200,7 @@ CASES |= {
         "KeyError",
         "error NL302, note NL305",
     ),
+    "renamed_with_name_scope": Case(BASE, config(two_layers("encoder", name_scope="hidden"), **LOAD), {}, ""),
     "no_step_counter": Case(BASE, config(two_layers(), **LOAD), *NOT_CONVERTED, without=["global_step"]),
     "load_on_init": Case(BASE, config(subnetwork(two_layers(), load_on_init="model.001")), {}, ""),
     "load_on_init_other_shape": Case(

@@ -81,6 +81,23 @@ def test_an_expression_that_also_sizes_layers_that_fit_is_not_edited(folder):
     assert not finding.edits
 
 
+def test_a_moved_feature_axis_answers_for_later_layers(folder):
+    def model(dims):
+        layers = {
+            "source0": {"class": "split_dims", "from": "data", "axis": "F", "dims": dims},
+            "conv": conv("source0"),
+            "merged": {"class": "merge_dims", "from": "conv", "axes": "static"},
+            "output": linear("merged", 3),
+        }
+        return config(layers, {"data": {"dim": 40}})
+
+    load = folder.save(model((1, -1)))
+    (finding,) = folder.lint(model((-1, 1)), load=load)
+    assert finding.layer == "conv" and finding.note.endswith("output/W differs for the same reason.")
+    folder.apply(finding.edits)
+    assert folder.lint(load=load) == []
+
+
 def nested(name):
     return config(
         {name: {"class": "subnetwork", "from": "data", "subnetwork": two_layers()}, "output": linear(name, 2)}

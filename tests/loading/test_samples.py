@@ -9,13 +9,13 @@ from netlint.pipeline import analyse
 
 SAMPLES = Path(__file__).parents[2] / "sample_configs"
 EXPECTED = {
-    "asymmetric_padding": [],
-    "channels_first_on_cpu": [],
+    "asymmetric_padding": ["note NL406"],
+    "channels_first_on_cpu": ["note NL003", "warning NL402"],
     "clean_conv_frontend": [],
     "clean_preloaded_encoder": [],
-    "empty_axis": [],
+    "empty_axis": ["error NL404"],
     "feature_axis_moved": ["error NL301"],
-    "input_axes_swapped": ["error NL301"],
+    "input_axes_swapped": ["error NL301", "warning NL207"],
 }
 
 
