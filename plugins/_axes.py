@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, NumpyInt, OptionPath, TensorType
+from netlint.plugin import Context, Dim, Fault, Layer, NumpyInt, OptionPath, TensorType, find_axes
 
 INDEX_DTYPES = ("int32", "int64")
 
@@ -29,6 +29,36 @@ def named_axis(ctx: Context, x: TensorType, at: OptionPath = "axis", *default: A
     return ctx.axis(x, at, *default)
 
 
+def described_axis(ctx: Context, x: TensorType, description: Any, at: str, *, numbered: bool = False) -> int:
+    """The one axis that a part of the option `at`, such as a key, names. With `numbered`, that may be a number."""
+
+    def positional(style: str, written: Any) -> None:
+        if style == "order":
+            ctx.refuse("positional_axes_refused", f"names an axis by its position ({written!r})", at=at)
+        elif not numbered:
+            raise Fault("NL104", f'has {written!r} where a dim tag or a name such as "T" belongs', at=at)
+
+    try:
+        axes = find_axes(x, description, positional)
+    except Fault as fault:
+        fault.at = at
+        raise
+    if len(axes) != 1:
+        message = f"needs one axis, but {description!r} names {len(axes) or 'none'} of {list(x.dims)}"
+        raise Fault("NL201", message, at=at, dims=[description] if isinstance(description, Dim) else [])
+    return axes[0]
+
+
+def layer_or_value(ctx: Context, at: str, default: Any = None) -> Any:
+    """The `Layer` that the option names, or else its plain value."""
+    value = ctx.option(at, default)
+    return ctx.layer(at) if isinstance(value, str) else value
+
+
+def optional_layer(ctx: Context, at: str) -> Layer | None:
+    return ctx.layer(at) if ctx.option(at, None) else None
+
+
 def keeps_features(ctx: Context, x: TensorType, *default: Any) -> bool:
     """Whether `x` is opaque and "axis" is time, so that what little is known of `x` holds for the output too."""
     return not x.known and ctx.option("axis", *default) in ("T", "t", "time")
@@ -36,13 +66,63 @@ def keeps_features(ctx: Context, x: TensorType, *default: Any) -> bool:
 
 def declared(ctx: Context, dim: Dim, at: str = "out_dim") -> Dim:
     """`dim`, made the same as the tag in the option `at` if there is one."""
-    if given := ctx.dim(at):
-        try:
-            dim.declare_same_as(given)
-        except Fault as fault:
-            message = f"declares the {at} {given}, but that axis is {dim}"
-            raise Fault("NL203", message, at=at, dims=[given, dim]) from fault
+    return same_as(dim, ctx.dim(at), at)
+
+
+def same_as(dim: Dim, given: Dim | None, at: str) -> Dim:
+    """`dim`, made the same as `given`, which was written in the option `at`."""
+    if given is None:
+        return dim
+    if given == dim and dim.is_dynamic and dim.varies_over:
+        given.define_lengths(dim.varies_over)  # The same layer again, now perhaps over all steps of its loop.
+    try:
+        dim.declare_same_as(given)
+    except Fault as fault:
+        raise Fault("NL203", f"declares {given} in {at}, but that axis is {dim}", at=at, dims=[given, dim]) from fault
     return dim
+
+
+def define(dim: Dim, like: Dim) -> Dim:
+    """`dim`, with the size and lengths of `like` if nothing has defined its own. The two stay different axes."""
+    if dim.varies_over is None and like.varies_over is not None:
+        if like.is_dynamic:
+            dim.define_lengths(like.varies_over)
+        else:
+            sized = Dim(dim.name, like.size_or_unknown, dim.kind, generated=dim.root.generated, origin=like.origin)
+            dim.declare_same_as(sized)
+    return dim
+
+
+def axis_of_lengths(ctx: Context, lengths: Layer, name: str, at: str) -> Dim:
+    """The axis whose lengths a layer gives. All who make an axis of one layer's values get the same one."""
+    measured: Dim | None = lengths.facts.get("length_of")
+    if measured:
+        return measured
+    dim = ctx.new_dim(name, None, at=at, varies_over=None)
+    dim.declare_same_as(ctx.new_dim(f"<{lengths.name}>", None, at=at, varies_over=lengths.output.dims))
+    return dim
+
+
+def fit(ctx: Context, part: TensorType, whole: TensorType, at: OptionPath, *, same_type: bool = True) -> TensorType:
+    """`ctx.align`, with the faults put at an option. With `same_type`, dtype and sparseness must agree too."""
+    if same_type and (part.sparse != whole.sparse or (part.dtype and whole.dtype and part.dtype != whole.dtype)):
+        kinds = [f"{'sparse ' * x.sparse}{x.dtype}" for x in (part, whole)]
+        raise Fault("NL205", f"cannot combine {kinds[0]} with {kinds[1]}", at=at, help="cast one of them")
+    try:
+        return ctx.align(part, whole)
+    except Fault as fault:
+        fault.at = at
+        raise
+
+
+def require_fill_value(ctx: Context, at: str, dtype: str | None, default: Any) -> None:
+    """The option must be a constant that TensorFlow converts to `dtype`."""
+    value = ctx.option(at, default)
+    if not isinstance(value, (int, float)):
+        raise ctx.bad_value(at, "a number")
+    if isinstance(value, float) and dtype and ("int" in dtype or dtype == "bool"):
+        advice = f'give "{at}" as {"True or False" if dtype == "bool" else "an integer"}'
+        raise Fault("NL205", f"cannot fill {dtype} input with the float {value}", at=at, help=advice)
 
 
 def with_batch_at(ctx: Context, x: TensorType, place: int | None) -> TensorType:
@@ -85,6 +165,11 @@ def require_maskable(x: TensorType, axes: Sequence[int], at: OptionPath | None =
 def require_indices(x: TensorType, at: OptionPath) -> None:
     if x.dtype not in (None, *INDEX_DTYPES):
         raise Fault("NL205", f"needs int32 or int64 in {at!r}, but gets {x.dtype}", at=at, help="cast it")
+
+
+def require_float32(x: TensorType) -> None:
+    if x.dtype not in (None, "float32"):
+        raise Fault("NL205", f"needs float32 input, but gets {x.dtype}", at="from", help="cast it")
 
 
 def only_source(ctx: Context) -> TensorType:
@@ -131,3 +216,11 @@ def shape_option(ctx: Context, name: str) -> list[Dim]:
         size if isinstance(size, Dim) else ctx.new_dim(f"{name}:{index}", size, kinds[index], at=("shape", index))
         for index, size in enumerate(shape)
     ]
+
+
+def feature_place(ctx: Context, x: TensorType) -> int | None:
+    """The axis that the option "feature_dim" marks."""
+    dim = ctx.dim("feature_dim")
+    if dim is not None and dim not in x.dims:
+        raise Fault("NL203", f"declares the feature_dim {dim}, which {x} lacks", at="feature_dim", dims=[dim])
+    return None if dim is None else ctx.axis(x, "feature_dim")

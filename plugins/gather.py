@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from netlint.plugin import BATCH, Context, Fault, TensorType, distinct_dims, layer_rule
-from netlint_plugins._axes import checked, is_int, keeps_features, named_axis, require_indices
+from netlint_plugins._axes import checked, is_int, keeps_features, named_axis, optional_layer, require_indices
 from netlint_plugins._gathering import gathered, shared_axes
 
 
@@ -44,7 +44,7 @@ def gather_nd(ctx: Context) -> TensorType:
 @layer_rule("scatter_nd")
 def scatter_nd(ctx: Context) -> TensorType:
     position = ctx.layer("position").output
-    like = ctx.layer("output_dim_via_time_from") if ctx.option("output_dim_via_time_from", None) else None
+    like = optional_layer(ctx, "output_dim_via_time_from")
     x, dim = ctx.input(), ctx.dim("out_spatial_dim")
     if dim is None:
         if like is None:

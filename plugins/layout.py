@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from netlint.plugin import Context, Dim, Fault, TensorType, layer_rule
-from netlint_plugins._axes import checked, is_int, keep_tensor_name, with_batch_at
+from netlint_plugins._axes import checked, described_axis, is_int, keep_tensor_name, with_batch_at
 
 _NEW_SPATIAL = ("spatial", "time", "t")
 
@@ -74,3 +74,18 @@ def swap_axes(ctx: Context) -> TensorType:
     order[first], order[second] = second, first
     time, feature = (order[mark] if isinstance(mark, int) else mark for mark in (x.time_axis, x.feature_mark))
     return x.replace(dims=[x.dims[axis] for axis in order], time=time, feature=feature)
+
+
+@layer_rule("transpose")
+def transpose(ctx: Context) -> TensorType:
+    x, perm = ctx.input(), ctx.option("perm")
+    if not isinstance(perm, dict) and not (isinstance(perm, (list, tuple)) and len(perm) == x.rank):
+        raise ctx.bad_value("perm", f"a dict, or a list of all the axes of {x}")
+    placed = {
+        described_axis(ctx, x, place, "perm", numbered=True): described_axis(ctx, x, axis, "perm")
+        for place, axis in (perm.items() if isinstance(perm, dict) else enumerate(perm))
+    }
+    if len(set(placed.values())) != len(perm):
+        raise Fault("NL104", f"names an axis of {x} twice", at="perm")
+    rest = (axis for axis in range(x.rank) if axis not in placed.values())
+    return x.transpose([placed[place] if place in placed else next(rest) for place in range(x.rank)])

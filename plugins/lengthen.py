@@ -2,8 +2,21 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Fault, TensorType, layer_rule
-from netlint_plugins._axes import declared, keeps_features, named_axis, require_indices
+from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint_plugins._axes import (
+    declared,
+    described_axis,
+    fit,
+    keeps_features,
+    layer_or_value,
+    measured_axes,
+    named_axis,
+    optional_layer,
+    require_fill_value,
+    require_indices,
+    require_maskable,
+    same_as,
+)
 
 
 @layer_rule("postfix_in_time")
@@ -18,8 +31,50 @@ def postfix_in_time(ctx: Context) -> TensorType:
     if postfix:
         if x.dims[axis] in postfix.output.dims:
             raise Fault("NL205", f"needs one frame as its postfix, but gets {postfix.output}", at="postfix")
-        ctx.align(postfix.output, out)
+        fit(ctx, postfix.output, out, "postfix")
+    else:
+        require_fill_value(ctx, "postfix", x.dtype, 0.0)
+    require_maskable(x, [axis], "axis")
     return out
+
+
+@layer_rule("prefix_in_time")
+def prefix_in_time(ctx: Context) -> TensorType:
+    count, base = layer_or_value(ctx, "repeat", 1), optional_layer(ctx, "size_base")
+    x = ctx.input()
+    if keeps_features(ctx, x, "T"):
+        return x
+    axis = named_axis(ctx, x, "axis", "T")
+    old = x.dims[axis]
+    if base and ctx.dim("out_dim"):
+        raise Fault("NL104", 'has both "size_base" and "out_dim"', at="out_dim")
+    if base:
+        new = base.output.dims[base.output.require_axis("time")]
+    elif isinstance(count, Layer):
+        new = ctx.new_dim(f"{count.name.rpartition('/')[2]}:repeat", None, at="repeat") + old
+    else:
+        new = ctx.integer("repeat", 1) + old
+    out = x.replace_dim(axis, declared(ctx, new))
+    if isinstance(count, Layer):
+        out = _sequences_first(out)
+    ctx.building(out)
+    require_fill_value(ctx, "prefix", x.dtype, 0.0)
+    if isinstance(count, Layer):
+        fit(ctx, count.output, TensorType(old.varies_over or [BATCH], "int32"), "repeat")
+        if not base and not ctx.dim("out_dim") and ctx.dialect.has("lengths_are_terms"):
+            raise Fault("NL103", 'takes "repeat" from a layer, so it needs a "size_base"', at="repeat")
+    else:
+        ctx.integer("repeat", 1, least=0)
+    return out
+
+
+def _sequences_first(x: TensorType) -> TensorType:
+    """Batch, then the axes with lengths, and the features last."""
+    x = x.batch_major()
+    x = x if x.feature_axis is None else x.feature_last()
+    for place, axis in enumerate(measured_axes(x), 1):
+        x = x.move_axis(axis, place)
+    return x
 
 
 @layer_rule("repeat")
@@ -43,5 +98,32 @@ def repeat(ctx: Context) -> TensorType:
     out = x.move_axis(axis, place).replace_dim(place, declared(ctx, new))
     ctx.building(out)
     if counts:
-        require_indices(counts, "repetitions")
+        _check_counts(ctx, counts, old)
+    return out
+
+
+def _check_counts(ctx: Context, counts: TensorType, repeated: Dim) -> None:
+    require_indices(counts, "repetitions")
+    dims = [dim for dim in counts.dims if not dim.is_batch]
+    if len(dims) > 1 or (dims and counts.dims[ctx.axis(counts)].size != repeated.size):
+        message = f"needs one count for each entry of the axis {repeated}, but gets {counts}"
+        raise Fault("NL202", message, at="repetitions", dims=[repeated, *dims])
+
+
+@layer_rule("tile")
+def tile(ctx: Context) -> TensorType:
+    x, multiples, tags = ctx.input(), ctx.option("multiples"), ctx.option("out_dims", None) or {}
+    if not isinstance(multiples, dict) or not all(isinstance(n, int) and n >= 0 for n in multiples.values()):
+        raise ctx.bad_value("multiples", "a dict from axes to counts")
+    if not isinstance(tags, dict) or not all(isinstance(tag, Dim) for tag in tags.values()):
+        raise ctx.bad_value("out_dims", "a dict from axes to dim tags")
+    dims, tiled = list(x.dims), []
+    for description, count in multiples.items():
+        axis = described_axis(ctx, x, description, "multiples")
+        dims[axis] = same_as(count * dims[axis], tags.get(description), "out_dims")
+        tiled += [x.dims[axis]] * (count != 1)
+    out = x.replace(dims=dims)
+    ctx.building(out)
+    if dynamic := [dim for dim in tiled if dim.is_dynamic]:
+        raise Fault("NL205", f"cannot tile the axis {dynamic[0]}, which is dynamic", at="multiples", dims=dynamic)
     return out

@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Dim, Fault, TensorType, layer_rule
-from netlint_plugins._axes import dtype_option, only_source
+from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint_plugins._axes import (
+    axis_of_lengths,
+    declared,
+    dtype_option,
+    fit,
+    layer_or_value,
+    only_source,
+    optional_layer,
+    require_fill_value,
+    require_indices,
+    require_maskable,
+)
 
 
 def _subject(ctx: Context, *default: str) -> Dim:
@@ -52,8 +63,61 @@ def range_in_axis(ctx: Context) -> TensorType:
     dim = _subject(ctx)
     sparse = ctx.option("sparse", False)
     out = TensorType([dim], dtype_option(ctx, "int32"), sparse_dim=dim if sparse else None)
+    if not ctx.dialect.has("range_in_axis_drops_axes") and ctx.option("keepdims", True):
+        x, whole = only_source(ctx), ctx.option("unbroadcast", False)
+        ones = [ctx.new_dim(f"{ctx.name}:keep-dim-{axis}", 1, own.kind) for axis, own in enumerate(x.dims)]
+        dims = [own if whole or own is dim else one for own, one in zip(x.dims, ones, strict=True)]
+        return out.replace(dims=dims, time=x.time_axis)
     ctx.building(out)
     for option in ("unbroadcast", "keepdims"):
         if ctx.option(option, False):
             raise Fault("NL104", f"sets {option}, which RETURNN no longer supports", at=option, help="leave it out")
     return out
+
+
+@layer_rule("range", sources="optional")
+def range_(ctx: Context) -> TensorType:
+    start, limit, delta = ctx.integer("start", 0), ctx.integer("limit"), ctx.integer("delta", 1)
+    if delta == 0:
+        raise ctx.bad_value("delta", "other than zero")
+    dim = ctx.new_dim(f"{ctx.name}:range", max(0, -((start - limit) // delta)), at="limit")
+    classes = Dim(f"{ctx.name}:range-indices", varies_over=None) if ctx.option("sparse", False) else None
+    out = TensorType([declared(ctx, dim, "out_spatial_dim")], dtype_option(ctx, None) or "int32", sparse_dim=classes)
+    ctx.building(out)
+    if (limit - start) * delta < 0:
+        raise Fault("NL104", f"cannot count from {start} to {limit} in steps of {delta}", at="limit")
+    return out
+
+
+@layer_rule("range_from_length")
+def range_from_length(ctx: Context) -> TensorType:
+    require_indices(only_source(ctx), "from")
+    dim = declared(ctx, axis_of_lengths(ctx, ctx.sources()[0], f"{ctx.name}_input_len", "from"), "out_spatial_dim")
+    classes = Dim(f"{ctx.name}_output:sparse-dim", None, "feature", varies_over=None)
+    return TensorType([dim], dtype_option(ctx, "int32"), sparse_dim=classes if ctx.option("sparse", False) else None)
+
+
+@layer_rule("seq_len_mask")
+def seq_len_mask(ctx: Context) -> TensorType:
+    lengths = optional_layer(ctx, "seq_len_source")
+    bounds = {at: optional_layer(ctx, at) for at in ("start", "window_start")}
+    size = layer_or_value(ctx, "window_size")
+    x = ctx.input()
+    ctx.building(x)
+    if not isinstance(ctx.option("axis", "T"), (str, Dim)):
+        raise ctx.bad_value("axis", 'a dim tag or a name such as "T"')
+    axis = ctx.axis(x, "axis", "T")
+    if not x.dims[axis].is_dynamic:
+        raise Fault(
+            "NL205", f"has no padding to mask: the axis {x.dims[axis]} is static", at="axis", dims=[x.dims[axis]]
+        )
+    require_maskable(fit(ctx, lengths.output, x, "seq_len_source") if lengths else x, [axis], "axis")
+    if bounds["window_start"]:
+        if not size:
+            raise Fault("NL103", 'has a "window_start" but no "window_size"', at="window_start")
+        bounds["window_size"] = size if isinstance(size, Layer) else None
+    for at, bound in bounds.items():
+        if bound and fit(ctx, bound.output, x, at, same_type=False).dtype not in (None, "int32"):
+            raise Fault("NL205", f"needs int32 in {at!r}, but gets {bound.output.dtype}", at=at, help="cast it")
+    require_fill_value(ctx, "mask_value", x.dtype, 0)
+    return x

@@ -2,8 +2,23 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, TensorType, layer_rule
-from netlint_plugins._axes import holds_integer, measured_axes, require_maskable, with_batch_at
+from math import prod
+
+from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint_plugins._axes import (
+    axis_of_lengths,
+    define,
+    described_axis,
+    holds_integer,
+    is_int,
+    layer_or_value,
+    measured_axes,
+    only_source,
+    require_indices,
+    require_maskable,
+    same_as,
+    with_batch_at,
+)
 
 _MODES = ("max", "min", "sum", "mean", "avg", "logsumexp", "any", "all", "argmax", "argmin")
 
@@ -81,3 +96,50 @@ def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: 
     require_maskable(x, masked, at)
     if x.dtype and ((mode in ("mean", "avg") and x.dtype != "float32") or (x.dtype == "bool" and "arg" in mode)):
         raise Fault("NL205", f"cannot take the {mode} of {x.dtype} over a dynamic axis", at="mode", help="cast it")
+
+
+@layer_rule("cumsum")
+def cumsum(ctx: Context) -> TensorType:
+    x, description = ctx.input(), ctx.option("axis", "T")
+    ctx.building(x)
+    if x.dtype == "bool":
+        raise Fault("NL205", "cannot sum bool input", at="from", help="cast it first")
+    loop = ctx.loop if ctx.loop and ctx.loop.stepwise else None
+    if not (loop and (description in (loop.axis, SINGLE_STEP) or (description in ("T", "t") and x.time_axis is None))):
+        ctx.axis(x, "axis", "T")
+    elif ctx.option("reverse", False):
+        raise Fault("NL111", "cannot sum in reverse while it sees one step at a time", at="reverse")
+    return x
+
+
+@layer_rule("top_k")
+def top_k(ctx: Context) -> TensorType:
+    k, x, description = layer_or_value(ctx, "k"), only_source(ctx), ctx.option("axis")
+    several = isinstance(description, (list, tuple))
+    axes = [described_axis(ctx, x, part, "axis") for part in description] if several else [ctx.axis(x)]
+    searched = [x.dims[axis] for axis in axes]
+    dims = [*(dim for dim in x.dims if dim not in searched), _k_dim(ctx, k)]
+    out = x.with_dims(dims).replace(feature=None)
+    for index, dim in enumerate(searched):
+        ctx.sub_output(f"indices{index}" if several else "indices", out.replace(dtype="int32", sparse_dim=dim))
+    ctx.building(out)
+    if not searched or (several and any(dim.is_dynamic for dim in searched)):
+        raise ctx.bad_value("axis", "one axis, or a list of static ones")
+    require_maskable(x, axes, "axis")
+    if is_int(k) and dims[-1].size not in (k, None):
+        raise Fault("NL203", f"takes {k} entries, but its k_dim is {dims[-1]}", at="k_dim", dims=dims[-1:])
+    if is_int(k) and not any(dim.is_dynamic for dim in searched) and k > prod(dim.size or 0 for dim in searched):
+        raise Fault("NL205", f"takes {k} entries, which is more than {searched} has", at="k", dims=searched)
+    return out
+
+
+def _k_dim(ctx: Context, k: Layer | int) -> Dim:
+    given, name = ctx.dim("k_dim"), f"{ctx.name}:topk"
+    if isinstance(k, Layer):
+        require_indices(k.output, "k")
+        if given and given.varies_over is not None:
+            return given
+        return same_as(axis_of_lengths(ctx, k, name, "k"), given, "k_dim")
+    # In a loop the rule runs more than once, and only generated tags are equal by name.
+    dim = ctx.new_dim(name, ctx.integer("k", least=0), at="k", generated=ctx.loop is not None)
+    return define(given, dim) if given else dim

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType, find_axes, layer_rule
-from netlint_plugins._axes import checked, holds_integer, is_int, measured_axes
+from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType, layer_rule
+from netlint_plugins._axes import checked, define, described_axis, is_int, measured_axes, optional_layer
 
 _MARKS = {"B": "batch", "T": "time", "F": "feature"}
 
 
 @layer_rule("reinterpret_data")
 def reinterpret_data(ctx: Context) -> TensorType:
-    size_base = ctx.layer("size_base") if ctx.option("size_base", None) else None
-    batch_base = ctx.layer("batch_dim_base") if ctx.option("batch_dim_base", None) else None
+    size_base, batch_base = optional_layer(ctx, "size_base"), optional_layer(ctx, "batch_dim_base")
     x = ctx.input()
     if not x.known and not any(map(ctx.has, ("switch_axes", "set_axes", "set_dim_tags", "set_sparse"))):
         return x
@@ -25,7 +24,8 @@ def reinterpret_data(ctx: Context) -> TensorType:
     out = _take_lengths(out, size_base)
     tags = _new_tags(ctx)
     for description, tag in tags:
-        out = _retag(out, _tagged_axis(ctx, out, description), tag)
+        axis = described_axis(ctx, out, description, "set_dim_tags")
+        out = out.replace_dim(axis, define(tag, out.dims[axis]))
     out = checked(_set_sparse(ctx, out))
     if batch_base:
         ctx.set_beam(batch_base.beam_size)
@@ -34,9 +34,7 @@ def reinterpret_data(ctx: Context) -> TensorType:
         message = f"cannot take the lengths of {size_base.output} for {x}: they differ in how many axes are dynamic"
         raise Fault("NL202", message, at="size_base")
     for description, tag in tags:
-        if holds_integer(description):
-            raise ctx.bad_value("set_dim_tags", "keyed by dim tags or names of axes, not numbers")
-        old = x.dims[_tagged_axis(ctx, x, description)]
+        old = x.dims[described_axis(ctx, x, description, "set_dim_tags")]
         if tag.size != old.size:
             message = f"relabels the axis {old} as {tag}, which has another size"
             raise Fault("NL203", message, at="set_dim_tags", dims=[old, tag])
@@ -107,36 +105,6 @@ def _new_tags(ctx: Context) -> list[tuple[Any, Dim]]:
     if not all(isinstance(tag, Dim) for tag in tags.values()):
         raise ctx.bad_value("set_dim_tags", "a dict from axes to dim tags")
     return list(tags.items())
-
-
-def _tagged_axis(ctx: Context, x: TensorType, description: Any) -> int:
-    """The axis that a key of "set_dim_tags" names."""
-
-    def positional(style: str, written: Any) -> None:
-        if style == "order":
-            ctx.refuse("positional_axes_refused", f"names an axis by its position ({written!r})", at="set_dim_tags")
-
-    try:
-        axes = find_axes(x, description, positional)
-    except Fault as fault:
-        fault.at = "set_dim_tags"
-        raise
-    if len(axes) != 1:
-        message = f"needs one axis to relabel, but {description!r} names {len(axes) or 'none'} of {list(x.dims)}"
-        raise Fault("NL201", message, at="set_dim_tags", dims=[description] if isinstance(description, Dim) else [])
-    return axes[0]
-
-
-def _retag(x: TensorType, axis: int, tag: Dim) -> TensorType:
-    """A tag that nothing has defined yet takes the size and lengths of the one it replaces."""
-    old = x.dims[axis]
-    if tag.varies_over is None and old.varies_over is not None:
-        if old.is_dynamic:
-            tag.define_lengths(old.varies_over)
-        else:
-            name, generated = tag.name, tag.root.generated
-            tag.declare_same_as(Dim(name, old.size_or_unknown, tag.kind, generated=generated, origin=old.origin))
-    return x.replace_dim(axis, tag)
 
 
 def _set_sparse(ctx: Context, x: TensorType) -> TensorType:

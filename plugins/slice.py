@@ -11,6 +11,7 @@ from netlint_plugins._axes import (
     is_int,
     keep_tensor_name,
     keeps_features,
+    layer_or_value,
     named_axis,
     require_indices,
 )
@@ -25,18 +26,17 @@ def slice_(ctx: Context) -> TensorType:
     if keeps_features(ctx, x):
         return x
     axis = ctx.axis(x)
-    old = new = x.dims[axis]
+    old = x.dims[axis]
     start, end, step = (ctx.integer(f"slice_{part}", None) for part in ("start", "end", "step"))
     if old.is_batch and (start or end is not None or step not in (None, 1)):
         raise Undecidable("it slices the batch axis", ctx.span("axis"))
-    if start and start < 0:
+    if start and start < 0 and ctx.dialect.has("slice_start_not_negative"):
         raise ctx.bad_value("slice_start", "zero or more")
-    if end is not None and end >= 0:
-        new = ctx.new_dim(f"{ctx.name}:slice-end", end - (start or 0), old.kind, at="slice_end")
+    if ctx.dialect.has("lengths_are_terms") and (start or 0) >= 0:
+        new = _sliced_term(ctx, old, start or 0, end, step)
     else:
-        new = new.sub_left(start) if start else new
-        new = new - -end if end else new
-    new = new.divide(abs(step), "ceildiv") if step else new
+        size = None if old.size is None else len(range(old.size)[start : end : step or None])
+        new = ctx.new_dim(f"{ctx.name}:slice", size, old.kind, at="axis", varies_over=old.varies_over)
     out = x.replace_dim(axis, declared(ctx, new))
     ctx.building(out)
     if step == 0:
@@ -50,11 +50,19 @@ def slice_(ctx: Context) -> TensorType:
     return out
 
 
+def _sliced_term(ctx: Context, dim: Dim, start: int, end: int | None, step: int | None) -> Dim:
+    """RETURNN trusts the options: an end that is not negative gives a static axis, whatever the input has."""
+    if end is not None and end >= 0:
+        dim = ctx.new_dim(f"{ctx.name}:slice-end", end - start, dim.kind, at="slice_end")
+    else:
+        dim = dim.sub_left(start) if start else dim
+        dim = dim - -end if end else dim
+    return dim.divide(abs(step), "ceildiv") if step else dim
+
+
 @layer_rule("slice_nd")
 def slice_nd(ctx: Context) -> TensorType:
-    start, size = (
-        ctx.layer(at) if isinstance(ctx.option(at, None), str) else ctx.option(at, None) for at in ("start", "size")
-    )
+    start, size = layer_or_value(ctx, "start"), layer_or_value(ctx, "size")
     x = ctx.input()
     if keeps_features(ctx, x, "T"):
         return x

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import BATCH, Context, Dim, Fault, NumpyInt, TensorType, Undecidable, Unknown, layer_rule
-from netlint_plugins._axes import checked, dtype_option, refuse_sources, shape_option
+from netlint.plugin import BATCH, Context, Dim, Fault, Layer, NumpyInt, TensorType, Undecidable, Unknown, layer_rule
+from netlint_plugins._axes import (
+    checked,
+    dtype_option,
+    feature_place,
+    fit,
+    optional_layer,
+    refuse_sources,
+    shape_option,
+)
 
 _DTYPES = {bool: "bool", int: "int32", float: "float32"}
 
@@ -37,13 +45,6 @@ def constant(ctx: Context) -> TensorType:
     return out
 
 
-def feature_place(ctx: Context, x: TensorType) -> int | None:
-    dim = ctx.dim("feature_dim")
-    if dim is not None and dim not in x.dims:
-        raise Fault("NL203", f"declares the feature_dim {dim}, which {x} lacks", at="feature_dim", dims=[dim])
-    return None if dim is None else ctx.axis(x, "feature_dim")
-
-
 def _check_value(ctx: Context, value: Any, dtype: str | None) -> None:
     if isinstance(value, Unknown) or dtype is None:
         return
@@ -56,13 +57,15 @@ def _check_value(ctx: Context, value: Any, dtype: str | None) -> None:
 
 @layer_rule("variable", sources="optional")
 def variable(ctx: Context) -> TensorType:
-    initial = ctx.layer("init_by_layer") if ctx.option("init_by_layer", None) else None
+    initial = optional_layer(ctx, "init_by_layer")
     own, dtype = shape_option(ctx, f"{ctx.name}:static"), dtype_option(ctx, "float32")
     for index, dim in enumerate(own):
         if dim.size_or_unknown in (None, 0):
             message = f"needs a static size above zero for each axis, but has {dim}"
             raise Fault("NL204", message, at=("shape", index), dims=[dim])
-    front: list[Dim] = [BATCH] if ctx.option("add_batch_axis", False) else []
+    front: list[Dim] = (
+        [BATCH] if ctx.option("add_batch_axis", not ctx.dialect.has("variable_has_no_batch_axis")) else []
+    )
     if ctx.option("add_time_axis", False):
         front.append(ctx.new_dim(f"{ctx.name}:dummy-time", 1, at="add_time_axis"))
     out = TensorType([*front, *own], dtype)
@@ -75,5 +78,42 @@ def variable(ctx: Context) -> TensorType:
         sizes = [ctx.sized(dim, f"axis {index}") for index, dim in enumerate(own)]
         ctx.parameter(name, *sizes, dtype=dtype, optional=bool(ctx.option("non_critical_for_restore", False)))
     if initial and initial.output.known:
-        ctx.align(initial.output, TensorType(own, dtype))
+        fit(ctx, initial.output, TensorType(own, dtype), "init_by_layer")
+    return out
+
+
+def _read_variable(ctx: Context) -> TensorType:
+    variable: Layer = ctx.layer("var")
+    if ctx.option("control_dependencies", None):
+        ctx.layers("control_dependencies")
+    return variable.output
+
+
+def _require_variable(ctx: Context) -> None:
+    found = ctx.layer("var")
+    if found.output.known and found.layer_class not in ("variable", "variable_assign", "variable_read"):
+        raise Fault("NL205", f"needs a variable layer in var, but {found.name!r} is none", at="var")
+
+
+@layer_rule("variable_assign", sources="optional")
+def variable_assign(ctx: Context) -> TensorType:
+    target, value = _read_variable(ctx), ctx.layer("value").output
+    out = TensorType([], "int32", bare=True)
+    ctx.name_tensor(ctx.name)
+    ctx.building(out)
+    _require_variable(ctx)
+    ctx.one_of("op", ("assign", "add"), "assign")
+    given = fit(ctx, value, target, "value")
+    if ctx.layer("var").layer_class == "variable" and target.batch_axis is None and given.sizes != target.sizes:
+        raise Fault("NL202", f"cannot assign {value} to the variable {target}", at="value", dims=value.dims)
+    return out
+
+
+@layer_rule("variable_read", sources="optional")
+def variable_read(ctx: Context) -> TensorType:
+    out = _read_variable(ctx)
+    ctx.building(out)
+    _require_variable(ctx)
+    if out.batch_axis is not None:
+        raise Fault("NL205", "cannot read a variable that has add_batch_axis", at="var")
     return out

@@ -56,6 +56,11 @@ CHANGES: dict[str, Change] = {
     "old_signal_layers_broken": Change(first=Release(20261022, 0)),
     "weight_noise_saves_state": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
     "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
+    "variable_has_no_batch_axis": Change(first=Release(20211130, 0)),
+    "range_in_axis_drops_axes": Change(first=Release(20210921, 0)),
+    "slice_start_not_negative": Change(first=Release(20220627, 0)),
+    "segment_layers_broken": Change(first=Release(20210921, 223001)),
+    "fill_unused_broken": Change(first=Release(20261022, 211313)),  # with TensorFlow 2; older ones also ran on 1
     "dim_needs_dimension": Change(first=Release(20230301, 0)),
     "tensor_dim_is_read_only": Change(first=Release(20211130, 163233)),
     "loss_needs_target_features": Change(first=Release(20220627, 145923)),

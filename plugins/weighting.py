@@ -1,0 +1,66 @@
+"""Layers with one learned weight for each entry of some axes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from netlint.plugin import Context, Fault, TensorType, layer_rule
+from netlint_plugins._axes import require_float32
+
+
+@layer_rule("elemwise_prod")
+def elemwise_prod(ctx: Context) -> TensorType:
+    x = ctx.input()
+    ctx.building(x)
+    dims = [x.dims[axis] for axis in sorted(ctx.axes(x))]
+    ctx.parameter("W", *(ctx.sized(dim, "weighted axis") for dim in dims))
+    size = ctx.option("size", None)
+    if size is not None and (not isinstance(size, (list, tuple)) or list(size) != [dim.size for dim in dims]):
+        raise Fault("NL203", f"declares the size {size!r}, but weights {dims}", at="size", dims=dims)
+    require_float32(x)
+    return x
+
+
+@layer_rule("weighted_sum")
+def weighted_sum(ctx: Context) -> TensorType:
+    x = ctx.input()
+    if x.sparse:
+        raise Fault("NL205", f"cannot sum the sparse input {x}", at="from")
+    axes, sliding = ctx.axes(x), ctx.option("size", None) is not None
+    if sliding:
+        weights = [ctx.sized(size, "filter size", ("size", index)) for index, size in enumerate(_sizes(ctx, axes))]
+    else:
+        weights = [ctx.sized(x.dims[axis], "summed axis") for axis in axes]
+    padding = ctx.option("padding") if sliding else ctx.option("padding", None) or "valid"
+    if str(padding).lower() not in ("valid", "same"):
+        raise ctx.unknown_name("padding", padding, ("valid", "same"))
+    dims = list(x.dims)
+    for index, (axis, weight) in enumerate(zip(axes, weights, strict=True)):
+        if (size := dims[axis].size) is not None:
+            size -= (weight.size or 1) - 1 if padding.lower() == "valid" else 0
+            if size < 1:
+                message = f"has a filter of {weight.size}, which is longer than the axis {dims[axis]}"
+                raise Fault("NL205", message, at="size", dims=[dims[axis]])
+            dims[axis] = ctx.new_dim(f"{ctx.name}:weighted-sum:{index}", size, dims[axis].kind, at="size")
+    keeps = ctx.option("keep_dims", None)
+    if sliding if keeps is None else keeps:
+        out = x.replace(dims=dims)
+    elif wide := [dims[axis] for axis in axes if dims[axis].size != 1]:
+        raise Fault("NL205", f"cannot drop the axis {wide[0]}, which the sum leaves longer than 1", at="keep_dims")
+    else:
+        out = x.with_dims([dim for axis, dim in enumerate(dims) if axis not in axes])
+    ctx.building(out)
+    if not 1 <= len(axes) <= 3:
+        raise Fault("NL201", f"sums over one to three axes, but names {len(axes)} of {x}", at="axes")
+    if padding == "valid" and x.time_axis in axes and out.rank == x.rank:
+        raise Fault("NL104", 'cannot slide over time with "valid" padding', at="padding")
+    require_float32(x)
+    ctx.parameter("W", *weights)
+    return out
+
+
+def _sizes(ctx: Context, axes: list[int]) -> Any:
+    sizes = ctx.option("size")
+    if not isinstance(sizes, (list, tuple)) or len(sizes) != len(axes):
+        raise ctx.bad_value("size", f"a list of {len(axes)} sizes, one for each axis")
+    return [ctx.integer(("size", index), least=1) for index in range(len(sizes))]
