@@ -30,9 +30,7 @@ def slice_(ctx: Context) -> TensorType:
     start, end, step = (ctx.integer(f"slice_{part}", None) for part in ("start", "end", "step"))
     if old.is_batch and (start or end is not None or step not in (None, 1)):
         raise Undecidable("it slices the batch axis", ctx.span("axis"))
-    if start and start < 0 and ctx.dialect.has("slice_start_not_negative"):
-        raise ctx.bad_value("slice_start", "zero or more")
-    if ctx.dialect.has("lengths_are_terms") and (start or 0) >= 0:
+    if ctx.dialect.has("slice_is_a_term"):
         new = _sliced_term(ctx, old, start or 0, end, step)
     else:
         size = None if old.size is None else len(range(old.size)[start : end : step or None])
@@ -52,6 +50,8 @@ def slice_(ctx: Context) -> TensorType:
 
 def _sliced_term(ctx: Context, dim: Dim, start: int, end: int | None, step: int | None) -> Dim:
     """RETURNN trusts the options: an end that is not negative gives a static axis, whatever the input has."""
+    if start < 0:
+        raise ctx.bad_value("slice_start", "zero or more")
     if end is not None and end >= 0:
         dim = ctx.new_dim(f"{ctx.name}:slice-end", end - start, dim.kind, at="slice_end")
     else:

@@ -58,7 +58,7 @@ CHANGES: dict[str, Change] = {
     "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
     "variable_has_no_batch_axis": Change(first=Release(20211130, 0)),
     "range_in_axis_drops_axes": Change(first=Release(20210921, 0)),
-    "slice_start_not_negative": Change(first=Release(20220627, 0)),
+    "slice_is_a_term": Change(first=Release(20220627, 0)),
     "segment_layers_broken": Change(first=Release(20210921, 223001)),
     "fill_unused_broken": Change(first=Release(20261022, 211313)),  # with TensorFlow 2; older ones also ran on 1
     "dim_needs_dimension": Change(first=Release(20230301, 0)),
