@@ -46,14 +46,15 @@ def _shapes_table(result: ConfigResult, style: Style) -> str:
         owned.setdefault(parameter.layer, []).append(f"{short_name} {_format_sizes(parameter.shape)}")
     rows = []
     for name, layer in result.layers.items():
-        first, *more = [*owned.pop(name, []), *_remarks(layer)] or [""]
-        rows.append([name, layer.layer_class or "?", *_output_cells(layer), first])
-        rows += [["", "", "", "", "", text] for text in more]
-    rows += [[layer, "", "", "", "", text] for layer, texts in owned.items() for text in texts]
+        first, *more = owned.pop(name, [""])
+        tags = [", ".join(layer.output.names)] if layer.output else []
+        rows.append([name, layer.layer_class or "?", *_output_cells(layer), first, " ".join(tags + _remarks(layer))])
+        rows += [["", "", "", "", text, ""] for text in more]
+    rows += [[layer, "", "", "", text, ""] for layer, texts in owned.items() for text in texts]
 
     lines = [style(line_start(result.config), bold=True)]
     if rows:
-        lines.append(render_table(["layer", "class", "output", "feature axis", "dim tags", "parameters"], rows, style))
+        lines.append(render_table(["layer", "class", "output", "feature axis", "parameters", "dim tags"], rows, style))
         lines.append(_totals(result))
     if reason := result.unchecked or result.skipped:
         lines.append(line_start(f"not checked: {reason}"))
@@ -63,9 +64,9 @@ def _shapes_table(result: ConfigResult, style: Style) -> str:
 def _output_cells(layer: LayerShape) -> list[str]:
     output = layer.output
     if output is None:
-        return ["?", "?", "?"]
+        return ["?", "?"]
     feature_axis = "none" if output.feature_axis is None else str(output.feature_axis)
-    return [str(output), feature_axis, ", ".join(output.names)]
+    return [str(output), feature_axis]
 
 
 def _remarks(layer: LayerShape) -> list[str]:

@@ -68,8 +68,8 @@ def occasion(finding: Finding) -> str | None:
     parts = []
     if finding.location and finding.config and finding.location.path != finding.config:
         parts.append(f"read by {finding.config}")
-    if finding.tasks and "train" not in finding.tasks:
-        parts.append(f"task {' and '.join(finding.tasks)}")
+    if finding.tasks == ("search",):  # the one task that is checked besides the selected one
+        parts.append("task search")
     if finding.epochs:
         parts.append(f"{'epoch' if finding.epochs.isdecimal() else 'epochs'} {finding.epochs}")
     return "; ".join(parts) or None

@@ -15,5 +15,6 @@ def project(tmp_path, monkeypatch):
             ("GIT_", "GITHUB_", "NETLINT_", "PYTEST_XDIST", "NO_COLOR", "FORCE_COLOR", "PYTEST_ADDOPTS")
         ):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each process compiles netlint again
     monkeypatch.setenv("NETLINT_CACHE_DIR", str(tmp_path / "cache"))
     return folder

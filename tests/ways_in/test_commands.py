@@ -183,7 +183,7 @@ def test_shapes():
     wanted = {"class": "linear", "shape": [None, None, 8], "batch_axis": 0, "time_axis": 1, "feature_axis": 2}
     assert hidden.items() >= {**wanted, "sparse_dim": None}.items()
     out = cli("shapes", "net.config").out
-    assert re.search(r"(?m)^hidden +linear +\[B,T,F\(8\)\] +2 +\S.* W \[40,8\]\n +b \[8\]$", out)
+    assert re.search(r"(?m)^hidden +linear +\[B,T,F\(8\)\] +2 +W \[40,8\] +batch, .+\n +b \[8\]$", out)
     assert out.endswith("2 layers; 355 parameters in 4 variables.\n")
 
 

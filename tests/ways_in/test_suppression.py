@@ -142,4 +142,4 @@ def test_a_comment_in_an_imported_module():
 def test_comments_in_a_file_that_does_not_parse(rest):
     report = netlint.lint("n.py", source=f"# netlint: ignore[NL101]\n{CLEAN}{rest}")
     assert report.problems == []
-    assert [code for code, _ in said(report)] in (["NL001"], ["NL004"])
+    assert {code for code, _ in said(report)} - {"NL004"} == {"NL001"}
