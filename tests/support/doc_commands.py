@@ -67,6 +67,7 @@ def run_page(text, scratch):
     )
     *outputs, rest = done.stdout.split(f"{_END}\n")
     assert len(outputs) == len(commands), f"the session ended early: {rest}"
+    assert not re.search("netlint crashed|Traceback", done.stdout), done.stdout  # never to be recorded as right
     return [
         Step(command["command"], command["shown"], printed, command.span("shown"))
         for command, printed in zip(commands, outputs, strict=True)

@@ -6,12 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import netlint_plugins
 import pytest
 from support.command_line import BROKEN, CLEAN, NETLINT, above, cli, run, save_model, write
 
 import netlint
 import netlint.jobs
+import netlint_plugins
 from netlint.cache import plain
 from netlint.model.options import Options
 from netlint.pipeline import analyse
