@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, TensorType, Undecidable
+from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, LoopPlace, TensorType, Undecidable
 from netlint_plugins._units import Cell, State, check_unit, find_cell, state_of
 
 _STATE_WORDS = ("zeros", "ones", "var", "keep_over_epoch", "keep_over_epoch_no_init", "placeholder")
@@ -36,13 +36,32 @@ def cell_layer(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType
     if not single or cell.native:
         _check_length_limit(ctx, cell)
     if carried or (initial is not None and ctx.raw("state") is None):
-        if cell.native and not cell.paired and "forget_bias" in cell.options:
+        if cell.embeds and not cell.paired:
             _refuse_state(ctx)
-        # The enclosing loop makes the first state, outside the cell's own scope.
-        scope = "../" if carried and ctx.raw("name_scope") is None else ""
+        scope = first_state_scope(ctx, depth=int(ctx.raw("name_scope") is None)) if carried else ""
         check_initial_state(ctx, initial, state_of(ctx, cell, units), source, axis, scope)
-    cell.variables(ctx, cell_input(ctx, cell, source), units)
+    if ctx.raw("state") is not None:
+        check_given_state(ctx, cell, state_of(ctx, cell, units))
+    nested = not (single or cell.native or ctx.dialect.has("cells_lose_rnn_scope"))
+    cell.variables(ctx, cell_input(ctx, cell, source), units, "rnn/" if nested else "")
     return out
+
+
+class MaskedPlace(LoopPlace):
+    """The place of the layers that a `masked_computation` inside a loop holds."""
+
+    holder = ""
+    """That layer's path."""
+
+
+def first_state_scope(ctx: Context, depth: int) -> str:
+    """Where the enclosing loop puts a learned first state, seen from `depth` levels below the layer's scope."""
+    place = ctx.loop
+    if not isinstance(place, MaskedPlace):
+        return "../" * depth
+    # RETURNN enters the holder's scope twice.
+    below = ctx.path[len(place.holder) :].split("/")[1:]
+    return "../" * (depth + len(below)) + "".join(f"{name}/" for name in (place.holder.rpartition("/")[2], *below))
 
 
 def _units(ctx: Context) -> Dim:
@@ -109,6 +128,9 @@ def announce_cell(ctx: Context, units: Dim, *, stepwise_only: bool) -> Cell | No
     """Find the cell, and publish its state for the layers that read this one."""
     cell = find_cell(ctx, stepwise_only=stepwise_only)
     ctx.waive("initial_output")
+    if (initial := ctx.raw("initial_output")) and isinstance(initial, (str, int, float)):
+        message = "takes its first output from its state"
+        ctx.publish(initial_fault=Fault("NL104", message, at="initial_output", help='use "initial_state"'))
     if cell:
         ctx.publish(state=state_of(ctx, cell, units))
     return cell
@@ -121,7 +143,7 @@ def cell_input(ctx: Context, cell: Cell, source: TensorType) -> Dim:
         raise Fault("NL204", f"needs a feature axis, but its input {source} has none", at="from")
     if not source.known:
         return features
-    embeds = cell.native and "forget_bias" in cell.options and ctx.option("input_projection", True)
+    embeds = cell.embeds and ctx.option("input_projection", True)
     if source.sparse and not embeds:
         advice = "embed it with a linear layer first"
         raise Fault("NL205", f"has a unit that needs dense input, but gets {source}", at="from", help=advice)
@@ -165,6 +187,27 @@ def check_initial_state(
             ctx.parameter(f"{scope}initial_{key or 'var'}", *sizes)
         elif value and value != 1 and value not in _STATE_WORDS:
             raise ctx.bad_value(place, 'a layer, 0, 1 or a word such as "var"')
+
+
+def check_given_state(ctx: Context, cell: Cell, state: State) -> None:
+    """The option "state" names the layers that hold the state of the step before."""
+    names = ctx.option("state")
+    if ctx.loop and ctx.loop.stepwise:
+        return
+    if None in state:
+        fits, expected = isinstance(names, str), "the name of one layer"
+    elif cell.native:
+        fits, expected = isinstance(names, dict) and names.keys() == state.keys(), 'a dict with the keys "c" and "h"'
+    else:
+        fits, expected = isinstance(names, (list, tuple)) and len(names) == 2, "a pair of layers"
+    if not fits:
+        raise ctx.bad_value("state", expected)
+    if not cell.native:
+        for index, size in enumerate(state.values()):
+            at = ("state",) if None in state else ("state", index)
+            given = ctx.layer(at).output.feature_dim
+            if given and len({given.size_or_unknown, size.size_or_unknown} - {"?"}) > 1:
+                raise Fault("NL202", f"needs a state of size {size.size}, but gets {given.size}", at=at, dims=[given])
 
 
 def _side_axes(source: TensorType, axis: Dim | None) -> list[Dim]:

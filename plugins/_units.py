@@ -14,18 +14,24 @@ State = dict[str | None, Dim]
 class Cell(NamedTuple):
     """One kind of cell."""
 
-    variables: Callable[[Context, Dim, Dim], None]
-    """Declares them, given the input features and the units."""
+    variables: Callable[[Context, Dim, Dim, str], None]
+    """Declares them, given the input features, the units, and the scope of those that the first step makes."""
     options: str
     """The keys of `unit_opts`."""
     paired: bool = True
     """Its state is a pair (c, h)."""
     native: bool = False
     """It is one op over the whole sequence."""
+    embeds: bool = False
+    """The layer projects its input for it, so that input may be sparse."""
 
 
 def _option(ctx: Context, key: str, default: Any = None) -> Any:
     return ctx.option(("unit_opts", key), default)
+
+
+def _scope(ctx: Context, step: str, default: str) -> str:
+    return f"{step}{_option(ctx, 'name') or default}"
 
 
 def _matrix(ctx: Context, name: str, rows: Dim, role: str, columns: Dim) -> None:
@@ -41,34 +47,34 @@ def _kernel(ctx: Context, scope: str, joined: Dim, gates: Dim) -> None:
     _vector(ctx, f"{scope}/bias", gates)
 
 
-def _separate_lstm(ctx: Context, features: Dim, units: Dim) -> None:
+def _separate_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     _matrix(ctx, "W", features, "input features", units * 4)
     _vector(ctx, "b", units * 4)
     _matrix(ctx, "W_re", units, "units", units * 4)
 
 
-def _native_lstm(ctx: Context, features: Dim, units: Dim) -> None:
+def _native_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     if _option(ctx, "forget_bias", 0) != 0:
         raise ctx.bad_value(("unit_opts", "forget_bias"), "0 for a native LSTM")
     if ctx.option("input_projection", True):
-        return _separate_lstm(ctx, features, units)
+        return _separate_lstm(ctx, features, units, step)
     _matrix(ctx, "W_re", units, "units", units * 4)
     if features.size != (units * 4).size:
         message = f"has no input projection, so it needs {(units * 4).size} input features, but gets {features.size}"
         raise Fault("NL202", message, at="input_projection", dims=[features])
 
 
-def _low_memory_lstm(ctx: Context, features: Dim, units: Dim) -> None:
+def _low_memory_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     if not ctx.option("input_projection", True):
         raise ctx.bad_value("input_projection", "True for this unit")
     _matrix(ctx, "W", features + units, "input features and units", units * 4)
     _vector(ctx, "b", units * 4)
 
 
-def _standard_lstm(ctx: Context, features: Dim, units: Dim) -> None:
+def _standard_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     if _option(ctx, "num_unit_shards") or _option(ctx, "num_proj_shards"):
         raise Undecidable("its variables are sharded")
-    scope = _option(ctx, "name") or "lstm_cell"
+    scope = _scope(ctx, step, "lstm_cell")
     _kernel(ctx, scope, features + units, units * 4)
     for gate in "fio" if _option(ctx, "use_peepholes") else "":
         _vector(ctx, f"{scope}/w_{gate}_diag", units)
@@ -78,55 +84,56 @@ def _standard_lstm(ctx: Context, features: Dim, units: Dim) -> None:
         _matrix(ctx, f"{scope}/projection/kernel", units, "units", units)
 
 
-def _basic_lstm(ctx: Context, features: Dim, units: Dim) -> None:
-    _kernel(ctx, _option(ctx, "name") or "basic_lstm_cell", features + units, units * 4)
+def _basic_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
+    _kernel(ctx, _scope(ctx, step, "basic_lstm_cell"), features + units, units * 4)
 
 
-def _basic_rnn(ctx: Context, features: Dim, units: Dim) -> None:
-    _kernel(ctx, _option(ctx, "name") or "basic_rnn_cell", features + units, units)
+def _basic_rnn(ctx: Context, features: Dim, units: Dim, step: str) -> None:
+    _kernel(ctx, _scope(ctx, step, "basic_rnn_cell"), features + units, units)
 
 
-def _gru(ctx: Context, features: Dim, units: Dim) -> None:
-    scope = _option(ctx, "name") or "gru_cell"
+def _gru(ctx: Context, features: Dim, units: Dim, step: str) -> None:
+    scope = _scope(ctx, step, "gru_cell")
     _kernel(ctx, f"{scope}/gates", features + units, units * 2)
     _kernel(ctx, f"{scope}/candidate", features + units, units)
 
 
-def _zoneout_lstm(ctx: Context, features: Dim, units: Dim) -> None:
+def _zoneout_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     for key in ("zoneout_factor_cell", "zoneout_factor_output"):
         factor = ctx.raw(("unit_opts", key))
         if isinstance(factor, (int, float)) and not 0 <= factor <= 1:
             raise ctx.bad_value(("unit_opts", key), "between 0 and 1")
-    _kernel(ctx, "lstm_cell", features + units, units * 4)
+    _kernel(ctx, f"{step}lstm_cell", features + units, units * 4)
 
 
-def _highway(ctx: Context, features: Dim, units: Dim) -> None:
+def _highway(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     _matrix(ctx, "W", features, "input features", units * 2)
     _vector(ctx, "b", units * 2)
     depth = ctx.integer(("unit_opts", "depth"), 5)
     if depth > 1000:
         raise Undecidable("its cell is too deep")
     for level in range(depth):
-        _matrix(ctx, f"rhn_cell/depth_{level}/W", units, "units", units * 2)
+        _matrix(ctx, f"{step}rhn_cell/depth_{level}/W", units, "units", units * 2)
 
 
-def _layer_norm_lstm(ctx: Context, features: Dim, units: Dim) -> None:
+def _layer_norm_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     gates, separate = units * 4, _option(ctx, "global_norm", True)
     joined, per_gate, concat = (_option(ctx, key) for key in ("global_norm_joined", "per_gate_norm", "with_concat"))
     if (separate and (joined or per_gate or concat)) or (joined and per_gate):
         advice = '"global_norm" is on by default; it excludes "global_norm_joined", "per_gate_norm" and "with_concat"'
         raise Fault("NL104", "has unit_opts that exclude each other", at="unit_opts", help=advice)
     if concat:
-        _matrix(ctx, "W_ff_re", features + units, "input features and units", gates)
+        _matrix(ctx, f"{step}W_ff_re", features + units, "input features and units", gates)
     else:
         _matrix(ctx, "W_ff", features, "input features", gates)
-        _matrix(ctx, "W_re", units, "units", gates)
+        _matrix(ctx, f"{step}W_re", units, "units", gates)
     if separate:
-        _vector(ctx, "gamma_state_below", gates)
+        _vector(ctx, "gamma_input_below", gates)
+        _vector(ctx, "beta_input_below", gates)
+        _vector(ctx, f"{step}gamma_state_below", gates)
     elif not joined and not per_gate:
-        _vector(ctx, "bias_ff_re" if concat else "bias_ff", gates)
+        _vector(ctx, f"{step}bias_ff_re" if concat else "bias_ff", gates)
     norms = [
-        ("input_below", gates, separate),
         ("lstm_in", gates, joined),
         *((f"{gate}_gate", units, per_gate) for gate in "ijfo"),
         ("new_c", units, _option(ctx, "cell_norm", True)),
@@ -134,8 +141,8 @@ def _layer_norm_lstm(ctx: Context, features: Dim, units: Dim) -> None:
     ]
     for name, size, used in norms:
         if used:
-            _vector(ctx, f"gamma_{name}", size)
-            _vector(ctx, f"beta_{name}", size)
+            _vector(ctx, f"{step}gamma_{name}", size)
+            _vector(ctx, f"{step}beta_{name}", size)
 
 
 _KERAS = (
@@ -143,9 +150,12 @@ _KERAS = (
     "input_dim input_shape batch_input_shape _scope"
 )
 _CELLS = {
-    "nativelstm": Cell(_native_lstm, "forget_bias n_input_dim_parts", paired=False, native=True),
+    "nativelstm": Cell(_native_lstm, "forget_bias n_input_dim_parts", paired=False, native=True, embeds=True),
     "nativelstm2": Cell(
-        _native_lstm, "forget_bias n_input_dim_parts rec_weight_dropout rec_weight_dropout_shape", native=True
+        _native_lstm,
+        "forget_bias n_input_dim_parts rec_weight_dropout rec_weight_dropout_shape",
+        native=True,
+        embeds=True,
     ),
     "nativelstmlowmem": Cell(_low_memory_lstm, "n_input_dim_parts", paired=False, native=True),
     "standardlstm": Cell(
@@ -165,11 +175,13 @@ _CELLS = {
         "global_norm global_norm_joined per_gate_norm cell_norm cell_norm_in_output hidden_norm variance_epsilon",
     ),
 }
+_NO_CELLS = "rnn layerrnn multirnn _wrapbase recseqcellop twodnativelstm devicewrapper dropoutwrapper residualwrapper"
+"""RETURNN finds these names, but they are base classes and wrappers."""
 
 
 def find_cell(ctx: Context, *, stepwise_only: bool) -> Cell | None:
     """The cell that "unit" names, as under TensorFlow 2. None if it is not one that netlint models."""
-    unit = ctx.raw("unit", "lstm")
+    unit = ctx.raw("unit")
     if not isinstance(unit, str):
         return None
     name = unit.lower()
@@ -182,15 +194,19 @@ def find_cell(ctx: Context, *, stepwise_only: bool) -> Cell | None:
 
 def check_unit(ctx: Context, cell: Cell | None) -> Cell:
     """The cell, once "unit" and the keys of `unit_opts` have been checked."""
-    unit, known = ctx.option("unit", "lstm"), unit_names(ctx.dialect.release)
+    unit, known = ctx.option("unit"), unit_names(ctx.dialect.release)
     if cell is None:
         if isinstance(unit, (int, float, list, tuple, dict, type(None))):
             raise ctx.bad_value("unit", "the name of a cell")
         if not isinstance(unit, str):
             raise Undecidable("its unit is not given by name", ctx.span("unit"))
-        if unit.lower() not in known and ctx.is_certain(unit) and ctx.is_certain(f"{unit}Cell"):
+        if (
+            (unit.lower() not in known or unit.lower() in _NO_CELLS.split())
+            and ctx.is_certain(unit)
+            and ctx.is_certain(f"{unit}Cell")
+        ):
             raise ctx.unknown_name("unit", unit, [*_CELLS, "lstm", "lstmp", "lstmblock", "lstmblockfused"])
-        raise Undecidable(f"its unit {unit!r} is no cell of RETURNN or TensorFlow 2 alone", ctx.span("unit"))
+        raise Undecidable(f"its unit {unit!r} needs TensorFlow 1 or another library", ctx.span("unit"))
     options = ctx.raw("unit_opts")
     if not isinstance(options, dict):
         if ctx.option("unit_opts", None) is not None:

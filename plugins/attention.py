@@ -56,6 +56,8 @@ def generic_attention(ctx: Context) -> TensorType:
         time=order.index(weights.time_axis) if weights.time_axis in order else "default",
     )
     ctx.building(out)
+    if None not in (weights.dtype, base.dtype) and weights.dtype != base.dtype:
+        raise Fault("NL205", f"cannot weigh {base.dtype} with {weights.dtype}", at="weights")
     if ctx.sources():
         raise Fault("NL104", 'reads "weights" and "base", so it takes no "from"', at="from")
     return out

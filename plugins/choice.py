@@ -29,6 +29,9 @@ def choice(ctx: Context) -> TensorType:
     ctx.building(outputs[0])
     if not isinstance(search, bool):
         raise ctx.bad_value("search", "True or False")
+    if not search and ctx.has("explicit_search_source"):
+        message = "does not search, and then RETURNN does not take an explicit_search_source"
+        raise Fault("NL102", message, at="explicit_search_source", help='use "explicit_search_sources" with a list')
     if search:
         _check_search(ctx, sources, outputs[0])
     elif sampled:
@@ -79,9 +82,8 @@ def _check_search(ctx: Context, sources: list[Layer], out: TensorType) -> None:
     if classes and scores.feature_dim and scores.feature_dim.size != classes.size:
         message = f"gets {scores.feature_dim.size} scores for the {classes.size} classes of its target"
         raise Fault("NL208", message, at="from", dims=[scores.feature_dim, classes])
-    if ctx.one_of("input_type", _INPUT_TYPES, "prob") == "regression":
-        if ctx.option("beam_size") != 1:
-            raise ctx.bad_value("beam_size", "1 for regression")
+    if ctx.one_of("input_type", _INPUT_TYPES, "prob") == "regression" and ctx.option("beam_size") != 1:
+        raise ctx.bad_value("beam_size", "1 for regression")
     sizes = ctx.option("source_beam_sizes", None) if len(sources) > 1 else None
     if sizes and not (isinstance(sizes, (list, tuple)) and len(sizes) == len(sources)):
         raise ctx.bad_value("source_beam_sizes", f"one size for each of its {len(sources)} sources")
@@ -114,11 +116,18 @@ def _beam_of(source: Layer) -> int | None:
     return source.beam_size
 
 
+def _leave_beam(ctx: Context, source: Layer, out: TensorType) -> TensorType:
+    ctx.set_beam(None, chooses=source.beam_size is not None)
+    ctx.building(out)
+    if ctx.flags.search and ctx.loop and ctx.loop.stepwise:
+        raise Fault("NL111", "ends the search from inside its loop", help="move it out of the rec unit")
+    return out
+
+
 @layer_rule("decide")
 def decide(ctx: Context) -> TensorType:
     source = _only_source(ctx)
-    ctx.set_beam(None, chooses=True)
-    return source.output.batch_major() if source.output.known else source.output
+    return _leave_beam(ctx, source, source.output.batch_major() if source.output.known else source.output)
 
 
 @layer_rule("decide_keep_beam", sources="optional")
@@ -144,5 +153,4 @@ def split_batch_beam(ctx: Context) -> TensorType:
     x, size, beam = source.output.batch_major(), _beam_of(source), ctx.dim("beam_dim")
     if beam and beam.size != size:
         raise Fault("NL203", f"has the beam_dim {beam}, but the beam holds {size}", at="beam_dim", dims=[beam])
-    ctx.set_beam(None, chooses=True)
-    return x.insert_dim(beam or ctx.new_dim(f"beam:{source.name}", size), 1)
+    return _leave_beam(ctx, source, x.insert_dim(beam or ctx.new_dim(f"beam:{source.name}", size), 1))

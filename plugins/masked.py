@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from netlint.plugin import Context, Dim, Fault, Layer, LoopPlace, TensorType, layer_rule
+from netlint_plugins._cells import MaskedPlace
 
 
 class _Masking:
@@ -44,6 +45,9 @@ def masked_computation(ctx: Context) -> TensorType:
         given["data"] = sources[0]._replace(output=masking.view(sources[0].output))
     moved_out = bool(loop and not stepwise and masking.whole == loop.axis)
     place = LoopPlace(masking.kept_axis(), False) if moved_out else loop
+    if loop and stepwise:
+        place = MaskedPlace(*loop)
+        place.holder = ctx.path
     unit = ctx.inline("unit", given=given, view=masking.view, loop=place)
     mask = None if premasked and not masking.used else ctx.layer("mask").output
     out = unit.output
@@ -56,7 +60,9 @@ def masked_computation(ctx: Context) -> TensorType:
         axis = out.dims.index(masking.kept_axis())
         out = out.replace_dim(axis, loop.axis).move_axis(axis, 0)
     ctx.waive("initial_output")
-    ctx.name_tensor(f"{ctx.name}_output")
+    if isinstance(ctx.raw("initial_output"), (str, int, float)):
+        message = "takes its first output from its unit"
+        ctx.publish(initial_fault=Fault("NL104", message, at="initial_output", help="move the option into the unit"))
     ctx.building(out)
     if premasked and stepwise:
         raise Fault("NL111", "has a masked_from, which works only if RETURNN can move it out of the loop")

@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, Undecidable, layer_rule
-from netlint_plugins._cells import announce_cell, cell_input, check_initial_state, last_state, read_initial_state
+from netlint_plugins._cells import (
+    announce_cell,
+    cell_input,
+    check_given_state,
+    check_initial_state,
+    first_state_scope,
+    last_state,
+    read_initial_state,
+)
 from netlint_plugins._units import check_unit, state_of
 
 
@@ -33,7 +41,9 @@ def rnn_cell(ctx: Context) -> TensorType:
         _check_layout(x, single=carried or given)
     state, scoped = state_of(ctx, cell, units), ctx.raw("name_scope") is None
     if carried:
-        check_initial_state(ctx, initial, state, x, None)
+        check_initial_state(ctx, initial, state, x, None, first_state_scope(ctx, depth=0))
+    if given:
+        check_given_state(ctx, cell, state)
     if scoped:
         ctx.parameter_scope("rec")
     if not carried and not given:
@@ -41,7 +51,7 @@ def rnn_cell(ctx: Context) -> TensorType:
             message = f"runs over the whole sequence, where it cannot use the initial_state {initial!r}"
             raise Fault("NL104", message, at="initial_state", help='use "class": "rec"')
         check_initial_state(ctx, initial, state, x, x.time_dim if x.known else None)
-    cell.variables(ctx, features, units)
+    cell.variables(ctx, features, units, "")
     return out
 
 

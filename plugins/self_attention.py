@@ -24,7 +24,8 @@ def self_attention(ctx: Context) -> TensorType:
         raise Fault("NL103", 'needs a source, but its "from" is empty', at="from")
     first = ctx.sources()[0].output
     if first.known:
-        first.require_axis("feature")
+        if ctx.dialect.has("self_attention_needs_dense_input"):
+            first.require_axis("feature")
         dims = [first.dims[first.require_axis("batch")], *filter(None, [first.time_dim]), values]
         out = TensorType(dims, time=None if first.time_axis is None else 1, bare=first.bare)
     else:
@@ -40,12 +41,15 @@ def self_attention(ctx: Context) -> TensorType:
     if shift is not None and shift.known:
         _check_key_shift(shift, keys // heads)
     packed = ctx.new_dim(f"{ctx.name}:keys", 2 * keys, "feature", at="total_key_dim") + values
-    assert x.feature_dim
+    if x.feature_dim is None:
+        raise Fault("NL204", f"needs a feature axis, but its input {x} has none", at="from")
     ctx.parameter("QKV", ctx.sized(x.feature_dim, "input features"), ctx.sized(packed, "queries, keys and values"))
     return out
 
 
 def _check_sequence(ctx: Context, x: TensorType) -> None:
+    if x.sparse:
+        return
     if x.dtype not in (None, "float32"):
         raise Fault("NL205", f"needs float32 input, but gets {x.dtype}", at="from")
     if x.time_axis is not None:
