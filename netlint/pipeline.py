@@ -16,6 +16,7 @@ from netlint.checks.reading import limits_reached, not_checked, refusal
 from netlint.checks.settings import check_settings
 from netlint.checks.shape_comments import MAY_HAVE_ANY, check_shape_comments
 from netlint.checks.stages import check_carry_over, check_stage_keys
+from netlint.model.callables import ConfigError
 from netlint.model.findings import Finding, InputError
 from netlint.model.options import Options
 from netlint.model.result import ConfigResult, ParameterShape
@@ -25,7 +26,7 @@ from netlint.model.values import Unknown, key_span, span_of
 from netlint.propagate.network import Network
 from netlint.scenario.faults import Refused, SettingError, Undecided
 from netlint.scenario.loading import LoadPlan, plan_loading
-from netlint.scenario.recognise import Impression, impression_of, peek, why_not_a_config
+from netlint.scenario.recognise import NETWORK_KEYS, Impression, impression_of, peek, why_not_a_config
 from netlint.scenario.scenario import Scenario
 from netlint.scenario.select import (
     SEARCH,
@@ -41,6 +42,7 @@ from netlint.scenario.select import (
 from netlint.scenario.versions import release_of
 from netlint.source.comments import Comments
 from netlint.source.config import Config
+from netlint.source.syntax import FixedSpan
 
 MAX_NETWORKS = 64
 """Distinct stages that are propagated for one config."""
@@ -129,6 +131,9 @@ class Analysis:
                 return None
         evaluate = evaluator(parsed, self.options)
         config = evaluate(self.options.task)
+        if parsed.format == "lines" and impression.names & NETWORK_KEYS and not config.failure:
+            message = 'RETURNN reads this as Python only if its first line is like "#!rnn.py" or its name ends in .py'
+            config.failure = ConfigError("SyntaxError", message, FixedSpan(self._top()))
         self.result.skipped = why_not_a_config(impression, config)
         if self.result.skipped:
             self.result.files_used += config.files_used
@@ -151,7 +156,9 @@ class Analysis:
         if not every_stage:
             self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
         self.merger.add(check_dataset_pipeline(stage.scenario), selector.task)
-        self._check_loading(plan, selector)
+        # With no checkpoint in sight, a narrowed run need not work out the stage that training starts with.
+        loads = every_stage or plan.main is not None or plan.preloads
+        self._check_loading(plan, selector.at(plan.epoch).scenario if loads else stage.scenario)
         if stage.scenario is selector.at("last").scenario and re.search(MAY_HAVE_ANY, self._text):
             self.merger.add(check_shape_comments(self.network_of(stage.scenario), self._comments), selector.task)
         if training and self.options.task is None and evaluate:
@@ -206,7 +213,7 @@ class Analysis:
             findings = findings_of(scenario, network)
             if self.options.behavior_version is not None:
                 findings = self._with_preview(scenario, findings)
-            self.merger.add(findings, scenario.task, scenario.epochs)
+            self.merger.add_network(findings, network, scenario.task, scenario.epochs)
         return network
 
     def network_of(self, scenario: Scenario) -> Network:
@@ -249,14 +256,15 @@ class Analysis:
         self.result.networks += 1
         ends = f"ends with epoch {last.stop - 1}, before pretraining reaches" if last else "never gets to"
         note = f"Training {ends} this network."
-        self.merger.add(
+        network = self.network_of(final)
+        findings = [
             replace(finding, severity="warning", note=note) if finding.severity == "error" else finding
-            for finding in findings_of(final, self.network_of(final))
-        )
+            for finding in findings_of(final, network)
+        ]
+        self.merger.add_network(findings, network)
 
-    def _check_loading(self, plan: LoadPlan, selector: Selector) -> None:
-        scenario = selector.at(plan.epoch).scenario
-        self.merger.add(check_loading(plan, scenario, self.network_of(scenario)), selector.task)
+    def _check_loading(self, plan: LoadPlan, scenario: Scenario) -> None:
+        self.merger.add(check_loading(plan, scenario, self.network_of(scenario)), scenario.task)
 
     def _check_search(self, training: Selector, evaluate: Evaluate) -> None:
         config = search_config(training, evaluate)
@@ -279,7 +287,7 @@ class Analysis:
             # Before training has saved anything, that search would find no model is no news.
             plan = plan_loading(config, SEARCH, self.options, self.store)
             if plan.main is not None:
-                self._check_loading(plan, search)
+                self._check_loading(plan, search.at(plan.epoch).scenario)
 
     def _with_preview(self, scenario: Scenario, findings: list[Finding]) -> list[Finding]:
         from netlint.checks.upgrade import at_own_version, check_parameters_fit, mark_new
@@ -324,7 +332,10 @@ class Analysis:
         span = layer.name_span if layer else None
         for config in self._configs[:1]:
             span = span or key_span(config.values, "get_network") or key_span(config.values, "network")
-        return span.locate() if span else Location(self.result.config, text=self._text.partition("\n")[0].rstrip("\r"))
+        return span.locate() if span else self._top()
+
+    def _top(self) -> Location:
+        return Location(self.result.config, text=self._text.partition("\n")[0])
 
 
 def findings_of(scenario: Scenario, network: Network) -> list[Finding]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from netlint.model.findings import Finding, Label
+from netlint.propagate.network import Network
 from netlint.scenario.select import join_epochs
 
 RANK = {"note": 0, "warning": 1, "error": 2}
@@ -36,6 +37,8 @@ class Merger:
         self._by_key: dict[Hashable, _Fault] = {}
         self._occasion: tuple[Label, ...] = ()
         self._certain = True
+        self._used_layers: set[str] = set()
+        self._of_unused_layers: list[tuple[list[Finding], str | None, tuple[range, ...]]] = []
 
     @contextmanager
     def within(self, occasion: Label, *, certain: bool = True) -> Iterator[None]:
@@ -45,6 +48,16 @@ class Merger:
             yield
         finally:
             self._occasion, self._certain = (), True
+
+    def add_network(
+        self, findings: list[Finding], network: Network, task: str | None = None, epochs: tuple[range, ...] = ()
+    ) -> None:
+        """What is said of a layer that this network leaves unused is kept only if all others do so too."""
+        unused = {name for name, layer in network.layers.items() if layer.shape.state == "unreached"}
+        self._used_layers |= network.layers.keys() - unused
+        aside = {id(finding) for finding in findings if finding.layer in unused and finding.severity != "error"}
+        self._of_unused_layers.append(([finding for finding in findings if id(finding) in aside], task, epochs))
+        self.add((finding for finding in findings if id(finding) not in aside), task, epochs)
 
     def add(self, findings: Iterable[Finding], task: str | None = None, epochs: tuple[range, ...] = ()) -> None:
         """The findings of one network; with no task, of the config as a whole."""
@@ -91,6 +104,9 @@ class Merger:
             fault.in_all_epochs |= not epochs
 
     def findings(self) -> list[Finding]:
+        while self._of_unused_layers:
+            findings, task, epochs = self._of_unused_layers.pop(0)
+            self.add((finding for finding in findings if finding.layer not in self._used_layers), task, epochs)
         return [self._finished(fault) for fault in self._faults]
 
     def _finished(self, fault: _Fault) -> Finding:

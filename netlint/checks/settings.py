@@ -23,6 +23,9 @@ TASKS = (
 def check_settings(selector: Selector, *, run_by_rnn: bool = True) -> list[Finding]:
     """`run_by_rnn` is False where a script makes the Engine: that needs neither a backend nor a known task."""
     findings: list[Finding] = []
+    if (unread := selector.settings.doubt) and "behavior_version" not in selector.settings:
+        message = f"settings that the config does not show are taken to be unset, though {unread.cause}"
+        findings.append(Finding("NL003", "note", message, locate(unread.span)))
     for check in (_backend, _task, _device, _optimizer) if run_by_rnn else (_device, _optimizer):
         try:
             with suppress(Undecided):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from netlint.model.declared import DeclaredTensor
-from netlint.model.spans import Span
+from netlint.model.spans import Location, Span
 from netlint.model.values import TracedDict, TracedTuple, Unknown, doubt_of, value_span
 from netlint.scenario.faults import SettingError, Undecided, stand_in
 from netlint.scenario.netdicts import shallow_copy
@@ -24,6 +25,19 @@ TASKS_WITH_TRAINING_SETUP = frozenset({"train", "eval", "nop_init_net_train", "i
 """Only these fall back on asking the dataset."""
 
 MAX_RANK = 64
+SIZE_OPTIONS = ("shape", "dims", "dim_tags", "dim")
+
+
+@dataclass(frozen=True)
+class _EntrySpan:
+    """An entry, unless a later statement replaced its sizes: then that is the place to look."""
+
+    entry: Span
+    sizes: Span
+
+    def locate(self) -> Location:
+        entry, sizes = self.entry.locate(), self.sizes.locate()
+        return sizes if sizes.path == entry.path and sizes.line > entry.end_line else entry
 
 
 def inputs_of(settings: TracedDict, task: str) -> dict[str, Input] | Unknown:
@@ -115,7 +129,8 @@ def _input_size(settings: TracedDict, inputs: dict[str, Input]) -> tuple[Any, Sp
 
 def _input(entry: Any, what: str, span: Span | None) -> Input:
     if isinstance(entry, dict):
-        return Input(shallow_copy(entry), what, span)
+        sizes = next(filter(None, (value_span(entry, key) for key in SIZE_OPTIONS)), None)
+        return Input(shallow_copy(entry), what, _EntrySpan(span, sizes) if span and sizes else span)
     if doubt := doubt_of(entry):
         return Input(doubt, what, span)
     if not isinstance(entry, (list, tuple)) or len(entry) != 2:

@@ -13,8 +13,9 @@ from netlint.source.syntax import descendants, kind
 MAX_DEPTH = 100
 """Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
 
-RATES = frozenset({"dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise"})
-"""Options that schedules vary from epoch to epoch, and of which only being zero or not changes the graph."""
+RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
+VARYING = {**dict.fromkeys(RATES, float), "filename": str}
+"""Options that vary from epoch to epoch, and of which only being zero or empty changes the graph."""
 
 TRAINING_ONLY = frozenset(
     {"learning_rate", "batch_size", "max_seqs", "max_seq_length", "accum_grad_multiple_step", "chunking"}
@@ -119,7 +120,7 @@ class Fingerprints:
             return self._identity(value)
         if isinstance(value, dict):
             items = [
-                (key, item > 0 if key in RATES and type(item) is float else self._describe(item, seen, depth))
+                (key, ("set", bool(item)) if type(item) is VARYING.get(key) else self._describe(item, seen, depth))
                 for key, item in value.items()
             ]
             return "dict", doubt_of(value) is None, frozenset(items)

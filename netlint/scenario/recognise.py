@@ -30,8 +30,9 @@ _DEFINITION = re.compile(r"^(?:def +(\w+) *\(|(\w+) *(?::[^=\n]{1,80})?=(?!=))",
 _JSON_KEY = re.compile(r'"(\w+)"\s*:')
 _LAYER = re.compile(r"""["']class["']""")
 _BACKEND = re.compile(r"""^backend *= *["'](\w+)["']""", re.MULTILINE)
-_SHEBANG = re.compile(r"#![^\n]*(?:\b(?:rnn|returnn)\.py\b|\bc?rnn\s*$|\breturnn\s*$)", re.MULTILINE)
+_SHEBANG = re.compile(r"#![^\n]*(?:\b(?:rnn|returnn)\.py\b|\b(?:c?rnn|returnn)[ \t\r]*$)", re.MULTILINE)
 _INCLUSION = re.compile(r"^(?:from +[\w.]+ +import +\*|exec\(|config\.(?:load_file|update)\()", re.MULTILINE)
+_SECTION = re.compile(r"^[ \t]*(?:\[[\w.*-]+\][ \t\r]*$|\*\.[\w.*-]+[ \t]*=)", re.MULTILINE)
 _ENGINE = re.compile(r"\b(?:returnn\.tf\.engine|TFEngine|returnn\.tf +import)\b")
 
 
@@ -72,15 +73,17 @@ def impression_of(path: str, text: str) -> Impression:
     for_rnn = bool(_SHEBANG.match(start))
     script = not for_rnn and "Engine" in text and "Config" in text and bool(_ENGINE.search(text))
     includes = bool(_INCLUSION.search(text))
+    has_layers = bool(_LAYER.search(text))
+    likely = names & (NETWORK_KEYS | TELLING_KEYS) or (names & TYPICAL_KEYS and (includes or has_layers))
     foreign = None
-    if not (for_rnn or script or names & (NETWORK_KEYS | TELLING_KEYS) or (includes and names & TYPICAL_KEYS)):
-        if re.search(r"^\s*(?:\[[\w.*-]+\]\s*$|\*\.[\w.*-]+\s*=)", text, re.MULTILINE) and not path.endswith(".py"):
+    if not (for_rnn or script or likely):
+        if _SECTION.search(text) and not path.endswith(".py"):
             foreign = "it has the sections of a RASR or INI file"
         elif path.endswith(".py") or not start.startswith("#!"):
             foreign = "it defines neither `network` nor `get_network`"
     backends = set(_BACKEND.findall(text))
     backend = backends.pop() if len(backends) == 1 else None
-    return Impression(names, for_rnn, bool(_LAYER.search(text)), includes, backend, script, foreign)
+    return Impression(names, for_rnn, has_layers, includes, backend, script, foreign)
 
 
 def why_not_a_config(impression: Impression, config: Config) -> str | None:

@@ -44,6 +44,7 @@ def test_other_files_are_skipped_with_a_reason(name, text, reason):
         ("a.py", "size = undefined\nnum_outputs = size\n" + PLAIN_NETWORK, "NL002"),
         ("a.config", HEAD + NETWORK.replace("network", "netwrok"), "NL007"),
         ("a.config", HEAD + "network = []\n", "NL007"),
+        ("a.config", (HEAD + NETWORK).removeprefix("#!rnn.py"), "NL001"),
         ("a.config", HEAD + NETWORK + "behavior_version = '12'\n", "NL007"),
     ],
 )
@@ -71,7 +72,13 @@ def test_could_not_look_differs_from_no_findings(body):
 
 
 def test_a_limit_is_named():
-    assert ("NL004", "warning", None) in said(lint_text(NETWORK + "while True: pass"))
+    assert said(lint_text(NETWORK + "size = 10**10**10")) == [("NL004", "warning", None)]
+
+
+def test_a_config_that_was_not_read_to_its_end_is_unchecked():
+    result = lint_text('network = {"output": linear("added_below", 3)}\ndef spin(): spin()\nspin()')
+    assert result.unchecked
+    assert {code for code, _, _ in said(result)} == {"NL003", "NL004"}
 
 
 @pytest.mark.parametrize(
@@ -205,10 +212,27 @@ def test_a_fault_of_both_tasks_is_one_error():
     assert (finding.severity, finding.tasks) == ("error", ("train", "search"))
 
 
+def test_a_layer_that_only_some_stages_use_is_not_called_unused():
+    result = lint_text("""
+        def get_network(epoch, **_):
+            return {
+                "#copy_param_mode": "subset",
+                "late": linear("data" if epoch > 2 else "not_there_yet", 4),
+                "never": linear("data", 4),
+                "output": linear("late" if epoch > 2 else "data", 3),
+            }
+    """)
+    assert [(finding.layer, finding.severity, finding.epochs) for finding in result.findings] == [
+        ("never", "note", None)
+    ]
+
+
 def test_too_many_stages_are_said_to_be_unchecked():
-    result = lint_text(
-        'num_epochs = 70\ndef get_network(epoch): return {"#copy_param_mode": "subset", "output": linear("data", epoch)}'
-    )
+    result = lint_text("""
+        num_epochs = 70
+        def get_network(epoch):
+            return {"#copy_param_mode": "subset", "output": linear("data", epoch)}
+    """)
     assert said(result) == [("NL004", "warning", None)]
     assert result.params["output/W"].shape == (6, 70)
 
