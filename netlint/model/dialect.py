@@ -64,7 +64,7 @@ CHANGES: dict[str, Change] = {
     "slice_is_a_term": Change(first=Release(20220627, 0)),
     "segment_layers_broken": Change(first=Release(20210921, 223001)),
     "fill_unused_broken": Change(first=Release(20261022, 211313)),  # with TensorFlow 2; older ones also ran on 1
-    "dim_needs_dimension": Change(first=Release(20230301, 0)),
+    "dim_needs_dimension": Change(first=Release(20230224, 154303)),
     "tensor_dim_is_read_only": Change(first=Release(20211130, 163233)),
     "loss_needs_target_features": Change(first=Release(20220627, 145923)),
 }
