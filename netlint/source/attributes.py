@@ -84,6 +84,8 @@ def call_special(vm: Machine, owner: Any, name: str, *args: Any) -> Any:
 
 def get_attr(vm: Machine, owner: Any, name: str) -> Any:
     if isinstance(owner, Unknown) and not isinstance(owner, Array):
+        if name in ("f_globals", "f_locals"):
+            return Alias(owner, [vm.config.values, *(frame.module for frame in vm.stack)])
         if owner.path:
             return library.attribute(vm, owner, name)
         targets = getattr(owner, "targets", ())

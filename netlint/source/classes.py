@@ -195,7 +195,7 @@ def is_subclass(cls: Class, wanted: Any) -> bool | Unknown:
         return bare(cls.unread_base) if cls.unread_base and wanted.is_builtin else False
     if cls.unread_base or path is None or path.startswith(("collections.", "typing.")):
         return Unknown("it tests for a class that netlint has not read")
-    return cls.is_tuple and path == "builtins.tuple"
+    return path == f"types.{cls.name}" or (cls.is_tuple and path == "builtins.tuple")
 
 
 def is_instance(vm: Machine, value: Any, wanted: Any, depth: int = 0) -> bool | Unknown:

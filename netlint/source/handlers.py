@@ -98,6 +98,12 @@ def _handle(vm: Machine, handlers: Node, error: ConfigError, frame: Frame) -> Ru
     return branches.explore(vm, frame, sides, caught) if isinstance(caught, Unknown) else sides[not caught]()
 
 
+def _go_to_unseen_exception(vm: Machine, guard: branches.Guard) -> None:
+    vm.journal.restore(guard.marks[-1])
+    for mark in reversed(guard.marks[:-1]):
+        Merger(vm, branches.because_of(guard.why)).merge_state(mark)
+
+
 def _guarded(vm: Machine, node: Node, frame: Frame) -> Run:
     guard = branches.Guard()
     error = exit = None
@@ -117,9 +123,7 @@ def _guarded(vm: Machine, node: Node, frame: Frame) -> Run:
         return (yield from statements.run_block(vm, node.orelse.body, frame))
 
     def after_unseen_exception(handler: Node) -> Run:
-        vm.journal.restore(guard.marks[-1])
-        for mark in reversed(guard.marks[:-1]):
-            Merger(vm, branches.because_of(guard.why)).merge_state(mark)
+        _go_to_unseen_exception(vm, guard)
         unseen = branches.uncertain(Raised("Exception", "raised by unread code"))
         unseen.value = bare(guard.why)
         return _run_handler(vm, handler, unseen, unseen.value, frame)
@@ -134,13 +138,51 @@ def _guarded(vm: Machine, node: Node, frame: Frame) -> Run:
 
 
 def run_try(vm: Machine, node: Node, frame: Frame) -> Run:
+    body = _guarded(vm, node, frame) if node.handlers else statements.run_block(vm, node.body, frame)
+    if not node.finalbody:
+        return body
+    return _with_cleanup(vm, frame, body, lambda: statements.run_block(vm, node.finalbody.body, frame))
+
+
+def _with_cleanup(vm: Machine, frame: Frame, body: Run, cleanup: Callable[[], Run]) -> Run:
+    """Run a `finally` block on every path that leaves the body."""
+    start, error, exit = len(frame.pending), None, None
+    guard = branches.Guard()
+    watches = vm.in_try()  # Otherwise an unseen exception ends the config, and that path is dropped.
+    frame.guards += [guard] * watches
     try:
-        exit = yield from _guarded(vm, node, frame) if node.handlers else statements.run_block(vm, node.body, frame)
-    except ConfigError:
-        if node.finalbody and (exit := (yield from statements.run_block(vm, node.finalbody.body, frame))):
-            return exit
-        raise
-    return (node.finalbody and (yield from statements.run_block(vm, node.finalbody.body, frame))) or exit
+        exit = yield from body
+    except ConfigError as raised:
+        error = raised
+    finally:
+        del frame.guards[len(frame.guards) - watches :]
+    left, frame.pending[start:] = frame.pending[start:], []
+
+    def as_seen() -> Run:
+        own_exit = yield from cleanup()
+        if error and not own_exit:
+            raise error
+        return own_exit or exit
+
+    def after_leaving(path: branches.Path) -> Run:
+        vm.journal.restore(path.mark)
+        return (yield from cleanup()) or path.exit
+
+    def after_unseen_exception() -> Run:
+        _go_to_unseen_exception(vm, guard)
+        if own_exit := (yield from cleanup()):
+            return own_exit
+        raise Raised("Exception", "raised by unread code")
+
+    if not left and not guard.marks:
+        return (yield from as_seen())
+    sides: list[Callable[[], Run]] = [as_seen, *(partial(after_leaving, path) for path in left)]
+    sides += [after_unseen_exception] if guard.marks else []
+    try:
+        fork = min([*guard.marks[:1], *(path.fork for path in left)])
+        return (yield from branches.explore(vm, frame, sides, left[0].why if left else guard.why, fork))
+    finally:
+        vm.release(frame, len(left) + bool(guard.marks))
 
 
 def run_with(vm: Machine, node: Node, frame: Frame, index: int = 0) -> Run:

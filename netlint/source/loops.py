@@ -8,8 +8,11 @@ from typing import Any
 from netlint.model.values import Unknown
 from netlint.source import branches, containers, expressions, names, statements
 from netlint.source.machine import Machine
-from netlint.source.objects import Alias, Frame, Item, Opaque, Run, bare
+from netlint.source.objects import BREAK, Alias, Exit, Frame, Item, Opaque, Run, bare
 from netlint.source.syntax import Node
+
+_ROUNDS_AFTER_A_POSSIBLE_BREAK = 20
+"""`while True: ... if unknown: break` never ends for certain."""
 
 
 def emit(vm: Machine, frame: Frame, item: Item) -> Run:
@@ -47,18 +50,22 @@ def _round(vm: Machine, node: Node, frame: Frame) -> Run:
 
 
 def _with_else(vm: Machine, node: Node, frame: Frame, rounds: Run) -> Run:
-    def whole() -> Run:
-        exit = yield from rounds
-        if exit is None and node.orelse:
-            exit = yield from statements.run_block(vm, node.orelse.body, frame)
-            # A `break` in the `else` block belongs to the loop around this one.
-            return exit and exit._replace(kind="outer break" if exit.kind == "break" else exit.kind)
-        return exit
+    # A `break` in the `else` block belongs to the loop around this one, so this loop's own are renamed first.
+    own_break, start = Exit(f"break out of {id(node)}"), len(frame.pending)
 
-    exit = yield from branches.arrive(vm, frame, whole(), "break")
-    if exit is None or exit.kind == "break":
-        return None
-    return exit._replace(kind="break") if exit.kind == "outer break" else exit
+    def whole() -> Run:
+        try:
+            exit = yield from rounds
+        finally:
+            frame.pending[start:] = [
+                p._replace(exit=own_break) if p.exit == BREAK else p for p in frame.pending[start:]
+            ]
+        if exit is None and node.orelse:
+            return (yield from statements.run_block(vm, node.orelse.body, frame))
+        return own_break if exit and exit.kind == BREAK.kind else exit
+
+    exit = yield from branches.arrive(vm, frame, whole(), own_break.kind)
+    return None if exit == own_break else exit
 
 
 def run_for(vm: Machine, node: Node, frame: Frame) -> Run:
@@ -90,10 +97,6 @@ def run_while(vm: Machine, node: Node, frame: Frame) -> Run:
         return None
 
     return _with_else(vm, node, frame, rounds())
-
-
-_ROUNDS_AFTER_A_POSSIBLE_BREAK = 20
-"""`while True: ... if unknown: break` never ends for certain."""
 
 
 def comprehend(vm: Machine, clause: Node, iterable: Any, frame: Frame, element: Callable[[], Item]) -> Run:

@@ -30,6 +30,7 @@ class Exit(NamedTuple):
     value: Any = None
 
 
+BREAK, CONTINUE = Exit("break"), Exit("continue")
 Run = Generator[Item, Any, Exit | None]
 """Statements being evaluated. It yields what the config's `yield` does, so that config generators can be suspended."""
 

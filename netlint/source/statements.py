@@ -22,10 +22,8 @@ from netlint.source import (
     patterns,
 )
 from netlint.source.machine import Machine
-from netlint.source.objects import ABSENT, Exit, Frame, OutOfBudget, Run, Site
+from netlint.source.objects import ABSENT, BREAK, CONTINUE, Exit, Frame, OutOfBudget, Run, Site
 from netlint.source.syntax import Node, NodeSpan, kind
-
-_BREAK, _CONTINUE = Exit("break"), Exit("continue")
 
 
 def run_block(vm: Machine, block: Node, frame: Frame) -> Run:
@@ -169,8 +167,8 @@ _SIMPLE: dict[str, Callable[[Machine, Node, Frame], Exit | None]] = {
     "Assert": _assert,
     "Return": _return,
     "TypeAlias": _type_alias,
-    "Break": lambda vm, node, frame: _BREAK,
-    "Continue": lambda vm, node, frame: _CONTINUE,
+    "Break": lambda vm, node, frame: BREAK,
+    "Continue": lambda vm, node, frame: CONTINUE,
     "Del": lambda vm, node, frame: names.assign(vm, node.target, ABSENT, None, frame),
     "Raise": lambda vm, node, frame: handlers.run_raise(vm, node, frame),
     "Import": lambda vm, node, frame: imports.run_import(vm, node, frame),

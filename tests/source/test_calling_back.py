@@ -85,8 +85,8 @@ def test_plain_containers_can_be_passed_in_and_changed():
 
 
 def test_classes_methods_and_partials_are_callable():
-    code = "import functools\nclass A:\n def __call__(self, n): return n + 1\nf = A, A(), functools.partial(A().__call__, 2)"
-    cls, instance, partial = function(code)
+    code = "import functools\nclass A:\n def __call__(self, n): return n + 1\n"
+    cls, instance, partial = function(code + "f = A, A(), functools.partial(A().__call__, 2)")
     assert (cls.call().call([0]), instance.call([1]), partial.call()) == (1, 2, 3)
 
 

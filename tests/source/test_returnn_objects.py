@@ -29,7 +29,8 @@ def test_dims_come_from_every_module_that_has_had_them(line):
 def test_dimension_is_required_only_by_new_releases():
     code = "from TFUtil import DimensionTag\nd = DimensionTag(kind=DimensionTag.Types.Spatial, description='t')"
     assert "'dimension'" in evaluate(code).failure.message
-    assert evaluate(code, dialect_release=Release(20210921, 223001)).values["d"].kind == "spatial"
+    assert evaluate(code, dialect_release=Release(20230224, 154303)).failure
+    assert evaluate(code, dialect_release=Release(20230224, 144852)).values["d"].kind == "spatial"
 
 
 def test_arithmetic_is_recorded_in_pythons_order():
@@ -40,7 +41,8 @@ def test_arithmetic_is_recorded_in_pythons_order():
 
 
 def test_sizes_can_be_read_back():
-    code = "f = FeatureDim('f', 10)\nr = [d.dimension for d in (f, f * 2 + 1, f // 3, f.ceildiv_right(3), SpatialDim('t') + f)]"
+    code = "f = FeatureDim('f', 10)\n"
+    code += "r = [d.dimension for d in (f, f * 2 + 1, f // 3, f.ceildiv_right(3), SpatialDim('t') + f)]"
     assert result_of(NEW + code) == [10, 21, 3, 4, None]
 
 

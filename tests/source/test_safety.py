@@ -32,6 +32,7 @@ ATTEMPTS = [
 ]
 AUDITED = """
 import json, os, sys
+sys.dont_write_bytecode = True
 import libcst.native, difflib, string
 from netlint.source.read import parse_config
 
@@ -70,7 +71,7 @@ print(json.dumps(causes))
 
 
 def run(script, *arguments, cwd):
-    command = [sys.executable, "-B", "-c", script, *arguments]
+    command = [sys.executable, "-c", script, *arguments]
     return json.loads(subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, check=True).stdout)
 
 
@@ -100,7 +101,7 @@ def test_a_value_past_its_limit_costs_nothing_else():
 
 def test_steps_grow_linearly_and_allow_ten_thousand_layers():
     def steps(count):
-        code = "network = {}\nfor i in range(%d): network[f'l{i}'] = {'class': 'copy', 'from': [f'l{i - 1}']}" % count
+        code = f"network = {{}}\nfor i in range({count}): " + "network[f'l{i}'] = dict(sources=[f'l{i - 1}'])"
         config = evaluate(code)
         assert len(config.values["network"]) == count
         return limits.STEPS - config.evaluator.steps

@@ -40,7 +40,7 @@ WILD = (
 )
 WILD_START = (
     "import collections, contextlib, dataclasses, functools, itertools, json, math, operator, os, pathlib, re, sys, ast\n"
-    "import abc, importlib, numpy, numpy as np, textwrap, typing, builtins, returnn, unread\n"
+    "import abc, importlib, numpy, numpy as np, textwrap, types, typing, builtins, returnn, unread\n"
     "from returnn.tensor import Dim, Data\nclass K: pass\nP = collections.namedtuple('P', 'x y')\n"
     "def f0(*x, **y): return x\nu = unread.flag()\n"
 )

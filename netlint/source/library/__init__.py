@@ -30,7 +30,7 @@ BUILTIN_NAMES = frozenset(
 _PART_BY_ROOT = {
     **dict.fromkeys(("math", "numpy"), "numeric"),
     **dict.fromkeys(("os", "sys", "importlib", "pathlib"), "system"),
-    **dict.fromkeys(("copy", "json", "re", "ast", "string", "textwrap", "typing", "abc"), "data"),
+    **dict.fromkeys(("copy", "json", "re", "ast", "string", "textwrap", "types", "typing", "abc"), "data"),
     **dict.fromkeys(("collections", "dataclasses", "contextlib", "functools", "itertools", "operator"), "tools"),
     "builtins": "builtin_functions",
     "returnn": "returnn",
@@ -66,7 +66,7 @@ def function(path: str) -> Model | None:
 
 def builtin(vm: Machine, name: str) -> Any:
     if name not in BUILTIN_NAMES:
-        return ABSENT
+        return vm.singletons.get(f"added builtin {name}", ABSENT)
     real = getattr(builtins, name, None)
     if isinstance(real, type) and issubclass(real, BaseException):
         from netlint.source.classes import builtin_exception
@@ -87,7 +87,7 @@ def attribute(vm: Machine, owner: Unknown, name: str) -> Any:
     path = canonical(path)
     if value := _entry(path, "VALUES"):
         return value(vm)
-    if function(path) or path in ("tensorflow", "os.path"):
+    if function(path) or path in ("tensorflow", "os.path") or owner.path == "tensorflow.nn" or name == "NotSpecified":
         return External(path)
     if isinstance(owner, External):
         return Unknown(f"it uses {path.removeprefix('builtins.')}", path=path)
@@ -113,6 +113,8 @@ def set_member(vm: Machine, owner: Any, name: Any, value: Any, span: Span | None
     """Set an attribute or item of an object that is not the config's own."""
     if isinstance(owner, _DECLARED) or (isinstance(owner, Unknown) and (owner.path or "").startswith("returnn.")):
         part("returnn").set_member(vm, owner, name, value, span)
+    elif isinstance(owner, Unknown) and (owner.path or "").startswith("builtins") and isinstance(name, str):
+        vm.singletons[f"added builtin {name}"] = Unknown(f"it adds {name} to the builtins", span)
     elif isinstance(owner, Unknown) and owner.path == "sys" and name == "path":
         vm.singletons["sys.path"] = value if isinstance(value, list) else vm.new_list()
     else:

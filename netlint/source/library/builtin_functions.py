@@ -235,6 +235,8 @@ def _get_attr(vm: Machine, owner: Any, name: Any, default: Any = ABSENT, /) -> A
 def _has_attr(vm: Machine, owner: Any, name: Any, /) -> Any:
     missing = object()
     value = _get_attr(vm, owner, name, missing)
+    if isinstance(owner, Unknown) and isinstance(value, Unknown):
+        return bare(value)  # What a library has depends on its version.
     return (
         bare(value)
         if isinstance(value, Unknown) and not isinstance(value, (External, Method))

@@ -1,4 +1,4 @@
-"""`copy`, `json`, `re`, `string` and `typing`."""
+"""`copy`, `json`, `re`, `string`, `types` and `typing`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source import calls, copying, formatting
-from netlint.source.library import Model, dynamic, methods
+from netlint.source import calls, containers, copying, formatting
+from netlint.source.library import Model, dynamic, methods, reads_keywords
 from netlint.source.machine import Machine
-from netlint.source.objects import Method, Modelled, Opaque
+from netlint.source.objects import Class, Instance, Method, Modelled, Opaque
 
 _REPEATED_GROUP = re.compile(r"\)[*+{]|\\\d|\(\?P=|\(\?[a-z]*x")
 _REPEAT = re.compile(r"[*+{]")
@@ -106,6 +106,13 @@ def _substitute(vm: Machine, pattern: Any, repl: Any, string: Any, count: Any = 
         return NotImplemented
 
 
+@reads_keywords
+def _simple_namespace(vm: Machine) -> Instance:
+    result = Instance(vm.singleton("types.SimpleNamespace", lambda: Class(vm, "SimpleNamespace", vm.new_dict())))
+    containers.update(vm, result.attrs, vm.kwargs)
+    return result
+
+
 def _dedent(text: str) -> str:
     import textwrap
 
@@ -125,6 +132,7 @@ FUNCTIONS: dict[str, Model] = {
     "json.dumps": _dumps,
     "ast.literal_eval": dynamic.literal_eval,
     "textwrap.dedent": methods.pure(_dedent),
+    "types.SimpleNamespace": _simple_namespace,
     "typing.cast": lambda vm, cls, value: value,
 }
 VALUES: dict[str, Model] = {

@@ -10,7 +10,7 @@ from netlint.model.values import Unknown
 from netlint.source import attributes, calls, formatting, imports
 from netlint.source.library import Model, builtin_functions, dynamic, methods
 from netlint.source.machine import Machine
-from netlint.source.objects import Class, Method, Modelled, SpecialDict
+from netlint.source.objects import Class, Method, Modelled, Module, Namespace, SpecialDict
 
 
 class PurePath(Modelled):
@@ -34,6 +34,24 @@ class PurePath(Modelled):
         if name == "read_text":
             return Method(lambda vm, path, *args, **kwargs: dynamic.FileText(path.text), self)
         return Unknown(f"it asks the file system about {self.text}")
+
+
+class LoadedModules(Modelled):
+    """`sys.modules`, which is how a module gets hold of itself."""
+
+    def attribute(self, vm: Machine, name: str) -> Any:
+        return Method(_loaded_module, self) if name in ("__getitem__", "get") else Unknown(_UNLISTED)
+
+
+_UNLISTED = "it depends on which modules are loaded"
+
+
+def _loaded_module(vm: Machine, _: LoadedModules, name: Any, default: Any = None) -> Any:
+    if not isinstance(name, str):
+        return Unknown(_UNLISTED)
+    if name == vm.config.values.get("__name__") and isinstance(vm.config.values, Namespace):
+        return Module(name, vm.config.values, None)
+    return vm.modules.get(name, Unknown(_UNLISTED))
 
 
 def _on_paths(function: Any) -> Model:
@@ -87,6 +105,7 @@ VALUES: dict[str, Model] = {
     "os.pathsep": lambda vm: ":",
     "os.linesep": lambda vm: "\n",
     "os.environ": _environment,
+    "sys.modules": lambda vm: LoadedModules(),
     "sys.path": imports.search_path,
     "sys.maxsize": lambda vm: 2**63 - 1,
     "sys.version_info": _version_info,
