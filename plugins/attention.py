@@ -48,7 +48,7 @@ def generic_attention(ctx: Context) -> TensorType:
     if base.batch_axis is None:
         raise Fault("NL205", f"needs a batch axis in its base {base}", at="base")
     rest = base.remove_axes(time, feature)
-    map_axes(weights, shared, rest, ctx.leniency(by_size=True, any_kind=True, derived=True, placeholders=True))
+    map_axes(weights, shared, rest, ctx.leniency(by_size=True, any_kind=True))
     order = shared + free
     out = TensorType(
         [*(weights.dims[axis] for axis in order), base.dims[feature]],
@@ -56,6 +56,10 @@ def generic_attention(ctx: Context) -> TensorType:
         time=order.index(weights.time_axis) if weights.time_axis in order else "default",
     )
     ctx.building(out)
+    over, wanted = weights.dims[summed], base.dims[time]
+    if over != wanted and over.is_dynamic and not (over.root.placeholder or wanted.root.placeholder):
+        message = f"has weights over {over}, but its base runs over {wanted}"
+        raise Fault("NL202", message, at="base", dims=[over, wanted])
     if None not in (weights.dtype, base.dtype) and weights.dtype != base.dtype:
         raise Fault("NL205", f"cannot weigh {base.dtype} with {weights.dtype}", at="weights")
     if ctx.sources():

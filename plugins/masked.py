@@ -13,7 +13,8 @@ class _Masking:
         self._ctx = ctx
         self.whole = ctx.dim("in_spatial_dim") or (ctx.loop.axis if ctx.loop else None)
         self.kept = ctx.dim("out_spatial_dim")
-        self.used = False
+        self.read_any = False
+        self.shortened_any = False
 
     def kept_axis(self) -> Dim:
         self.kept = self.kept or self._ctx.new_dim(f"{self._ctx.name}:masked:time", None, base=self.whole)
@@ -22,12 +23,13 @@ class _Masking:
         return self.kept
 
     def view(self, tensor: TensorType) -> TensorType:
-        self.used = True
+        self.read_any = True
         if not tensor.known:
             return tensor
         self.whole = self.whole or tensor.dims[tensor.require_axis("time")]
         if self.whole not in tensor.dims:
             return tensor
+        self.shortened_any = True
         return tensor.move_axis(tensor.dims.index(self.whole), 0).replace_dim(0, self.kept_axis())
 
 
@@ -49,7 +51,7 @@ def masked_computation(ctx: Context) -> TensorType:
         place = MaskedPlace(*loop)
         place.holder = ctx.path
     unit = ctx.inline("unit", given=given, view=masking.view, loop=place)
-    mask = None if premasked and not masking.used else ctx.layer("mask").output
+    mask = None if premasked and not masking.read_any else ctx.layer("mask").output
     out = unit.output
     if out.known and stepwise and out.batch_axis is not None:
         out = out.batch_major()
@@ -68,6 +70,9 @@ def masked_computation(ctx: Context) -> TensorType:
         raise Fault("NL111", "has a masked_from, which works only if RETURNN can move it out of the loop")
     if mask is not None:
         _check_mask(mask, stepwise=stepwise)
+        if masking.shortened_any and masking.whole and mask.time_dim and mask.time_dim != masking.whole:
+            message = f"has a mask over {mask.time_dim} for an input over {masking.whole}"
+            raise Fault("NL202", message, at="mask", dims=[mask.time_dim, masking.whole])
     return out
 
 
@@ -115,16 +120,31 @@ def unmask(ctx: Context) -> TensorType:
 
 @layer_rule("cond")
 def cond(ctx: Context) -> TensorType:
-    named = isinstance(ctx.raw("condition"), str)
-    condition = (ctx.layer("condition") if named else ctx.inline("condition")).output
-    out, other = ctx.inline("true_layer").output, ctx.inline("false_layer").output
+    condition = ctx.layer("condition") if isinstance(ctx.raw("condition"), str) else ctx.inline("condition")
+    verdict = _verdict(ctx, condition)
+    out = _branch(ctx, "true_layer", build=verdict is not False)
+    other = _branch(ctx, "false_layer", build=verdict is not True)
     ctx.building(out)
-    if condition.known and (condition.rank or condition.dtype not in (None, "bool")):
-        message = f"needs a single bool as its condition, but gets {condition} of {condition.dtype}"
-        raise Fault("NL205", message, at="condition")
-    if out.known and other.known:
+    flag = condition.output
+    if flag.known and (flag.rank or flag.dtype not in (None, "bool")):
+        raise Fault("NL205", f"needs a single bool as its condition, but gets {flag} of {flag.dtype}", at="condition")
+    if verdict is not True and out.known and other.known:
         if other.sparse != out.sparse or (None not in (out.dtype, other.dtype) and out.dtype != other.dtype):
             message = f"gives {out} of {out.dtype} if true, but {other} of {other.dtype} if false"
             raise Fault("NL205", message, at="false_layer")
         ctx.align(other, out)
     return out
+
+
+def _verdict(ctx: Context, condition: Layer) -> bool | None:
+    """The condition's value if the graph has it as a constant. RETURNN then builds only that branch."""
+    if condition.layer_class == "train_flag" and not ctx.flags.train:
+        return False
+    return bool(condition.facts["constant"]) if "constant" in condition.facts else None
+
+
+def _branch(ctx: Context, at: str, *, build: bool) -> TensorType:
+    if isinstance(ctx.raw(at), str) and not ctx.dialect.has("cond_needs_layer_dicts"):
+        layer: Layer = ctx.layer(at)
+        return layer.output
+    return ctx.inline(at).output

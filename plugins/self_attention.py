@@ -72,6 +72,12 @@ def _check_key_shift(shift: TensorType, per_head: int) -> None:
         raise Fault("NL202", message, at="key_shift", dims=[features])
 
 
+def _check_sinusoids(features: Dim) -> None:
+    if features.size_or_unknown in (2, 3):
+        message = f"has {features.size} features, which is one frequency; RETURNN divides by zero on that"
+        raise Fault("NL205", message, dims=[features])
+
+
 @layer_rule("positional_encoding", sources="on demand")
 def positional_encoding(ctx: Context) -> TensorType:
     sources = ctx.sources(default=":i" if _in_loop(ctx) else "data")
@@ -85,6 +91,7 @@ def positional_encoding(ctx: Context) -> TensorType:
         raise Fault("NL104", f"needs exactly one source, but has {len(sources)}", at="from")
     if x.feature_axis != x.rank - 1:
         raise Fault("NL204", f"needs an input whose last axis holds the features, but gets {x}", at="from")
+    _check_sinusoids(out.feature_dim)
     if offset is not None:
         ctx.align(offset, out.remove_axes(-1))
     axis = ctx.option("axis", SINGLE_STEP if x.time_axis is None else "T")
@@ -104,7 +111,9 @@ def relative_positional_encoding(ctx: Context) -> TensorType:
         raise Fault("NL205", f"needs a time axis or an enclosing loop, but its input is {x}", at="from")
     if ctx.option("query_spatial_dim", "") is None:
         raise ctx.bad_value("query_spatial_dim", "an axis")
-    if not ctx.option("fixed", False):
+    if ctx.option("fixed", False):
+        _check_sinusoids(features)
+    else:
         distances = ctx.sized(2 * ctx.integer("clipping", 16, least=0) + 1, "distances", "clipping")
         ctx.parameter("encoding_matrix", distances, ctx.sized(features, "output features"))
     return out
