@@ -27,9 +27,9 @@ def require_dense(x: TensorType) -> None:
         raise Fault("NL205", f"needs dense input, but {x} is sparse", at="from", help="embed it with a linear layer")
 
 
-def check_activation(ctx: Context, x: TensorType, at: str = "activation") -> None:
-    if ctx.raw(at) in _FLOAT_ACTIVATIONS and x.known and is_discrete(x.dtype):
-        raise Fault("NL205", f"applies {ctx.raw(at)} to {x.dtype} data", at=at, help="cast it to float32 first")
+def check_activation(ctx: Context, x: TensorType, at: str = "activation", default: str | None = None) -> None:
+    if (name := ctx.raw(at, default)) in _FLOAT_ACTIVATIONS and x.known and is_discrete(x.dtype):
+        raise Fault("NL205", f"applies {name} to {x.dtype} data", at=at, help="cast it to float32 first")
 
 
 def declaration(ctx: Context) -> str | None:

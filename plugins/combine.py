@@ -171,17 +171,14 @@ def compare(ctx: Context) -> TensorType:
 def _check_constant(ctx: Context, at: str, dtype: str) -> None:
     """TensorFlow converts a Python number to the dtype only where nothing could be lost."""
     value = ctx.raw(at)
-    if not isinstance(value, (bool, int, float, str)):
-        return
-    fitting = ("bool",) if isinstance(value, bool) else ("string",) if isinstance(value, str) else ("float", "complex")
-    fitting += ("bfloat", *("int", "uint") * isinstance(value, int)) if type(value) in (int, float) else ()
-    if not dtype.startswith(fitting):
+    misfits = {float: is_discrete(dtype), int: dtype in ("bool", "string"), str: dtype != "string"}
+    if misfits.get(type(value)):
         raise Fault("NL205", f"has {at} = {value!r}, which does not fit {dtype} data", at=at)
 
 
 def _branch(ctx: Context, at: str) -> Layer | None:
     """None for a constant."""
-    return ctx.layer(at) if isinstance(ctx.option(at), str) else None  # type: ignore[no-any-return]
+    return ctx.layer(at) if isinstance(ctx.option(at), str) else None
 
 
 def _branch_type(ctx: Context, at: str, layer: Layer | None, dtype: str | None) -> TensorType:

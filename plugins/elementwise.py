@@ -87,7 +87,7 @@ def gating(ctx: Context) -> TensorType:
     ctx.activation("gate_activation")
     ctx.building(out)
     check_activation(ctx, x)
-    check_activation(ctx, x, "gate_activation")
+    check_activation(ctx, x, "gate_activation", "sigmoid")
     return out
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from netlint.plugin import Context, Fault, TensorType, layer_rule
 from netlint_plugins._copying import build_copy
-from netlint_plugins._results import check_compatible, named_axis
+from netlint_plugins._results import check_compatible, named_axis, require_float
 
 
 @layer_rule("scaled_grad")
@@ -40,5 +40,6 @@ def synthetic_gradient(ctx: Context) -> TensorType:
 @layer_rule("tikhonov_regularization")
 def tikhonov_regularization(ctx: Context) -> TensorType:
     x = build_copy(ctx)
+    require_float(x)
     ctx.parameter("dummy")
     return x

@@ -7,7 +7,6 @@ from netlint_plugins._results import check_size, named_axis, only_source, requir
 
 _WITHOUT_TARGET = ("as_is", "search_score", "sprint", "fast_bw", "via_layer")
 _WITHOUT_ERROR = ("as_is", "search_score", "expected_loss", "deep_clustering", "triplet_loss")
-_FOR_WHOLE_SEQUENCES = ("edit_distance", "bleu")
 
 
 def _loss_target(ctx: Context, name: object) -> Layer | None:
@@ -33,7 +32,9 @@ def loss(ctx: Context) -> TensorType:
     ctx.sub_output("error", out)
     ctx.building(out)
     ctx.check_loss("loss_", "loss_opts_", x, target.output if target else None)
-    error_only = name in _FOR_WHOLE_SEQUENCES or ctx.option(("loss_opts_", "as_error"), False)
+    if name in ("ctc", "edit_distance"):
+        raise Fault("NL208", f"needs one value for each frame, but {name!r} gives one for each sequence", at="loss_")
+    error_only = name == "bleu" or ctx.option(("loss_opts_", "as_error"), False)
     if ctx.option("use_error", False) and name in _WITHOUT_ERROR and not error_only:
         raise Fault("NL104", f"asks for the error, but the loss {name!r} computes none", at="use_error")
     if error_only and not ctx.option("use_error", False):

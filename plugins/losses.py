@@ -55,7 +55,8 @@ def _check_layout(ctx: Context, output: TensorType, target: TensorType | None) -
         if target and paired and target.time_axis is None:
             raise _misfit(ctx, f"cannot compare the sequence {output} with {target}, which has no time axis")
     elif moved.dynamic_axes:
-        if len(moved.dynamic_axes) + (moved.batch_axis is not None) > 1:
+        several = len(moved.dynamic_axes) + (moved.batch_axis is not None) > 1
+        if several and ctx.dialect.has("loss_needs_marked_time"):
             raise _misfit(ctx, f"needs a time axis among the dynamic axes of {output}")
     elif target and paired and target.time_axis is not None:
         raise _misfit(ctx, f"cannot compare {output}, which has no time axis, with the sequence {target}")
@@ -95,7 +96,12 @@ def _require_scores(ctx: Context, output: TensorType, *, per_frame: bool = True)
         return
     if is_discrete(output.dtype):
         raise _misfit(ctx, f"needs scores, but the output is {output} of {output.dtype}")
-    if per_frame and _flat_rank(output) != 2:
+    if per_frame:
+        _require_vectors(ctx, output)
+
+
+def _require_vectors(ctx: Context, output: TensorType) -> None:
+    if output.known and _flat_rank(output) != 2:
         raise _misfit(ctx, f"needs one vector for each frame, but the output is {output}", output)
 
 
@@ -192,6 +198,7 @@ def deep_clustering(ctx: Context, output: TensorType, target: TensorType | None)
 def absolute_error(ctx: Context, output: TensorType, target: TensorType | None) -> None:
     _check_pair(ctx, output, target)
     _require_target(ctx, target, sparse=False)
+    _require_vectors(ctx, output)
 
 
 @loss_rule("mse")
@@ -230,14 +237,23 @@ def sampling_loss(ctx: Context, output: TensorType, target: TensorType | None) -
     ctx.one_of((ctx.loss_options, "sampler"), samplers, "log_uniform")
     _check_pair(ctx, output, target)
     _require_target(ctx, target, sparse=True)
+    own = ctx.loss_options == "loss_opts"
+    if own and ctx.raw("class") not in ("linear", "softmax", "forward", "hidden"):
+        raise _misfit(ctx, "samples from the weights of a linear or softmax layer")
     if _option(ctx, "use_full_softmax"):
         _require_softmax(ctx)
+    elif own and not ctx.option("use_transposed_weights", False):
+        features, classes = ctx.input().feature_dim, output.feature_dim
+        if features and classes and features.size != classes.size:
+            raise _misfit(ctx, "needs one row of weights for each class", help='add "use_transposed_weights": True')
 
 
 @loss_rule("triplet_loss")
 def triplet_loss(ctx: Context, output: TensorType, target: TensorType | None) -> None:
     _check_layout(ctx, output, target)
     _require_target(ctx, target, sparse=True)
+    if target is not None and target.known and _flat_rank(target) < 2:
+        raise _misfit(ctx, f"needs three labels for each frame, but its target is {target}")
     parts = 6 if _option(ctx, "multi_view_training") else 3
     size = output.feature_dim.size if output.feature_dim else None
     if size is None or size % parts:

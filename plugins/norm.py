@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, layer_rule
 from netlint_plugins._copying import build_copy
 from netlint_plugins._results import named_axis, require_dense, require_float
 
@@ -93,7 +93,10 @@ def accumulate_mean(ctx: Context) -> TensorType:
         raise Fault("NL205", f"keeps a running mean of {out}, which needs static axes", at=at, dims=dynamic)
     if ctx.option("is_prob_distribution", None) and out.rank != 1:
         raise Fault("NL205", f"needs one axis for a distribution, but has {out}", at="is_prob_distribution")
-    ctx.parameter("mean", *(ctx.sized(dim, "features") for dim in out.dims))
+    if ctx.loop:
+        raise Undecidable("the name of its variable depends on TensorFlow's name scopes")
+    # The name "mean" has gone to the op that reduces.
+    ctx.parameter("mean_1", *(ctx.sized(dim, "features") for dim in out.dims))
     return out
 
 
@@ -109,7 +112,7 @@ def _reduced(ctx: Context, x: TensorType, at: str, description: object, *, keep:
     if not keep:
         return x.remove_axes(*axes) if x.time_axis is not None else x.remove_axes(*axes).replace(time=None)
     dims = list(x.dims)
-    for axis in axes:
+    for axis in set(axes) - {x.batch_axis}:
         dims[axis] = ctx.new_dim(f"{ctx.name}:keep-dim-{axis}", 1, dims[axis].kind, at="keep_dims")
     return x.replace(dims=dims)
 

@@ -67,6 +67,7 @@ CHANGES: dict[str, Change] = {
     "dim_needs_dimension": Change(first=Release(20230224, 154303)),
     "tensor_dim_is_read_only": Change(first=Release(20211130, 163233)),
     "loss_needs_target_features": Change(first=Release(20220627, 145923)),
+    "loss_needs_marked_time": Change(first=Release(20230630, 235353)),
 }
 
 

@@ -14,7 +14,7 @@ from netlint.model.faults import Fault, Undecidable
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown, doubt_of
 from netlint.propagate.host import externals
-from netlint.propagate.host.base import Method, Rejected, Trace, View, known
+from netlint.propagate.host.base import Method, Rejected, Trace, known
 from netlint.propagate.host.data import DataView, as_type
 from netlint.propagate.host.layers import LayerView, NetworkView, OwnLayerView
 from netlint.propagate.host.raw import Raw
@@ -111,7 +111,7 @@ class _Source(Method):
         enforce_batch_major: Any = False,
         as_data: Any = False,
         as_layer: Any = False,
-    ) -> View:
+    ) -> Any:
         if not 0 <= known(i, int) < len(self._layers):
             raise Fault("NL105", f'reads source({i}) in its code, but "from" has only {len(self._layers)}')
         self.unread.discard(i)
@@ -122,7 +122,7 @@ class _Source(Method):
             data = data.call_copy_compatible_to(self._own.attr_output())
         if known(enforce_batch_major, bool):
             data = data.call_copy_as_batch_major()
-        return data if known(as_data, bool) else data.attr_placeholder()  # type: ignore[no-any-return]
+        return data if known(as_data, bool) else data.attr_placeholder()
 
 
 def _globals_of(ctx: Context, text: str) -> dict[str, Any]:

@@ -63,6 +63,8 @@ def _real(x: Any, name: Any = None) -> Raw:
 
 
 def _binary(operation: str, kind: str, x: Any, y: Any, name: Any = None) -> Raw:
+    if operation in ("maximum", "minimum") and type(x) in (int, float):
+        x = as_raw(x)  # These convert their first argument before they look at the second.
     return elementwise(operation, _tensor(x) if kind == "divide" else x, y, kind=kind)
 
 

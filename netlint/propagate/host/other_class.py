@@ -8,7 +8,7 @@ from typing import Any
 from netlint.model import table
 from netlint.model.faults import Undecidable
 from netlint.model.values import TracedDict
-from netlint.propagate.graph import Node
+from netlint.propagate.graph import Layer, Node
 from netlint.propagate.host.base import Trace, known
 from netlint.propagate.host.data import DataView, lifted
 from netlint.propagate.host.layers import LayerView
@@ -25,7 +25,7 @@ def infer(trace: Trace, python_class: str, arguments: Mapping[str, Any]) -> Data
     found = next((cls for cls in classes if cls and cls.bases[0] == python_class), None)
     if found is None or arguments.get("target") is not None or "out_type" in arguments:
         raise Undecidable(f"netlint cannot follow this use of {python_class}")
-    given = {}
+    given: dict[str, Layer] = {}
 
     def by_name(view: LayerView) -> str:
         given[f"given{len(given)}"] = view.layer

@@ -184,7 +184,7 @@ def common_dtype(operation: str, operands: Sequence[Any]) -> str | None:
     dtypes = list(dict.fromkeys(x.dtype for x in operands if isinstance(x, Raw) and x.dtype))
     if len(dtypes) > 1:
         raise Fault("NL205", f"applies {operation!r} to {dtypes[0]} and {dtypes[1]}", help="add a tf.cast")
-    if dtypes and is_integer(dtypes[0]) and isinstance(operands[0], Raw) and operation != "/":
+    if dtypes and is_integer(dtypes[0]) and isinstance(operands[0], Raw):
         for number in operands:
             if type(number) is float:
                 raise Fault("NL205", f"applies {operation!r} to {dtypes[0]} and {number}", help="add a tf.cast")
@@ -199,5 +199,5 @@ def elementwise(operation: str, *operands: Any, kind: str = "same") -> Raw:
     dims = broadcast(operation, [as_raw(operand) for operand in operands])
     dtype = common_dtype(operation, operands)
     if kind == "divide" and is_integer(dtype):
-        dtype = "float64" if dtype in ("int32", "int64") and all(type(x) is not float for x in operands) else None
+        dtype = "float64" if dtype in ("int32", "int64") else None
     return Raw(dims, "bool" if kind == "compare" else dtype)
