@@ -31,5 +31,5 @@ def _network(ctx: Context) -> Nested:
 def subnetwork(ctx: Context) -> TensorType:
     output = ctx.nested("output")
     ctx.name_tensor(output.tensor_name)
-    ctx.publish(**output.facts)
+    ctx.publish(**{name: fact for name, fact in output.facts.items() if name != "initial_fault"})
     return output.output

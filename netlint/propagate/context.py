@@ -175,7 +175,7 @@ class Context(Reader):
     ) -> None:
         """Declare a saved variable, by its name within the layer's scope. A leading "../" goes up one level."""
         prefix = self._outcome.prefix
-        if name.startswith("../"):
+        while name.startswith("../"):
             prefix, name = prefix[: prefix.rfind("/", 0, -1) + 1], name[3:]
         self._outcome.requests.append(Request(prefix + name, sizes, dtype, optional, auxiliary))
 
@@ -210,6 +210,10 @@ class Context(Reader):
         """The output's beam, where it is not that of the layers read. A layer that chooses stays inside its loop."""
         self._outcome.beam_size, self._outcome.chooses_beam = size, chooses
 
+    def collocate(self, name: str) -> None:
+        """Keep the layer inside a loop as long as this layer of the unit is, as "collocate_with" does."""
+        self._outcome.collocated.append(name)
+
     def name_tensor(self, name: str) -> None:
         """RETURNN's name for the output, where it is not "LAYER_output"."""
         self._outcome.tensor_name = name
@@ -238,18 +242,19 @@ class Context(Reader):
         view: Callable[[TensorType], TensorType] | None = None,
         loop: LoopPlace | None = REQUIRED,
         scope: str | None = None,
+        build: bool = True,
     ) -> Layer:
         """Work out the layer dict in an option, under this layer's name, and offer its sub-outputs as this layer's.
 
         Names mean to it what they do to this layer, but for those `given`; `view` changes all else that it reads.
-        Its variables go where this layer's do, or one level down, into `scope`.
+        Its variables go where this layer's do, or one level down, into `scope`. Without `build`, it is only inferred.
         """
         options, node = self.raw(at), self._node
         if doubt := doubt_of(options):
             raise Undecidable(doubt.cause, doubt.span)
         if not isinstance(options, dict):
             raise self.bad_value(at, "a layer dict")
-        frame = InlineFrame(node, view, self.loop if loop is REQUIRED else loop)
+        frame = InlineFrame(node, view, self.loop if loop is REQUIRED else loop, template=not build)
         holder = InlineScope(node, frame, self._outcome.prefix + (f"{scope}/" if scope else ""), given or {})
         inner = holder.nodes[at] = Node(holder, node.name, node.path, options, span_of(options) or node.name_span)
         self._outcome.scopes.append(holder)

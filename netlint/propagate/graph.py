@@ -121,6 +121,7 @@ class Outcome:
         self.chooses_beam = False
         self.available = True
         self.facts: dict[str, Any] = {}
+        self.collocated: list[str] = []
         self.waived: set[str] = set()
 
 

@@ -176,7 +176,9 @@ def _apply(ctx: Context, rule: LayerRule) -> None:
     if "batch_norm" in ctx._node.options:
         batch_norm.apply_option(ctx, output)
     if "loss" in ctx._node.options and losses.is_active(ctx):
-        complete = outcome.parameters_known
+        complete, loop = outcome.parameters_known, ctx.loop
+        if loop and not loop.stepwise and output.known and loop.axis in output.dims:
+            output = output.replace(time=output.dims.index(loop.axis))  # RETURNN re-marks it before the losses.
         try:
             target = ctx.target()
             losses.check(ctx, "loss", "loss_opts", output, target.output if target else None)

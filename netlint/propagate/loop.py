@@ -204,6 +204,9 @@ class Loop:
 
     def _initial_output(self, node: Node) -> None:
         assert node.outcome
+        if fault := node.outcome.facts.get("initial_fault"):
+            self._report(node, fault)
+            return
         output, initial = node.outcome.output, node.option("initial_output")
         if not output.known or "initial_output" in node.outcome.waived:
             return

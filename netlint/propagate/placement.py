@@ -66,6 +66,8 @@ def _collocated(node: Node, by_path: dict[str, Node]) -> list[Node]:
         for name in (names if isinstance(names, (list, tuple)) else [names])
         if isinstance(name, str)
     ]
+    owner = node.scope.frame.owner
+    paths += [f"{owner.path}/{name}" for name in node.outcome.collocated] if owner and node.outcome else []
     return [by_path[path] for path in paths if path in by_path]
 
 

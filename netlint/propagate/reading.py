@@ -37,6 +37,11 @@ class Reader(Options):
             self._outcome.available = all(source.available for source in self._sources)
         return self._sources
 
+    def use_as_sources(self, layers: list[Layer]) -> None:
+        """For an "on demand" rule whose class spells "from" in its own way: these layers are its sources."""
+        self._sources = layers
+        self._outcome.available = all(source.available for source in layers)
+
     def layer(self, at: OptionPath, default: Any = REQUIRED) -> Any:
         """The `Layer` that an option names, or `default` if it is absent or None."""
         name = self.option(at, REQUIRED if default is REQUIRED else None)

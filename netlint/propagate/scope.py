@@ -208,8 +208,10 @@ class ExtraScope(Scope):
 class InlineFrame(Frame):
     """A layer dict that is another layer's option, such as a branch of `cond`."""
 
-    def __init__(self, owner: Node, view: Callable[[TensorType], TensorType] | None, place: LoopPlace | None) -> None:
-        super().__init__(owner.scope.frame.run, owner)
+    def __init__(
+        self, owner: Node, view: Callable[[TensorType], TensorType] | None, place: LoopPlace | None, *, template: bool
+    ) -> None:
+        super().__init__(owner.scope.frame.run, owner, template=template)
         self._view = view
         self._place = place
 
