@@ -342,7 +342,11 @@ def findings_of(scenario: Scenario, network: Network) -> list[Finding]:
     """In RETURNN's order: the net dict is fetched, the inputs are made, the layers are built."""
     what = f"the network of epochs {format_epochs(scenario.epochs)} was" if scenario.epochs else "the network was"
     if isinstance(scenario.network, Unknown):
-        return [_finding_for(scenario.network, what)]
+        settings = scenario.settings
+        only_pretraining = (
+            settings.get("pretrain") and isinstance(settings.get("network"), dict) and not scenario.epochs
+        )
+        return [_finding_for(scenario.network, "pretraining was" if only_pretraining else what)]
     if isinstance(scenario.inputs, Refused):
         return [refusal(scenario.inputs.error), *(found for found in network.findings if found.code != "NL003")]
     if network.unchecked and not any(found.code == "NL003" and found.layer is None for found in network.findings):

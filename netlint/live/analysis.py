@@ -42,7 +42,7 @@ def analyse_config(config: Any, options: Options, running: Mapping[str, Any] | N
     if is_returnn_config(config):
         return _Live(config.typed_dict, config, still_running=running is config.typed_dict).analyse(options)
     if isinstance(config, Mapping):
-        owner = config.get("config")
+        owner: Any = config.get("config")
         owner = owner if is_returnn_config(owner) and owner.typed_dict is config else None
         return _Live(config, owner, still_running=running is config).analyse(options)
     raise InputError(f"expected a RETURNN Config, an i6_core ReturnnConfig or a dict, not a {type(config).__name__}")

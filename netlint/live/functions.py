@@ -38,7 +38,9 @@ def convert_callable(value: Any, convert: Callable[[Any], Any], globals_of: Glob
         return external(f"{module}.{name}")
     if isinstance(value, types.FunctionType) and (node := _definition(value)):
         return LiveFunction(value, node, convert, globals_of)
-    return Unknown(f"{name} is a class" if isinstance(value, type) else f"the source of {name} is not available")
+    return Unknown(
+        f"it uses the live class {name}" if isinstance(value, type) else f"the source of {name} is not available"
+    )
 
 
 def external(path: str) -> Unknown:
@@ -112,6 +114,7 @@ class LiveFunction(ConfigFunction):
         """The definition with a bare signature, and with its body on the lines that it has in its file."""
         node = self._node
         bare = ast.unparse(_without_values(node.args))
+        first: ast.expr | ast.stmt
         if isinstance(node, ast.Lambda):
             head, tail, first = f"{LAMBDA_NAME} = (lambda {bare}: (", "))", node.body
         else:

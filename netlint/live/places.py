@@ -27,7 +27,7 @@ def borrow_places(live: Any, written: Any) -> None:
         elif isinstance(live, (TracedList, TracedTuple)) and isinstance(written, (TracedList, TracedTuple)):
             if _may_be_same(live, written) and len(written.item_spans) == len(live):
                 live.span = written.span
-                live.item_spans = type(live.item_spans)(written.item_spans)  # type: ignore[assignment]
+                live.item_spans = type(live.item_spans)(written.item_spans)
                 pending += zip(live, written, strict=True)
         elif isinstance(live, DeclaredDim) and isinstance(written, DeclaredDim) and live.kind != "batch":
             live.span = live.span or written.span

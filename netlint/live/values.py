@@ -143,7 +143,7 @@ class Converter:
 
     def _derived(self, declared: DeclaredDim, operation: Any, depth: int) -> DeclaredDim | Unknown:
         operands = [self._operand(dim, depth) for dim in operation.inputs]
-        operator = OPERATORS.get(operation.kind)
+        operator: Any = OPERATORS.get(operation.kind)
         if operator is None or len(operands) < 2 or any(isinstance(operand, Unknown) for operand in operands):
             return Unknown(f"its dim tag derives from others by {operation.kind!r}, which netlint does not follow")
         left = operands[0]

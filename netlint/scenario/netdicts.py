@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
 from netlint.model.values import TracedDict, TracedList, TracedTuple, Unknown, doubt_of
@@ -143,7 +143,11 @@ class Fingerprints:
         if isinstance(value, Unknown):
             return "unknown", value.cause, value.path
         if isinstance(value, Function):
-            return "function", value.span, *(self._describe(held, seen, depth) for held in _held_by(value))
+            return (
+                "function",
+                cast(Hashable, value.span),
+                *(self._describe(held, seen, depth) for held in _held_by(value)),
+            )
         if isinstance(value, Partial):
             return "partial", *(self._describe(x, seen, depth) for x in (value.function, value.kwargs, *value.args))
         return self._identity(value)
