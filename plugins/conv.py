@@ -38,7 +38,7 @@ def conv(ctx: Context) -> TensorType:
         raise Fault("NL104", "takes no out_type", at="out_type", help='give it "n_out" or "out_dim"')
     if not 1 <= len(slides) <= 3:
         raise ctx.bad_value("filter_size", "a tuple of 1, 2 or 3 sizes")
-    sliding.refuse_numpy(ctx, sizes[:1], "filter_size", "conv_filter_has_tags")
+    sliding.refuse_numpy(ctx, sizes[:1], "filter_size", "sizes_are_plain_integers")
     groups = ctx.integer("groups", 1, least=1)
     if layout:
         x.require_axis("feature")
@@ -49,7 +49,7 @@ def conv(ctx: Context) -> TensorType:
     if layout:
         checks.check_lengths(ctx, layout, slides, "filter_size")
         _check_form(ctx, layout, slides, groups, first)
-        _check_feature_axis(ctx, layout, slides)
+        _check_feature_axis(ctx, x, layout, slides)
     window = [ctx.sized(size, "filter size", "filter_size") for size in sizes]
     if kernel:
         _check_given_filter(ctx, kernel.output, sizes, inputs // groups, channels)
@@ -71,7 +71,7 @@ def _output_channels(ctx: Context) -> Dim:
         raise Fault("NL103", "has no output size", help='give it "n_out" or "out_dim"')
     if isinstance(size := channels.size_or_unknown, int) and size < 1:
         raise ctx.bad_value("out_dim" if ctx.has("out_dim") else "n_out", "at least 1")
-    sliding.refuse_numpy(ctx, [size], "n_out", "conv_filter_has_tags")
+    sliding.refuse_numpy(ctx, [size], "n_out", "sizes_are_plain_integers")
     return channels
 
 
@@ -182,14 +182,14 @@ def _check_strided_dilated_depthwise(ctx: Context, layout: Layout, slides: Seque
     ctx.report(fault, "warning")
 
 
-def _check_feature_axis(ctx: Context, layout: Layout, slides: Sequence[Slide]) -> None:
+def _check_feature_axis(ctx: Context, x: TensorType, layout: Layout, slides: Sequence[Slide]) -> None:
     """A 2-D kernel with nothing to slide over on one axis, while raw features are the channels."""
     channels = layout.channels
     if len(slides) != 2 or channels is None or channels.size_or_unknown in (1, "?"):
         return
     if channels.name.endswith(":channel") or any(layer.layer_class in ("conv", "pool") for layer in ctx.sources()):
         return
-    if layout.channels_first and ctx.dialect.has("split_dims_marks_wrong_feature"):
+    if x.feature_axis != x.rank - 1 and ctx.dialect.has("split_dims_marks_wrong_feature"):
         return  # The split_dims layer has said so.
     for dim, slide in zip(layout.spatial, slides, strict=True):
         if dim.size_or_unknown == 1 and slide.size > 1 and dim.root.operator is None:
@@ -246,8 +246,10 @@ def spread_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channel
     trims, declared = sliding.per_axis(ctx, "remove_padding", count, 0, least=0), sliding.given_spatial_dims(ctx, count)
     spatial = []
     for index, (slide, extra, trim) in enumerate(zip(slides, extras, trims, strict=True)):
-        if declared and declared[index].varies_over is not None:
-            spatial.append(declared[index])
+        given = declared[index] if declared else None
+        # RETURNN takes a known length on trust. Only cutting a static axis shows whether it is right.
+        if given and given.varies_over is not None and (given.is_dynamic or not any(trims)):
+            spatial.append(given)
             continue
         if index >= len(layout.spatial):
             sliding.check_input(ctx, layout.tensor, layout, count, at)
@@ -259,7 +261,7 @@ def spread_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channel
         if isinstance(size := dim.size_or_unknown, int) and size < 0:
             at = "remove_padding" if trim else "output_padding"
             raise Fault("NL404", f"gives an axis the size {size}", at=at, dims=[layout.spatial[index]])
-        spatial.append(sliding.identify(dim, declared[index] if declared else None, ("out_spatial_dims", index)))
+        spatial.append(sliding.identify(dim, given, ("out_spatial_dims", index)))
     return TensorType([*layout.outer, *spatial, channels])
 
 

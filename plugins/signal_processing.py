@@ -146,13 +146,13 @@ def noise_estimator(ctx: Context) -> TensorType:
 def signal_masking(ctx: Context) -> TensorType:
     signal, mask, out = ctx.layer("signal").output, ctx.layer("mask").output, ctx.default_output()
     ctx.building(out)
-    if None not in (signal.dtype, mask.dtype) and mask.dtype != signal.dtype:
-        if (signal.dtype, mask.dtype) != ("complex64", "float32"):
-            raise Fault("NL205", f"cannot mask {signal.dtype} with {mask.dtype}", at="mask")
+    dtypes = (signal.dtype, mask.dtype)
+    if None not in dtypes and mask.dtype != signal.dtype and dtypes != ("complex64", "float32"):
+        raise Fault("NL205", f"cannot mask {signal.dtype} with {mask.dtype}", at="mask")
     sizes = {tensor.batch_major().sizes[-1] for tensor in (signal, mask)}
     if len(sizes - {1, None}) > 1:
         raise Fault("NL202", f"cannot multiply {signal} by the mask {mask}", at="mask")
-    _expect(out, max(sizes, key=lambda size: size or 1.5), signal.dtype)
+    _expect(out, None if None in sizes else max(filter(None, sizes), default=0), signal.dtype)
     axis = out.time_axis
     return out if axis is None or signal.time_dim is None else out.replace_dim(axis, signal.time_dim)
 
@@ -172,7 +172,7 @@ def _regrouped(ctx: Context, x: TensorType, size: int | None, at: str | None) ->
 @layer_rule("split_concatenated_multichannel")
 def split_channels(ctx: Context) -> TensorType:
     x, channels = ctx.input(), ctx.integer("nr_of_channels", least=1)
-    size = _features(x).size
+    size = (x.batch_major().dims[2] if x.known and x.rank > 3 else _features(x)).size
     out = _regrouped(ctx, x, size and size // channels, "nr_of_channels")
     ctx.building(out)
     if x.known and not x.dims[x.require_axis("time")].is_dynamic:

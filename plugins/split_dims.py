@@ -49,7 +49,7 @@ def _read_dims(ctx: Context) -> Sequence[Any]:
         if all(isinstance(size, Dim) for size in given):
             return given
         if all(isinstance(size, int) and (size > 0 or size == -1) for size in given) and given.count(-1) <= 1:
-            refuse_numpy(ctx, [size for size in given if size > 0], "dims", "conv_filter_has_tags")
+            refuse_numpy(ctx, [size for size in given if size > 0], "dims", "sizes_are_plain_integers")
             return given
     raise ctx.bad_value("dims", "dim tags, or positive sizes with one -1 at most")
 
@@ -120,6 +120,9 @@ def _check_padding(old: Dim, given: Sequence[Any], pieces: Sequence[Dim], padded
         raise Fault("NL205", "has several dims whose lengths nothing defines", at="dims")
     if old.is_dynamic and not padded and (len(fixed) != len(pieces) - 1 or prod(fixed) != 1):
         raise Fault("NL205", f"cannot split the dynamic axis {old} without padding it", at="pad_to_multiples")
+    if isinstance(size := old.size_or_unknown, int) and size % prod(fixed):
+        message = f"splits an axis of size {size}, which {prod(fixed)} does not divide"
+        raise Fault("NL205", message, at="dims", dims=[old], note="pad_to_multiples works on dynamic axes only.")
     if padded and len(fixed) == len(pieces):
         if old.is_dynamic:
             message = f"splits the dynamic axis {old} into fixed sizes"

@@ -39,11 +39,13 @@ class _Watcher:
             function = call.args[0] if call.args else call.kwargs.get("map_func")
             if isinstance(function, ConfigFunction):
                 self._follow(call, function)
-        elif self._maps and package == "tensorflow.nn" and name in _CONVOLUTIONS:
-            if not any(block.name == "device" for outer in (*self._maps, call) for block in outer.within):
-                finding = _finding(call, name, self._maps[-1])
-                self.findings.setdefault(finding.location, finding)
+        elif self._maps and package == "tensorflow.nn" and name in _CONVOLUTIONS and not self._is_placed(call):
+            finding = _finding(call, name, self._maps[-1])
+            self.findings.setdefault(finding.location, finding)
         return NotImplemented
+
+    def _is_placed(self, call: ExternalCall) -> bool:
+        return any(block.name == "device" for outer in (*self._maps, call) for block in outer.within)
 
     def _follow(self, call: ExternalCall, function: ConfigFunction) -> None:
         self._maps.append(call)
