@@ -82,6 +82,12 @@ def same_as(dim: Dim, given: Dim | None, at: str) -> Dim:
     return dim
 
 
+def require_lengths(ctx: Context, dim: Dim, advice: str) -> None:
+    """For a new dynamic axis whose lengths RETURNN's layer defines too late: it checks them before it builds."""
+    if ctx.dialect.has("lengths_must_be_defined"):
+        raise Fault("NL205", f"makes the dynamic axis {dim}, for which RETURNN has no lengths", help=advice)
+
+
 def define(dim: Dim, like: Dim) -> Dim:
     """`dim`, with the size and lengths of `like` if nothing has defined its own. The two stay different axes."""
     if dim.varies_over is None and like.varies_over is not None:

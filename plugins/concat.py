@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from operator import add
 
-from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, Undecidable, layer_rule
 from netlint_plugins._axes import declared, described_axis, fit
 
 
@@ -15,8 +15,8 @@ def concat(ctx: Context) -> TensorType:
     is_list = isinstance(pairs, (list, tuple)) and pairs
     if not is_list or not all(isinstance(pair, (list, tuple)) and len(pair) == 2 for pair in pairs):
         raise ctx.bad_value("from", 'a list of pairs such as ("layer", "F")')
-    ctx.waive("in_dim")
-    parts: list[TensorType] = [ctx.layer(("from", index, 0)).output for index in range(len(pairs))]
+    ctx.use_as_sources([ctx.layer(("from", index, 0)) for index in range(len(pairs))])
+    parts = [source.output for source in ctx.sources()]
     if not all(x.known for x in parts) and all(pair[1] in ("F", "f", "feature") for pair in pairs):
         return OpaqueTensor(_joined(ctx, [x.feature_dim for x in parts if x.feature_dim]))
     axes = [ctx.axis(x, ("from", index, 1)) for index, x in enumerate(parts)]
@@ -35,6 +35,8 @@ def _joined(ctx: Context, dims: list[Dim]) -> Dim:
     given = ctx.dim("out_dim")
     if given is None:
         return total
+    if given.is_dynamic and given.root.operator and not total.is_dynamic:
+        raise Undecidable("its out_dim is a dynamic term, which RETURNN may take for undefined", ctx.span("out_dim"))
     if given.varies_over is None:
         declared(ctx, total)
     sizes = {given.size_or_unknown, total.size_or_unknown}

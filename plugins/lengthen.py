@@ -14,6 +14,7 @@ from netlint_plugins._axes import (
     optional_layer,
     require_fill_value,
     require_indices,
+    require_lengths,
     require_maskable,
     same_as,
 )
@@ -61,8 +62,8 @@ def prefix_in_time(ctx: Context) -> TensorType:
     require_fill_value(ctx, "prefix", x.dtype, 0.0)
     if isinstance(count, Layer):
         fit(ctx, count.output, TensorType(old.varies_over or [BATCH], "int32"), "repeat")
-        if not base and not ctx.dim("out_dim") and ctx.dialect.has("lengths_are_terms"):
-            raise Fault("NL103", 'takes "repeat" from a layer, so it needs a "size_base"', at="repeat")
+        if not base and not ctx.dim("out_dim"):
+            require_lengths(ctx, new, 'name a layer with the new lengths in "size_base"')
     else:
         ctx.integer("repeat", 1, least=0)
     return out
@@ -94,11 +95,16 @@ def repeat(ctx: Context) -> TensorType:
     if counts is None:
         new = old * ctx.integer("repetitions")
     else:
-        new = ctx.new_dim(f"repeated:{ctx.name}", None, old.kind, at="repetitions", base=old)
-    out = x.move_axis(axis, place).replace_dim(place, declared(ctx, new))
+        new = ctx.new_dim(f"repeated:{ctx.name}", None, old.kind, at="repetitions", base=old, varies_over=None)
+    declared(ctx, new)
+    if counts and new.varies_over is None:
+        new.define_lengths(old.varies_over or x.dims[:place])
+    out = x.move_axis(axis, place).replace_dim(place, new)
     ctx.building(out)
     if counts:
         _check_counts(ctx, counts, old)
+        if not old.is_dynamic and not ctx.dim("out_dim"):
+            require_lengths(ctx, new, "repeat a static axis a fixed number of times")
     return out
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, layer_rule
 from netlint_plugins._axes import (
     axis_of_lengths,
@@ -9,15 +11,15 @@ from netlint_plugins._axes import (
     dtype_option,
     fit,
     layer_or_value,
+    named_axis,
     only_source,
     optional_layer,
-    require_fill_value,
     require_indices,
     require_maskable,
 )
 
 
-def _subject(ctx: Context, *default: str) -> Dim:
+def _subject(ctx: Context, find: Callable[..., int], *default: str) -> Dim:
     """The tag that "axis" is, or names in the one source."""
     description = ctx.option("axis", *default)
     if isinstance(description, Dim):
@@ -25,7 +27,7 @@ def _subject(ctx: Context, *default: str) -> Dim:
         return next((dim for dim in own if dim == description), description)
     x = only_source(ctx)
     if description != "sparse_dim":
-        return x.dims[ctx.axis(x, "axis", *default)]
+        return x.dims[find(ctx, x, "axis", *default)]
     if not x.sparse or x.sparse_dim is None:
         raise Fault("NL201", f"asks for the sparse dim, but {x} is not sparse", at="axis")
     return x.sparse_dim
@@ -33,7 +35,7 @@ def _subject(ctx: Context, *default: str) -> Dim:
 
 @layer_rule("length")
 def length(ctx: Context) -> TensorType:
-    dim, dtype = _subject(ctx, "T"), dtype_option(ctx, "int32")
+    dim, dtype = _subject(ctx, named_axis, "T"), dtype_option(ctx, "int32")
     over = dim.varies_over
     name = f"{ctx.name}_{'batch_dim' if dim.is_batch else 'length' if dim.is_dynamic else 'static_dim'}"
     classes = Dim(f"{name}:sparse-dim", None, "feature", varies_over=None) if ctx.option("sparse", False) else None
@@ -41,7 +43,7 @@ def length(ctx: Context) -> TensorType:
         if over != (BATCH,):
             message = f"can add a time axis only to one length per sequence, which the axis {dim} does not have"
             raise Fault("NL205", message, at="add_time_axis", dims=[dim])
-        time = ctx.new_dim(f"time:var-unk:{name}", 1, at="add_time_axis")
+        time = ctx.new_dim(f"time:static1:{name}", 1, at="add_time_axis")
         out = TensorType([BATCH, time], dtype, sparse_dim=classes, time=1)
     elif dim.is_batch or not dim.is_dynamic:
         out = TensorType([], dtype, sparse_dim=classes)
@@ -60,7 +62,7 @@ def length(ctx: Context) -> TensorType:
 
 @layer_rule("range_in_axis")
 def range_in_axis(ctx: Context) -> TensorType:
-    dim = _subject(ctx)
+    dim = _subject(ctx, Context.axis)
     sparse = ctx.option("sparse", False)
     out = TensorType([dim], dtype_option(ctx, "int32"), sparse_dim=dim if sparse else None)
     if not ctx.dialect.has("range_in_axis_drops_axes") and ctx.option("keepdims", True):
@@ -119,5 +121,9 @@ def seq_len_mask(ctx: Context) -> TensorType:
     for at, bound in bounds.items():
         if bound and fit(ctx, bound.output, x, at, same_type=False).dtype not in (None, "int32"):
             raise Fault("NL205", f"needs int32 in {at!r}, but gets {bound.output.dtype}", at=at, help="cast it")
-    require_fill_value(ctx, "mask_value", x.dtype, 0)
+    value = ctx.option("mask_value")
+    dtype = {bool: "bool", int: "int32", float: "float32"}.get(type(value))
+    if dtype and x.dtype and dtype != x.dtype:
+        edits = ctx.edit("mask_value", float(value), safe=True) if x.dtype == "float32" else ()
+        raise Fault("NL205", f"masks {x.dtype} input with {value!r}, which is {dtype}", at="mask_value", edits=edits)
     return x

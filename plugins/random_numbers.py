@@ -20,6 +20,11 @@ def _state_dim(ctx: Context) -> Dim:
     name = "auto_select" if name in ("autoselect", "auto-select") else name
     if not isinstance(name, str) or name not in _STATE_SIZES:
         raise ctx.unknown_name("algorithm", given, _STATE_SIZES)
+    if isinstance(given, str):
+        message = "names its algorithm, which RETURNN cannot look up in recent releases of TensorFlow"
+        number = list(_STATE_SIZES).index(name) + 1
+        edits = ctx.edit("algorithm", number, safe=True)
+        ctx.report(Fault("NL104", message, at="algorithm", help=f"use its number, {number}", edits=edits), "warning")
     return ctx.new_dim(f"random_{name.upper()}_state", _STATE_SIZES[name], "feature", at="algorithm")
 
 
@@ -36,6 +41,7 @@ def random(ctx: Context) -> TensorType:
     shape = ctx.option("shape")
     if not isinstance(shape, (list, tuple)) or not all(isinstance(size, (int, Dim)) for size in shape):
         raise ctx.bad_value("shape", "a list of integers and dim tags")
+    ctx.collocate("end")
     steps = [ctx.loop.axis] if ctx.loop and not ctx.loop.stepwise else []
     dims = [
         size if isinstance(size, Dim) else ctx.new_dim(f"{ctx.name}:dim{index}", size, at="shape")
@@ -57,6 +63,8 @@ def _declare_state(ctx: Context, state: Layer | None) -> None:
         if static or ctx.option("seed", None) is not None:
             at = "static" if static else "seed"
             raise Fault("NL104", f'has both "explicit_state" and "{at}"', at=at)
+        if updates and state.layer_class == "random_state_init":
+            raise Fault("NL205", "can update its explicit_state only if that is a variable", at="auto_update_state")
     elif updates is not None and bool(updates) == bool(static):
         raise ctx.bad_value("auto_update_state", 'the opposite of "static", or left out')
     elif not static:

@@ -13,6 +13,7 @@ from netlint_plugins._axes import (
     is_int,
     layer_or_value,
     measured_axes,
+    named_axis,
     only_source,
     require_indices,
     require_maskable,
@@ -116,7 +117,7 @@ def cumsum(ctx: Context) -> TensorType:
 def top_k(ctx: Context) -> TensorType:
     k, x, description = layer_or_value(ctx, "k"), only_source(ctx), ctx.option("axis")
     several = isinstance(description, (list, tuple))
-    axes = [described_axis(ctx, x, part, "axis") for part in description] if several else [ctx.axis(x)]
+    axes = [described_axis(ctx, x, part, "axis") for part in description] if several else [named_axis(ctx, x)]
     searched = [x.dims[axis] for axis in axes]
     dims = [*(dim for dim in x.dims if dim not in searched), _k_dim(ctx, k)]
     out = x.with_dims(dims).replace(feature=None)
@@ -126,6 +127,9 @@ def top_k(ctx: Context) -> TensorType:
     if not searched or (several and any(dim.is_dynamic for dim in searched)):
         raise ctx.bad_value("axis", "one axis, or a list of static ones")
     require_maskable(x, axes, "axis")
+    if searched[0].varies_over and x.rank > len(searched[0].varies_over) + 1 and ctx.dialect.has("top_k_mask_broken"):
+        message = f"cannot mask the dynamic axis {searched[0]} of {x}, as RETURNN does so only without further axes"
+        raise Fault("NL205", message, at="axis", dims=searched)
     if is_int(k) and dims[-1].size not in (k, None):
         raise Fault("NL203", f"takes {k} entries, but its k_dim is {dims[-1]}", at="k_dim", dims=dims[-1:])
     if is_int(k) and not any(dim.is_dynamic for dim in searched) and k > prod(dim.size or 0 for dim in searched):
@@ -139,7 +143,8 @@ def _k_dim(ctx: Context, k: Layer | int) -> Dim:
         require_indices(k.output, "k")
         if given and given.varies_over is not None:
             return given
-        return same_as(axis_of_lengths(ctx, k, name, "k"), given, "k_dim")
+        own = same_as(axis_of_lengths(ctx, k, name, "k"), given, "k_dim")
+        return given or own
     # In a loop the rule runs more than once, and only generated tags are equal by name.
     dim = ctx.new_dim(name, ctx.integer("k", least=0), at="k", generated=ctx.loop is not None)
     return define(given, dim) if given else dim

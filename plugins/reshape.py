@@ -67,7 +67,12 @@ def flatten_batch(ctx: Context) -> TensorType:
     # `base` tells the axis packed without padding from those that merge_dims folds into a batch.
     flat = ctx.new_dim(f"packed:{packed.name}", None, "batch", at="axis", base=packed)
     flat.operands = (batch, packed) if ctx.option("batch_major", True) else (packed, batch)
-    return x.remove_axes(axis).replace_dim(0, flat)
+    out = x.remove_axes(axis).replace_dim(0, flat)
+    ctx.building(out)
+    if not packed.is_dynamic:
+        message = f"cannot flatten the static axis {packed} into the batch"
+        raise Fault("NL205", message, at="axis", dims=[packed], help="use a merge_dims layer")
+    return out
 
 
 @layer_rule("unflatten_batch")
@@ -143,6 +148,8 @@ def time_chunking(ctx: Context) -> TensorType:
     ctx.publish(chunked_axis=x.dims[0])
     ctx.building(out)
     require_float32(x)
+    if x.rank < 3:
+        raise Fault("NL205", f"needs a feature axis beside batch and time, but gets {x}", at="from")
     ctx.integer("chunk_size")
     ctx.integer("chunk_step")
     return out

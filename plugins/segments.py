@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from netlint.plugin import BATCH, Context, Dim, Fault, TensorType, layer_rule
 
 
@@ -26,6 +28,10 @@ def _sized(ctx: Context, at: str, kind: str) -> Dim:
 
 def _one(ctx: Context, kind: str) -> Dim:
     return ctx.new_dim(f"{ctx.name}:one", 1, kind)
+
+
+def _marked(x: TensorType, marks: Any) -> list[Dim]:
+    return [x.dims[x.require_axis(mark)] for mark in marks]
 
 
 def _new_time(ctx: Context, x: TensorType) -> TensorType:
@@ -72,8 +78,7 @@ def flatten_time(ctx: Context) -> TensorType:
 @layer_rule("swap_time_feature")
 def swap_time_feature(ctx: Context) -> TensorType:
     x = _input(ctx)
-    dims = [x.dims[x.require_axis(mark)] for mark in ("batch", "feature", "time")]  # type: ignore[arg-type]
-    return TensorType(dims, x.dtype, time=1, feature=2)
+    return TensorType(_marked(x, ("batch", "feature", "time")), x.dtype, time=1, feature=2)
 
 
 @layer_rule("fill_unused")
@@ -107,7 +112,10 @@ def apply_length_distribution(ctx: Context) -> TensorType:
     x = _scores(ctx, 2)
     lengths = ctx.sources()[1].output
     _require_sequence_of_vectors(lengths)
-    lengths.require_axis("time")
+    marks = ("batch", "feature", "time") if x.batch_axis == 0 else ("feature", "batch", "time")
+    for own, dim in zip(reversed(x.dims), reversed(_marked(lengths, marks)), strict=False):
+        if len({own.size, dim.size} - {None, 1}) > 1:
+            raise Fault("NL202", f"cannot scale the axis {own} of its scores by {dim}", at="from", dims=[own, dim])
     return x
 
 

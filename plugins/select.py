@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 from netlint.plugin import Context, Fault, TensorType, layer_rule, map_axes
-from netlint_plugins._axes import declared, define, dim_list, keeps_features, named_axis, only_source, require_maskable
+from netlint_plugins._axes import (
+    declared,
+    define,
+    dim_list,
+    keeps_features,
+    named_axis,
+    only_source,
+    require_lengths,
+    require_maskable,
+)
 
 
 @layer_rule("boolean_mask")
@@ -32,6 +41,8 @@ def remove(ctx: Context) -> TensorType:
     dim = ctx.new_dim("%s_removed_items", None, old.kind, at="symbol", base=old)
     out = x.replace_dim(axis, define(given, dim) if given else dim)
     ctx.building(out)
+    if not given:
+        require_lengths(ctx, dim, "use a masked_computation layer")
     symbol, classes = ctx.integer("symbol"), x.feature_dim.size if x.feature_dim else None
     if symbol < 0 and symbol + (classes or 0) <= 0:
         raise ctx.bad_value("symbol", "one of the classes of its input")
@@ -58,7 +69,7 @@ def shift_axis(ctx: Context) -> TensorType:
     old = x.dims[ctx.axis(x)]
     if old.size is None:
         return out if adjusts else x
-    if pads and adjusts and ctx.dialect.has("lengths_are_terms"):
+    if pads and adjusts and ctx.dialect.has("lengths_must_be_defined"):
         message = f"pads the static axis {old} back to its size, yet declares it shorter"
         raise Fault("NL205", message, at="axis", dims=[old], help='set "adjust_size_info": False')
     return x if pads else out

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, Layer, OpaqueTensor, TensorType, Undecidable, layer_rule
+from netlint.plugin import BATCH, Context, Dim, Fault, Layer, OpaqueTensor, TensorType, Undecidable, layer_rule
 from netlint_plugins._axes import (
     declared,
     dim_list,
@@ -14,13 +14,14 @@ from netlint_plugins._axes import (
     layer_or_value,
     named_axis,
     require_indices,
+    require_lengths,
 )
 from netlint_plugins._gathering import gathered
 
 _MOST_SPLITS = 10_000
 
 
-@layer_rule("slice")
+@layer_rule("slice", limit="A slice of the batch axis is unknown: RETURNN gives it a tag that is only half a batch.")
 def slice_(ctx: Context) -> TensorType:
     x = ctx.input()
     if keeps_features(ctx, x):
@@ -75,7 +76,9 @@ def slice_nd(ctx: Context) -> TensorType:
     out = gathered(ctx, x, axis, starts.insert_dim(window, starts.rank))
     ctx.name_tensor(f"{ctx.name}_gather_output")
     ctx.building(out)
-    if not isinstance(start, Layer):
+    if isinstance(start, Layer):
+        _check_starts(ctx, x, x.dims[axis], starts)
+    else:
         _check_fixed_start(ctx, x.dims[axis], start or 0, window)
     return out
 
@@ -100,7 +103,19 @@ def _window(ctx: Context, cut: Dim, starts: TensorType, size: Any) -> Dim:
     return given or dim
 
 
+def _check_starts(ctx: Context, x: TensorType, cut: Dim, starts: TensorType) -> None:
+    if starts.dtype == "int64":
+        raise Fault("NL205", "needs int32 in 'start', but gets int64", at="start", help="cast it")
+    if not cut.is_dynamic and (x.rank < 2 or x.dims[1].is_dynamic):
+        message = f"cannot slice the static axis {cut} of {x}: RETURNN then needs a static axis in second place"
+        raise Fault("NL205", message, at="axis", dims=[cut], help="transpose the input")
+    if BATCH in (cut.varies_over or ()) and starts.batch_axis is None:
+        ctx.refuse("broadcast_needs_out_shape", f"broadcasts its start {starts} over the batch", at="start")
+
+
 def _check_fixed_start(ctx: Context, cut: Dim, start: int, window: Dim) -> None:
+    if ctx.option("size") is None and not (start and cut.is_dynamic) and not ctx.dim("out_spatial_dim"):
+        require_lengths(ctx, window, 'give a "size", or use a slice layer')
     if start < 0:
         raise ctx.bad_value("start", "zero or more")
     if cut.size is not None and window.size is not None and len(range(cut.size)[start:][: window.size]) != window.size:

@@ -23,6 +23,8 @@ def constant(ctx: Context) -> TensorType:
     ctx.layers("shape_deps")
     value, dtype = ctx.raw("value", 0.0), dtype_option(ctx, None)
     shaped = ctx.option("shape", None) is not None
+    if isinstance(value, Unknown) and not shaped and not ctx.option("with_batch_dim", False):
+        ctx.publish(static_array=True)
     if not (isinstance(value, Unknown) and shaped):
         value = ctx.option("value", 0.0)
         if isinstance(value, (list, tuple, dict)) or value is None:
@@ -32,6 +34,7 @@ def constant(ctx: Context) -> TensorType:
         if dtype is None and isinstance(value, (str, NumpyInt)):
             raise Fault("NL103", f'needs a "dtype" for the value {value!r}', at="value")
         dtype = dtype or next(name for kind, name in _DTYPES.items() if isinstance(value, kind))
+        ctx.publish(constant=value)
     dims = shape_option(ctx, f"{ctx.name}_const:static") if shaped else []
     if ctx.option("with_batch_dim", False) and BATCH not in dims:
         dims.insert(0, BATCH)
@@ -78,8 +81,15 @@ def variable(ctx: Context) -> TensorType:
         sizes = [ctx.sized(dim, f"axis {index}") for index, dim in enumerate(own)]
         ctx.parameter(name, *sizes, dtype=dtype, optional=bool(ctx.option("non_critical_for_restore", False)))
     if initial and initial.output.known:
-        fit(ctx, initial.output, TensorType(own, dtype), "init_by_layer")
+        _require_value(ctx, initial.output, TensorType(own, dtype), "init_by_layer")
     return out
+
+
+def _require_value(ctx: Context, value: TensorType, target: TensorType, at: str) -> None:
+    """A variable takes a value with its axes in any order, but none is broadcast."""
+    sizes = fit(ctx, value, target, at).sizes
+    if None not in (*sizes, *target.sizes) and sizes != target.sizes:
+        raise Fault("NL202", f"cannot put {value} into the variable {target}", at=at, dims=value.dims)
 
 
 def _read_variable(ctx: Context) -> TensorType:
@@ -103,9 +113,7 @@ def variable_assign(ctx: Context) -> TensorType:
     ctx.building(out)
     _require_variable(ctx)
     ctx.one_of("op", ("assign", "add"), "assign")
-    given = fit(ctx, value, target, "value")
-    if ctx.layer("var").layer_class == "variable" and target.batch_axis is None and given.sizes != target.sizes:
-        raise Fault("NL202", f"cannot assign {value} to the variable {target}", at="value", dims=value.dims)
+    _require_value(ctx, value, target, "value")
     return out
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from netlint.plugin import Context, Fault, TensorType, layer_rule
-from netlint_plugins._axes import require_float32
+from netlint_plugins._axes import require_float32, require_lengths
 
 
 @layer_rule("elemwise_prod")
@@ -52,8 +52,13 @@ def weighted_sum(ctx: Context) -> TensorType:
     ctx.building(out)
     if not 1 <= len(axes) <= 3:
         raise Fault("NL201", f"sums over one to three axes, but names {len(axes)} of {x}", at="axes")
-    if padding == "valid" and x.time_axis in axes and out.rank == x.rank:
-        raise Fault("NL104", 'cannot slide over time with "valid" padding', at="padding")
+    if dynamic := [dims[axis] for axis in axes if dims[axis].is_dynamic]:
+        require_lengths(ctx, dynamic[0], "use a conv layer")
+    # RETURNN sorts the axes, but not the sizes of its filter.
+    for axis, weight in zip(sorted(axes), weights, strict=True):
+        size = (x.dims[axis].size or 0) - (weight.size or 1) + 1
+        if padding.lower() == "valid" and size != dims[axis].size and (size < 0 or out.rank == x.rank) and not dynamic:
+            raise Fault("NL104", f"must name its axes in the order in which {x} has them", at="axes")
     require_float32(x)
     ctx.parameter("W", *weights)
     return out
