@@ -267,13 +267,16 @@ def set_item(vm: Machine, container: Any, key: Any, value: Any, span: Span | Non
     if isinstance(container, dict):
         if value is not ABSENT:
             return store(vm, container, key, value, span, at)
-        if look_up(vm, container, key) is ABSENT:
+        if (old := look_up(vm, container, key)) is ABSENT:
             _missing_key(vm, container, key)
+        elif isinstance(old, Unknown):
+            vm.may_raise(old)
         remove(vm, container, key)
     elif isinstance(container, list):
         try:
             _set_list_item(vm, container, check_index(vm, container, key), value, span)
         except Opaque as opaque:
+            vm.may_raise(opaque.unknown)
             vm.doubt(container, Alias(opaque.unknown, [value]))
     elif isinstance(container, Alias):
         for target in container.targets:

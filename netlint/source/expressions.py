@@ -20,6 +20,7 @@ from netlint.source.objects import (
     Instance,
     Item,
     Lazy,
+    Method,
     Opaque,
     Site,
     bare,
@@ -34,15 +35,17 @@ _CONSTANTS = {"True": True, "False": False, "None": None}
 def evaluate(vm: Machine, node: Node, frame: Frame) -> Any:
     vm.steps -= 1
     try:
-        return _HANDLERS[type(node).__name__](vm, node, frame)
+        value = _HANDLERS[type(node).__name__](vm, node, frame)
     except Opaque as opaque:
-        if opaque.unknown.span is None and not isinstance(opaque.unknown, External):
-            opaque.unknown.span = NodeSpan(frame.source, node)
-        return opaque.unknown
+        value = opaque.unknown
     except ConfigError as error:
         if error.span is None:
             error.span = NodeSpan(frame.source, node)
         raise
+    if isinstance(value, Unknown) and not isinstance(value, (External, Method)):
+        value.span = value.span or NodeSpan(frame.source, node)
+        vm.may_raise(value)  # So may whatever made it, and whatever uses it next.
+    return value
 
 
 def traced(vm: Machine, node: Node, frame: Frame) -> Item:
@@ -182,10 +185,6 @@ def _attribute(vm: Machine, node: Node, frame: Frame) -> Any:
     value = attributes.get_attr(vm, owner, node.attr.value)
     if isinstance(owner, Instance):
         vm.origin = node, owner.attrs.value_spans.get(node.attr.value)
-    elif isinstance(owner, Unknown) and isinstance(value, Unknown):
-        value.span = value.span or NodeSpan(frame.source, node)
-        if not isinstance(value, External):
-            vm.may_raise(value)
     return value
 
 
@@ -208,8 +207,6 @@ def _subscript(vm: Machine, node: Node, frame: Frame) -> Any:
     container = evaluate(vm, node.value, frame)
     key = index_of(vm, node, frame)[0]
     value = containers.get_item(vm, container, key)
-    if isinstance(value, Unknown):
-        vm.may_raise(value)
     vm.origin = node, value_span(container, key) if isinstance(key, (str, int)) else None
     return value
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from netlint.model.spans import Span
-from netlint.model.values import TracedDict, Unknown, value_span
+from netlint.model.values import TracedDict, value_span
 from netlint.source import attributes, containers, expressions, library
 from netlint.source.machine import Machine
 from netlint.source.objects import ABSENT, Frame, Item, Opaque, present
@@ -18,7 +18,7 @@ def load(vm: Machine, name: str, frame: Frame) -> Item:
     while scope is not None and scope.names is not frame.module and name not in scope.scope.globals:
         value = scope.names.get(name, ABSENT)
         if value is not ABSENT:
-            return _found(vm, value), value_span(scope.names, name)
+            return present(value), value_span(scope.names, name)
         if name in scope.scope.locals and scope.kind == "function":
             if scope is frame:
                 message = f"cannot access local variable '{name}' where it is not associated with a value"
@@ -44,14 +44,7 @@ def load(vm: Machine, name: str, frame: Frame) -> Item:
                 *library.BUILTIN_NAMES,
             ]
             raise vm.fail("NameError", f"name '{name}' is not defined{containers.suggestion(vm, name, visible)}")
-    return _found(vm, value), None
-
-
-def _found(vm: Machine, value: Any) -> Any:
-    if isinstance(value, Unknown) and value.maybe_absent:
-        vm.may_raise(value)
-        return present(value)
-    return value
+    return present(value), None
 
 
 def _home(name: str, frame: Frame) -> dict[Any, Any]:

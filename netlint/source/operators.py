@@ -316,6 +316,8 @@ def equal(vm: Machine, left: Any, right: Any, depth: int = 0) -> Verdict:
         return Unknown("it compares NumPy arrays") if Array in (type(left), type(right)) else _identical(left, right)
     if left is right:
         return True
+    if {type(left), type(right)} & {NumpyInt, NumpyFloat} and any(isinstance(s, (list, tuple)) for s in (left, right)):
+        return Unknown("it makes a NumPy array")
     if isinstance(left, Instance) and isinstance(right, Instance) and left.cls is right.cls and left.cls.fields:
         return equal(vm, left.attrs, right.attrs, depth + 1)
     if isinstance(left, _SETS) and isinstance(right, _SETS):

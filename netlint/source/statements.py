@@ -82,6 +82,8 @@ def _augmented(vm: Machine, node: Node, frame: Frame) -> None:
     symbol = operators.SYMBOLS[kind(node.operator).removesuffix("Assign")]
 
     def changed(old: Any) -> Any:
+        if isinstance(old, Unknown):
+            vm.may_raise(old)
         return operators.in_place(vm, symbol, old, expressions.evaluate(vm, node.value, frame), span)
 
     if kind(target) == "Name":

@@ -34,6 +34,8 @@ CASES = [
     ("sys._getframe().f_globals['a'] = 1\nimport builtins\nbuiltins.b = 1\nr = a, b", (U, U)),
     ("from Util import NotSpecified as N\nimport tensorflow as tf\nr = N is N, 1 is N, tf.nn.relu is None", (1, 0, 0)),
     ("import types\nr = types.SimpleNamespace(a=1).a", 1),
+    ("r = 0; d = {'a': 1}\ntry: d[u] += 1\nexcept KeyError: r = 1", U),
+    ("r = 0\ntry: 1 // u\nexcept ZeroDivisionError: r = 1", U),
     ("n = 0\nwhile u: n += 1\nr = n", U),
     ("n = 0\nwhile True:\n n += 1\n if unread.done(): break\nr = n, 1", (U, 1)),
     ("def f(n): return 0 if n == 0 else f(n - 1) + 1\nr = f(u), 1", (U, 1)),

@@ -16,8 +16,8 @@ FORMS = {
     "N": "0; 1; 2; a; b; a; b; ({N} + {N}); ({N} % 3); len({L}); len({D}); {L}[{N}]; {D}[{S}]; {D}.get({S}, {N}); "
     "({N} if {B} else {N}); sum({L}); max({N}, {N}); {L}.pop(); {D}.pop({S}, 0); {D}.setdefault({S}, {N}); ({N} or {N}); "
     "(lambda k=0, **o: k)(**{D}); next(iter({L}), 0); (2 // {N})",
-    "S": "'k'; 'j'; s; 'k'; ('k%d' % {N}); f'{{{N}}}'; ({S} if {B} else {S}); min({D}, default='k')",
-    "B": "u; v; u; v; not u; ({N} < {N}); ({S} in {D}); ({N} in {L}); ({B} and {B}); ({B} or {B}); ({L} == {L}); {L}; {D}; "
+    "S": "'k'; 'j'; s; 'k'; ('k%d' % {N}); str({N}); ({S} if {B} else {S}); min({D}, default='k')",
+    "B": "u; v; u; v; u; v; not v; not u; ({N} < {N}); ({S} in {D}); ({N} in {L}); ({B} and {B}); ({B} or {B}); ({L} == {L}); {L}; {D}; "
     "({D} == {D}); any(x > {N} for x in {L}); ({D} is {D})",
     "L": "l; l; [{N}]; []; m[{N}]; m[-1]; ({L} + {L})[:5]; {L}[{N}:]; list({L}); sorted({L}); ({L} if {B} else {L}); "
     "[x + {N} for x in {L}[:3] if {B}]; list({D}.values()); [*{L}, {N}][:5]; list(range({N} % 4)); ({L} or {L})",
@@ -52,22 +52,27 @@ class Programs:
     def __init__(self, random):
         self.random = random
         self.functions = 0
+        # A program that fails early shows little, so most leave out the forms that can raise.
+        self.banned = ("}[{", "m[{", "e[{", "pop()", "//", "del ") if random.random() < 0.7 else ()
+
+    def allowed(self, options):
+        return [option for option in options.split("; ") if not any(part in option for part in self.banned)]
 
     def pick(self, options):
-        return self.random.choice(options.split("; "))
+        return self.random.choice(self.allowed(options))
 
     def fill(self, form, depth=0):
         programs = self
 
         class Parts(dict):
             def __missing__(self, sort):
-                options = FORMS[sort].split("; ")
+                options = programs.allowed(FORMS[sort])
                 simple = depth > 2 or programs.random.random() < 0.45
                 return programs.fill(
                     programs.random.choice([o for o in options if not simple or "{" not in o]), depth + 1
                 )
 
-        return form.format_map(Parts()) if "f'" not in form else "str(a)"
+        return form.format_map(Parts())
 
     def block(self, depth, exits):
         lines = []
@@ -91,7 +96,7 @@ class Programs:
             body = [f"global {', '.join(VARIABLES)}", *self.block(1, ("return {D}", "return"))]
             lines += [f"def f{index}():", *("  " + line for line in body)]
             self.functions += 1
-        return START + "\n".join([*lines, *self.block(0, ())]) + "\n"
+        return START + "\n".join([*lines, *self.block(0, ()), *self.block(0, ())]) + "\n"
 
 
 def agrees(known, real):

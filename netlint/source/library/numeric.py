@@ -26,9 +26,8 @@ def _number(value: Any) -> int | float:
 
 
 def _vector(vm: Machine, values: Any) -> list[Any]:
-    numbers = [
-        _number(value) for value in containers.values_of(vm, [values] if isinstance(values, (int, float)) else values)
-    ]
+    values = values if isinstance(values, (list, tuple, range, Array)) else [values]
+    numbers = [_number(value) for value in containers.values_of(vm, values)]
     is_float = not numbers or any(isinstance(number, float) for number in numbers)
     return [_compute(float, number) if is_float else _number(operators.numpy_scalar(number)) for number in numbers]
 
