@@ -144,6 +144,10 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
     ctx.building(out)
     if ctx.raw("unit_opts") is not None:
         raise Fault("NL104", "has unit_opts, which only cell units take", at="unit_opts")
+    if step.output.known and axis in step.output.dims and not loop.failed:
+        advice = 'to read one step of a sequence, make it the source of the loop, and use "data:source"'
+        loop.report("output", Fault("NL111", f"gives {step.output}, which has the loop's own axis", help=advice))
+        return out
     if open_ended and not loop.failed:
         fault = _check_ending(ctx, end, source)
         if fault:

@@ -35,7 +35,7 @@ def subtract(dim: Dim, other: Dim | int, *, left: bool = False) -> Dim:
     if rest is not None:
         return rest
     negative = multiply(-1, other)
-    return _extend(dim, negative, at_end=not left) if _value(other) is not None or not left else add(negative, dim)
+    return add(negative, dim) if left and _value(other) is None else _extend(dim, negative, at_end=not left)
 
 
 def multiply(left: Dim | int, right: Dim | int) -> Dim:
@@ -45,10 +45,10 @@ def multiply(left: Dim | int, right: Dim | int) -> Dim:
         return left
     if _value(left) == 1:
         return right
-    if left.operator == "mul":
-        return multiply(left.operands[0], multiply(left.operands[1], right))
-    if _value(left) is not None and right.operator == "mul" and _value(right.operands[0]) is not None:
-        return multiply(multiply(left, right.operands[0]), right.operands[1])
+    if factors := _parts(left, "mul"):
+        return multiply(factors[0], multiply(factors[1], right))
+    if _value(left) is not None and (factors := _parts(right, "mul")) and _value(factors[0]) is not None:
+        return multiply(multiply(left, factors[0]), factors[1])
     return _term("mul", left, right)
 
 
@@ -60,8 +60,8 @@ def divide(dim: Dim, other: Dim | int, operator: Operator) -> Dim:
     rest = _without(dim, "mul", other, left=operator.endswith("_left"))
     if rest is not None:
         return rest
-    if dim.operator == operator:
-        return divide(dim.operands[0], multiply(dim.operands[1], other), operator)
+    if earlier := _parts(dim, operator):
+        return divide(earlier[0], multiply(earlier[1], other), operator)
     return _term(operator, dim, other)
 
 
@@ -71,6 +71,11 @@ def _tag(value: Dim | int, kind: DimKind | None = None) -> Dim:
     constant = dims.Dim(f"unnamed_{kind + '_' if kind else ''}dim_{value}", int(value), kind)
     constant.operator = "constant"
     return constant
+
+
+def _parts(dim: Dim, operator: Operator) -> tuple[Dim, ...]:
+    """Its operands, if it is such a term or has been declared the same as one."""
+    return dim.root.operands if dim.root.operator == operator else ()
 
 
 def _value(dim: Dim) -> int | None:
@@ -83,9 +88,8 @@ def _alike(a: Dim, b: Dim) -> bool:
 
 def _without(dim: Dim, operator: Operator, part: Dim, *, left: bool) -> Dim | None:
     """The other operand, if `dim` is `part` joined on at that side."""
-    if dim.operator == operator and _alike(dim.operands[0 if left else 1], part):
-        return dim.operands[1 if left else 0]
-    return None
+    parts = _parts(dim, operator)
+    return parts[1 if left else 0] if parts and _alike(parts[0 if left else 1], part) else None
 
 
 def _extend(dim: Dim, other: Dim, *, at_end: bool) -> Dim:
@@ -98,9 +102,10 @@ def _extend(dim: Dim, other: Dim, *, at_end: bool) -> Dim:
 def _merge_into_sum(dim: Dim, other: Dim, at_end: bool, depth: int) -> Dim | None:
     """`dim` with `other` folded into a like term at that end, if there is one."""
     merged = _merge_like_terms(dim, other)
-    if merged or not depth or dim.operator != "add":
+    summands = _parts(dim, "add")
+    if merged or not depth or not summands:
         return merged
-    rest, edge = dim.operands if at_end else dim.operands[::-1]
+    rest, edge = summands if at_end else summands[::-1]
     merged = _merge_into_sum(edge, other, at_end, depth - 1)
     if merged is None:
         return None
@@ -121,7 +126,8 @@ def _merge_like_terms(a: Dim, b: Dim) -> Dim | None:
 
 
 def _as_multiples(dim: Dim) -> list[tuple[Dim | int, Dim]]:
-    return [(1, dim), (dim.operands[0], dim.operands[1])] if dim.operator == "mul" else [(1, dim)]
+    factors = _parts(dim, "mul")
+    return [(1, dim), (factors[0], factors[1])] if factors else [(1, dim)]
 
 
 def _term(operator: Operator, left: Dim, right: Dim) -> Dim:

@@ -79,6 +79,8 @@ class StepFrame(Frame):
             self._settled.add(node)
         elif outcome.failure and node not in self._settled:
             outcome.output = _NOTHING_YET  # The fault may only be that a "prev:" is not known yet.
+        elif outcome.output.known and any(_lacks_batch(source) for source, _ in outcome.reads):
+            outcome.output = _without_invented_axes(outcome.output, node)
         if previous is None or _key(previous) != _key(outcome):
             self._touch_readers(node, itself=previous is None)
 
@@ -133,6 +135,20 @@ class StepFrame(Frame):
             late = any((source in failing and source is not node) or suffering.get(source) for source, _ in reads)
             suffering[node] = 2 if now else int(late)
         return min(failing, key=lambda node: (suffering[node], node.order))
+
+
+def _lacks_batch(node: Node) -> bool:
+    return node.outcome is None or (node.outcome.output.known and node.outcome.output.batch_axis is None)
+
+
+def _without_invented_axes(output: TensorType, node: Node) -> TensorType:
+    """A layer may make up the axes that a first guess lacks. Broadcasting would keep those in the loop for good."""
+    invented = [
+        axis
+        for axis, dim in enumerate(output.dims)
+        if dim.varies_over is None and dim.origin is not None and dim.origin.layer == node.path
+    ]
+    return output.remove_axes(*invented) if invented else output
 
 
 def _key(outcome: Outcome) -> Any:

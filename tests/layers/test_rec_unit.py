@@ -42,6 +42,21 @@ GOOD = {
     "accumulator of a late guess": {
         "output": rec({"a": copy(["data:source", "prev:output"]), "b": add("prev:b", "a"), "output": linear("b")})
     },
+    "attention with convolved feedback": {
+        "output": rec(
+            {
+                "wide": {"class": "pad", "from": "prev:sum", "axes": "s:0", "padding": (1, 1)},
+                "moved": {"class": "conv", "from": "wide", "filter_size": (3,), "padding": "valid", "n_out": 6},
+                "match": add("base:data", "moved", "data:source"),
+                "energy": linear("match", 1),
+                "weights": {"class": "softmax_over_spatial", "from": "energy"},
+                "sum": add("prev:sum", "weights"),
+                "output": {"class": "generic_attention", "weights": "weights", "base": "base:data"},
+            },
+            "embedded",
+        ),
+        "embedded": linear("data:classes", 6),
+    },
     "counter": {
         "output": rec({"n": {"class": "copy", "from": ":i"}, "output": add("n", "prev:output", initial_output=0)})
     },
@@ -97,6 +112,7 @@ BAD = {
         "NL103",
         "output/output",
     ),
+    "whole sequence in each step": ({"output": rec({"output": linear("base:data")})}, "NL111", "output/output"),
     "wrong n_out": ({"output": rec(RECURRENT, n_out=5)}, "NL203", "output"),
     "typo inside a cycle": (
         decoder({"state": linear(["prev:embed", "prev:state"], activaton="relu")}),
