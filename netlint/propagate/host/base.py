@@ -12,6 +12,8 @@ from netlint.model.values import Unknown
 if TYPE_CHECKING:
     from netlint.propagate.context import Context
 
+_EXCEPTIONS = {"NL201": "ValueError", "NL202": "ValueError", "NL205": "TypeError"}
+
 
 class Trace:
     """What one run of a config's code has shown so far."""
@@ -32,7 +34,7 @@ class Rejected(ConfigError):
     """A fault, raised as the config's own exception, since the code may catch it or may never get there."""
 
     def __init__(self, fault: Fault) -> None:
-        super().__init__("ValueError", fault.message)
+        super().__init__(_EXCEPTIONS.get(fault.code, "AssertionError"), fault.message)
         self.fault = fault
 
 
