@@ -99,6 +99,8 @@ def _serve(work: Callable[[int], object], connection: Connection, parents: list[
             answer = work(connection.recv())
             sys.stdout.flush()
             connection.send(answer)
+    except EOFError:
+        pass
     except BaseException:
         if os.environ.get("NETLINT_TRACEBACK"):
             sys.excepthook(*sys.exc_info())
