@@ -206,7 +206,8 @@ def get_item(vm: Machine, container: Any, key: Any) -> Any:
         return value
     if isinstance(container, Array) and container.items is not None and isinstance(key, (int, slice)):
         if isinstance(key, slice):
-            return Array(get_item(vm, container.items, key))
+            part = get_item(vm, container.items, key)
+            return bare(part) if isinstance(part, Unknown) else Array(part)
         return vm.native(container.items.__getitem__, key)
     if isinstance(container, HostObject):
         return calls.from_host(container.get_item(key), "an item of it")

@@ -36,6 +36,8 @@ CASES = [
     ("import types\nr = types.SimpleNamespace(a=1).a", 1),
     ("r = 0; d = {'a': 1}\ntry: d[u] += 1\nexcept KeyError: r = 1", U),
     ("r = 0\ntry: 1 // u\nexcept ZeroDivisionError: r = 1", U),
+    ("import numpy\nr = list(numpy.ones(2)[u:])", U),
+    ("r = 0; d = {'a': 1}\ntry: del d[u]\nexcept KeyError: r = 1", U),
     ("n = 0\nwhile u: n += 1\nr = n", U),
     ("n = 0\nwhile True:\n n += 1\n if unread.done(): break\nr = n, 1", (U, 1)),
     ("def f(n): return 0 if n == 0 else f(n - 1) + 1\nr = f(u), 1", (U, 1)),
