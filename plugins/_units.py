@@ -200,11 +200,8 @@ def check_unit(ctx: Context, cell: Cell | None) -> Cell:
             raise ctx.bad_value("unit", "the name of a cell")
         if not isinstance(unit, str):
             raise Undecidable("its unit is not given by name", ctx.span("unit"))
-        if (
-            (unit.lower() not in known or unit.lower() in _NO_CELLS.split())
-            and ctx.is_certain(unit)
-            and ctx.is_certain(f"{unit}Cell")
-        ):
+        unusable = unit.lower() not in known or unit.lower() in _NO_CELLS.split()
+        if unusable and ctx.is_certain(unit) and ctx.is_certain(f"{unit}Cell"):
             raise ctx.unknown_name("unit", unit, [*_CELLS, "lstm", "lstmp", "lstmblock", "lstmblockfused"])
         raise Undecidable(f"its unit {unit!r} needs TensorFlow 1 or another library", ctx.span("unit"))
     options = ctx.raw("unit_opts")

@@ -68,12 +68,18 @@ def masked_computation(ctx: Context) -> TensorType:
     ctx.building(out)
     if premasked and stepwise:
         raise Fault("NL111", "has a masked_from, which works only if RETURNN can move it out of the loop")
+    if moved_out and "var" in _flattened(ctx.raw(("unit", "initial_state"))):
+        ctx.unchecked("RETURNN saves more copies of its learned first state as it unmasks", parameters=True)
     if mask is not None:
         _check_mask(mask, stepwise=stepwise)
         if masking.shortened_any and masking.whole and mask.time_dim and mask.time_dim != masking.whole:
             message = f"has a mask over {mask.time_dim} for an input over {masking.whole}"
             raise Fault("NL202", message, at="mask", dims=[mask.time_dim, masking.whole])
     return out
+
+
+def _flattened(state: object) -> list[object]:
+    return list(state.values() if isinstance(state, dict) else state if isinstance(state, (list, tuple)) else [state])
 
 
 def _premasked_input(layer: Layer, masking: _Masking, *, stepwise: bool) -> Layer:
@@ -113,6 +119,10 @@ def unmask(ctx: Context) -> TensorType:
         return out
     out = x.time_major().replace_dim(0, mask.dims[mask.require_axis("time")])
     ctx.building(out)
+    direct = ctx.sources()[0].layer_class == "masked_computation"
+    if direct and ctx.loop is None and ctx.dialect.has("unmask_needs_a_loop"):
+        advice = "put a copy layer between the two"
+        raise Fault("NL111", "reads a masked_computation outside a rec unit, on which RETURNN fails", help=advice)
     if mask.time_dim not in x.dims:
         _check_mask(mask, stepwise=False)
     return out
@@ -132,7 +142,9 @@ def cond(ctx: Context) -> TensorType:
         if other.sparse != out.sparse or (None not in (out.dtype, other.dtype) and out.dtype != other.dtype):
             message = f"gives {out} of {out.dtype} if true, but {other} of {other.dtype} if false"
             raise Fault("NL205", message, at="false_layer")
-        ctx.align(other, out)
+        aligned = ctx.align(other, out)
+        if lost := [out.dims[axis] for axis in out.dynamic_axes if not aligned.dims[axis].is_dynamic]:
+            raise Fault("NL202", f"gives {out} if true, but {other} if false", at="false_layer", dims=lost)
     return out
 
 
@@ -147,4 +159,4 @@ def _branch(ctx: Context, at: str, *, build: bool) -> TensorType:
     if isinstance(ctx.raw(at), str) and not ctx.dialect.has("cond_needs_layer_dicts"):
         layer: Layer = ctx.layer(at)
         return layer.output
-    return ctx.inline(at).output
+    return ctx.inline(at, build=build).output
