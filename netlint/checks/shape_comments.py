@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from netlint.model.findings import Finding
-from netlint.model.shapes import Shape
+from netlint.model.shapes import Shape, Size
 from netlint.model.spans import Location
 from netlint.propagate.network import LayerResult, Network
 from netlint.source.comments import Comment, Comments
@@ -38,7 +38,7 @@ class ShapeComment(NamedTuple):
         feature = None if shape.feature_axis is None else shape.sizes[shape.feature_axis]
         if any(axis and axis[2] == "F" and int(axis[3]) != feature for axis in stated):
             return False
-        return not Counter(int(axis[3]) for axis in stated if axis) - Counter(actual)
+        return not Counter[Size](int(axis[3]) for axis in stated if axis) - Counter(actual)
 
 
 def read_shape_comment(text: str) -> ShapeComment | None:

@@ -71,7 +71,7 @@ def _fix_file(args: argparse.Namespace, result: ConfigResult, keywords: dict[str
     if piped is None and not any(finding.edits for finding in result.findings):
         return 0
     once = {**keywords, "jobs": 1, "cache": False, "progress": False}
-    as_it_runs = {**once, "behavior_version": None, "select": "NL", "ignore": (), "baseline": False}
+    as_it_runs: dict[str, Any] = {**once, "behavior_version": None, "select": "NL", "ignore": (), "baseline": False}
     old = read_bytes(path) if piped is None else piped
     fixed = Fixed(old, 0)
     if any(finding.edits for finding in result.findings):
@@ -88,4 +88,4 @@ def _fix_file(args: argparse.Namespace, result: ConfigResult, keywords: dict[str
         sys.stdout.buffer.write(fixed.content)
     elif fixed.content != old:
         save(path, old, fixed.content)
-    return fixed.count
+    return fixed.findings

@@ -61,8 +61,11 @@ def _clash(node: Node, request: Request, first: tuple[Request, Node], *, borrowe
     harmless = harmless and all(
         a == b or axis.role.endswith(free) for a, b, axis in zip(needed, actual, request.axes, strict=True)
     )
-    pointer = Pointer(lender.name_span, f"makes it {actual}", lender.path)
-    return remark._replace(severity="warning" if harmless else "error", pointers=(pointer,))
+    pointers = [Pointer(lender.name_span, f"makes it {actual}", lender.path)]
+    for pair in zip(request.axes, lent.axes, strict=False):
+        for axis in pair if pair[0].size != pair[1].size else ():
+            pointers += [Pointer(x.span, f"{x.what} gives {axis.size} {axis.role}", x.layer) for x in axis.origins[:1]]
+    return remark._replace(severity="warning" if harmless else "error", pointers=tuple(pointers))
 
 
 def _remark(node: Node, message: str, advice: str | None = None) -> Remark:

@@ -81,4 +81,4 @@ def _modules(target: str) -> Iterator[ModuleType]:
     for folder in getattr(module, "__path__", ()):
         for file in sorted(os.listdir(folder)):
             if file.endswith(".py") and not file.startswith(("_", ".")):
-                yield importlib.import_module(f"{target}.{file[:-3]}")
+                yield importlib.import_module(f"{module.__name__}.{file[:-3]}")

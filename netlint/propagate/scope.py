@@ -209,7 +209,12 @@ class InlineFrame(Frame):
     """A layer dict that is another layer's option, such as a branch of `cond`."""
 
     def __init__(
-        self, owner: Node, view: Callable[[TensorType], TensorType] | None, place: LoopPlace | None, *, template: bool
+        self,
+        owner: Node,
+        view: Callable[[TensorType], TensorType] | None,
+        place: LoopPlace | None,
+        *,
+        template: bool = False,
     ) -> None:
         super().__init__(owner.scope.frame.run, owner, template=template)
         self._view = view

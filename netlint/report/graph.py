@@ -121,7 +121,7 @@ class _Picture:
         for name in names:
             holder = self._parent(name)
             members[holder].append(name)
-            while holder in self._layers:
+            while holder is not None and holder in self._layers:
                 clusters[self._parent(holder)][holder] = None
                 holder = self._parent(holder)
         self._fill(graph, None, members, clusters)

@@ -19,7 +19,7 @@ Fix = tuple[Edit, ...]
 
 class Fixed(NamedTuple):
     content: bytes
-    count: int
+    findings: int
 
 
 def fix(path: str, content: bytes, lint: Lint, lint_as_it_runs: Lint, *, unsafe: bool) -> Fixed:

@@ -1,7 +1,8 @@
 """Random small networks, valid and not.
 
 Each layer is drawn to suit the shape that netlint gives its source, with a chance of a slip, so that networks get deep
-enough to be interesting. Most layers with an error are drawn again, and the first that stays ends the network; the verdict is always RETURNN's.
+enough to be interesting. Most layers with an error are drawn again, and the first that stays ends the network.
+The verdict is always RETURNN's.
 """
 
 from support.oracle import Code, config_text, lint
