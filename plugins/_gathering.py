@@ -37,14 +37,16 @@ def gathered(ctx: Context, x: TensorType, axis: int, position: TensorType) -> Te
     dims: list[Dim] = [x.dims[index] for index in (*shared, *rest[:before])]
     dims += [position.dims[index] for index in new] + [x.dims[index] for index in rest[before:]]
     out = x.with_dims(dims)
-    own = None if x.feature_mark == "default" else x.feature_axis
-    other = None if position.feature_mark == "default" else position.feature_axis
-    if own is not None and own != axis:
-        place = [*shared, *rest].index(own) + len(new) * (own > axis and own not in shared)
-    elif other is not None:
-        place = [*shared.values(), *new].index(other) + before * (other in new)
-    elif own is not None or "default" not in (x.feature_mark, position.feature_mark):
-        place = None
-    else:
+
+    def place(own: int | None, other: int | None) -> int | None:
+        """Where a mark goes: with its axis of `x` if that stays, or else with its axis of `position`."""
+        if own is not None and own != axis:
+            return [*shared, *rest].index(own) + len(new) * (own > axis and own not in shared)
+        return None if other is None else [*shared.values(), *new].index(other) + before * (other in new)
+
+    if not ctx.dialect.has("gather_forgets_time"):
+        out = out.replace(time=place(x.time_axis, position.time_axis))
+    own, other = (None if part.feature_mark == "default" else part.feature_axis for part in (x, position))
+    if own is None and other is None and "default" in (x.feature_mark, position.feature_mark):
         return checked(out)
-    return checked(out.replace(feature=place))
+    return checked(out.replace(feature=place(own, other)))

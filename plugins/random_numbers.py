@@ -36,7 +36,7 @@ def random_state_init(ctx: Context) -> TensorType:
 @layer_rule("random", sources="optional")
 def random(ctx: Context) -> TensorType:
     moments = {at: value for at in _MOMENTS if (value := layer_or_value(ctx, at)) is not None}
-    state = layer_or_value(ctx, "explicit_state")
+    state = ctx.layer("explicit_state", None)
     ctx.layers("shape_deps")
     shape = ctx.option("shape")
     if not isinstance(shape, (list, tuple)) or not all(isinstance(size, (int, Dim)) for size in shape):

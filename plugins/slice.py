@@ -76,6 +76,8 @@ def slice_nd(ctx: Context) -> TensorType:
     out = gathered(ctx, x, axis, starts.insert_dim(window, starts.rank))
     ctx.name_tensor(f"{ctx.name}_gather_output")
     ctx.building(out)
+    if size is None and not (start and x.dims[axis].is_dynamic) and not ctx.dim("out_spatial_dim"):
+        require_lengths(ctx, window, 'give a "size", or use a slice layer')
     if isinstance(start, Layer):
         _check_starts(ctx, x, x.dims[axis], starts)
     else:
@@ -106,6 +108,11 @@ def _window(ctx: Context, cut: Dim, starts: TensorType, size: Any) -> Dim:
 def _check_starts(ctx: Context, x: TensorType, cut: Dim, starts: TensorType) -> None:
     if starts.dtype == "int64":
         raise Fault("NL205", "needs int32 in 'start', but gets int64", at="start", help="cast it")
+    size = ctx.option("size")
+    is_static_tag = isinstance(size, Dim) and not size.is_dynamic and not ctx.option("min_size", None)
+    if is_static_tag and ctx.dialect.has("slice_nd_static_tag_broken"):
+        message = f"has the static tag {size} as its size, which RETURNN cannot combine with a start from a layer"
+        raise Fault("NL104", message, at="size", help='give the number as "size" and the tag as "out_spatial_dim"')
     if not cut.is_dynamic and (x.rank < 2 or x.dims[1].is_dynamic):
         message = f"cannot slice the static axis {cut} of {x}: RETURNN then needs a static axis in second place"
         raise Fault("NL205", message, at="axis", dims=[cut], help="transpose the input")
@@ -114,8 +121,6 @@ def _check_starts(ctx: Context, x: TensorType, cut: Dim, starts: TensorType) -> 
 
 
 def _check_fixed_start(ctx: Context, cut: Dim, start: int, window: Dim) -> None:
-    if ctx.option("size") is None and not (start and cut.is_dynamic) and not ctx.dim("out_spatial_dim"):
-        require_lengths(ctx, window, 'give a "size", or use a slice layer')
     if start < 0:
         raise ctx.bad_value("start", "zero or more")
     if cut.size is not None and window.size is not None and len(range(cut.size)[start:][: window.size]) != window.size:

@@ -72,6 +72,8 @@ def variable(ctx: Context) -> TensorType:
     if ctx.option("add_time_axis", False):
         front.append(ctx.new_dim(f"{ctx.name}:dummy-time", 1, at="add_time_axis"))
     out = TensorType([*front, *own], dtype)
+    if not ctx.dialect.has("variable_has_no_batch_axis"):
+        out = out.replace(time=len(front) - 1 if ctx.option("add_time_axis", False) else None)
     ctx.building(out)
     refuse_sources(ctx)
     name = ctx.option("param_name", None) or ctx.name

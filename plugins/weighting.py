@@ -54,6 +54,8 @@ def weighted_sum(ctx: Context) -> TensorType:
         raise Fault("NL201", f"sums over one to three axes, but names {len(axes)} of {x}", at="axes")
     if dynamic := [dims[axis] for axis in axes if dims[axis].is_dynamic]:
         require_lengths(ctx, dynamic[0], "use a conv layer")
+    if padding == "valid" and x.time_axis in axes and out.rank == x.rank:
+        raise Fault("NL104", 'cannot slide over time with "valid" padding', at="padding")
     # RETURNN sorts the axes, but not the sizes of its filter.
     for axis, weight in zip(sorted(axes), weights, strict=True):
         size = (x.dims[axis].size or 0) - (weight.size or 1) + 1

@@ -65,6 +65,7 @@ CHANGES: dict[str, Change] = {
     "range_in_axis_drops_axes": Change(first=Release(20210921, 0)),
     "slice_is_a_term": Change(first=Release(20220627, 0)),
     "segment_layers_broken": Change(first=Release(20210921, 223001)),
+    "slice_nd_static_tag_broken": Change(first=Release(20221224, 120821)),
     "gather_forgets_time": Change(first=Release(20230630, 0)),
     "top_k_mask_broken": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
     "lengths_must_be_defined": Change(first=Release(20221224, 120821)),
