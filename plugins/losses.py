@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Fault, TensorType, loss_rule
+from netlint.plugin import BATCH, Context, Fault, TensorType, loss_rule
 from netlint_plugins._results import is_discrete
 
 _ACTIVATED_CLASSES = ("linear", "softmax", "activation", "conv", "transposed_conv", "combine", "eval")
@@ -51,7 +51,9 @@ def _check_layout(ctx: Context, output: TensorType, target: TensorType | None) -
     paired = target is not None and target.known
     if moved.time_axis is not None and moved.batch_axis is not None:
         if {moved.time_axis, moved.batch_axis} != {0, 1}:
-            raise _misfit(ctx, f"needs batch and time as the first axes, but the output is {output}")
+            fault = _misfit(ctx, f"needs batch and time as the first axes, but the output is {output}")
+            fault.dims = tuple(dim for dim in moved.dims[:2] if dim not in (BATCH, moved.time_dim))
+            raise fault
         if target and paired and target.time_axis is None:
             raise _misfit(ctx, f"cannot compare the sequence {output} with {target}, which has no time axis")
     elif moved.dynamic_axes:

@@ -56,6 +56,7 @@ def test_code_is_followed_to_its_end(oracle, network):
         ("NL203", evaluated("tf.reduce_sum(source(0), axis=-1, keepdims=True)")),
         ("NL203", evaluated("tf.transpose(source(0), [0, 2, 1])")),
         ("NL203", evaluated(AUGMENT, out_type={"dtype": "int32"})),
+        ("NL203", evaluated("tf.cast(tf.math.lgamma(source(0)), tf.int32) + 1")),
         ("NL202", evaluated("source(0) * tf.ones([5])")),
         ("NL205", evaluated("source(0) * source(1)", ["data", "integers"])),
         ("NL205", evaluated("source(0) * 0.5", "integers")),
@@ -82,6 +83,18 @@ def test_contradictions(oracle, code, network):
 )
 def test_doubtful_code_is_no_error(oracle, body, sources):
     builds(oracle, evaluated(Code("code"), ["data"] * sources), f"def code(source, **_):\n    {body}")
+
+
+def test_an_unread_source_is_only_a_warning_if_some_code_was_not_followed():
+    found = findings(evaluated("2 * tf.math.lgamma(source(0)) + source(0)", ["data", "data"]))
+    assert [(finding.code, finding.severity) for finding in found if finding.code != "NL003"] == [("NL104", "warning")]
+
+
+@pytest.mark.parametrize(
+    "code", ["source(0) + tf.add_n(source(i) for i in [1])", "source(0) + tf.add_n([source(i) for i in self.unknown])"]
+)
+def test_a_source_may_be_read_out_of_sight(code):
+    assert [finding.code for finding in findings(evaluated(code, ["data", "data"]))] == ["NL003"]
 
 
 def test_added_variables_are_parameters(oracle):

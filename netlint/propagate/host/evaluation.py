@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from netlint.model import table
 from netlint.model.callables import ConfigError, ConfigFunction
+from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown, doubt_of
@@ -17,7 +18,7 @@ from netlint.propagate.host import externals
 from netlint.propagate.host.base import Method, Rejected, Trace, known
 from netlint.propagate.host.data import DataView, as_type
 from netlint.propagate.host.layers import LayerView, NetworkView, OwnLayerView
-from netlint.propagate.host.raw import Raw
+from netlint.propagate.host.raw import Raw, Shapeless
 
 if TYPE_CHECKING:
     from netlint.propagate.context import Context
@@ -150,32 +151,39 @@ def trace(ctx: Context, at: str, output: TensorType) -> None:
     if isinstance(result, _NOT_TENSORS):
         advice = "return its .placeholder" if isinstance(result, DataView) else None
         raise Fault("NL104", "has code that gives no TensorFlow tensor", at=at, help=advice)
-    if not isinstance(result, Raw) or state.changes_layers:
-        if output.known and all(layer.layer.output.known for layer in layers):
-            ctx.unchecked(f"its code could not be followed: {getattr(result, 'cause', 'it changes a layer')}")
-        return
-    if source.unread and not state.partial:
+    followed = isinstance(result, (Raw, Shapeless))
+    if followed and source.unread and not state.partial:
         index = min(source.unread)
         message = f"never reads source({index}), which is {layers[index].layer.name!r}"
-        raise Fault("NL104", message, at=("from", index), help='use it, or take it out of "from"')
-    if output.known:
+        fault = Fault("NL104", message, at=("from", index), help='use it, or take it out of "from"')
+        if isinstance(result, Raw):
+            raise fault
+        ctx.report(fault, "warning")  # The part that could not be followed might still read it.
+    if not output.known:
+        return
+    if followed and not state.changes_layers:
         _check_result(ctx, at, result, output)
+    if (state.changes_layers or not isinstance(result, Raw)) and all(view.layer.output.known for view in layers):
+        ctx.unchecked(f"its code could not be followed: {getattr(result, 'cause', 'it changes a layer')}")
 
 
-def _check_result(ctx: Context, at: str, result: Raw, output: TensorType) -> None:
+def _check_result(ctx: Context, at: str, result: Raw | Shapeless, output: TensorType) -> None:
     declared = next((key for key in ("out_type", "n_out") if ctx.has(key)), None)
-    expects = f"{'declares' if declared else 'is taken to give'} "
-    advice = None if declared else 'declare what it gives with "out_type"'
-    pairs = list(zip(result.dims, output.dims, strict=False))
-    wrong = [
-        pair
-        for pair in pairs
-        if isinstance(size := pair[1].size_or_unknown, int) and pair[0].size_or_unknown not in (size, "?")
-    ]
-    if wrong or len(result.dims) != output.rank:
-        dims = wrong[0] if len(result.dims) == output.rank else [dim for dim in output.dims if dim not in result.dims]
-        message = f"{expects}{output}, but its code computes {result}"
+    expects = "declares" if declared else "is taken to give"
+    if isinstance(result, Raw) and (dims := _misfitting_axes(result, output)) is not None:
+        advice = None if declared else 'declare what it gives with "out_type"'
+        message = f"{expects} {output}, but its code computes {result}"
         raise Fault("NL203", message, at=declared or at, dims=dims, help=advice)
     if result.dtype and output.dtype and result.dtype != output.dtype:
-        message = f"{expects}{output.dtype}, but its code computes {result.dtype}"
-        raise Fault("NL203", message, at=declared or at, help=f'give it "out_type": {{"dtype": "{result.dtype}"}}')
+        message = f"{expects} {output.dtype}, but its code computes {result.dtype}"
+        raise Fault("NL203", message, at=declared or at, help=f'put "dtype": "{result.dtype}" in its out_type')
+
+
+def _misfitting_axes(result: Raw, output: TensorType) -> list[Dim] | None:
+    """None if the result fits. RETURNN lets any size stand in for a dynamic axis, but not the reverse."""
+    if len(result.dims) != output.rank:
+        return [dim for dim in output.dims if dim not in result.dims]
+    for computed, wanted in zip(result.dims, output.dims, strict=True):
+        if isinstance(size := wanted.size_or_unknown, int) and computed.size_or_unknown not in (size, "?"):
+            return [computed, wanted]
+    return None

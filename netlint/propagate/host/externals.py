@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
-from netlint.model.callables import ConfigFunction, ExternalCall
+from netlint.model.callables import ExternalCall
+from netlint.model.declared import DeclaredDim, DeclaredTensor
 from netlint.model.faults import Fault
-from netlint.propagate.host.base import Trace, attempt, known
+from netlint.model.values import Unknown
+from netlint.propagate.host.base import Trace, View, attempt, known
 from netlint.propagate.host.data import DataView, as_type
 from netlint.propagate.host.functions import shape_dims, tensorflow_models, utility_models
 from netlint.propagate.host.layers import either, run_branch
-from netlint.propagate.host.raw import Raw, as_raw, dtype_name, sequence
+from netlint.propagate.host.raw import Raw, Shapeless, as_raw, dtype_name, sequence
 
 _TENSORFLOW_MODULES = ("tensorflow", "tensorflow.math", "tensorflow.nn", "tensorflow.random")
 _CHANNELS_FIRST = ("NCW", "NCHW", "NCDHW")
@@ -39,20 +40,30 @@ def handle(trace: Trace, call: ExternalCall) -> Any:
 
         return attempt(infer, trace, module.rpartition(".")[2], call.kwargs)
     if model:
-        return attempt(model, *call.args, **call.kwargs)
+        result = attempt(model, *call.args, **call.kwargs)
+        return _shapeless(name, call) if result is NotImplemented else result
     if module.startswith("tensorflow") and ("conv" in name.lower() or "pool" in name.lower()):
         _check_layout(trace, call)
-    if name not in _PYTHON_OPS and any(_functions_in([*call.args, *call.kwargs.values()])):
+    if name not in _PYTHON_OPS and _holds_code([*call.args, *call.kwargs.values()]):
         trace.partial = trace.may_add_parameters = True
+    trace.partial |= not module.startswith(("tensorflow", "returnn", "numpy"))
     return NotImplemented
 
 
-def _functions_in(values: Any, depth: int = 3) -> Iterator[ConfigFunction]:
-    for value in values:
-        if isinstance(value, ConfigFunction):
-            yield value
-        elif depth and isinstance(value, (list, tuple, dict)):
-            yield from _functions_in(value.values() if isinstance(value, dict) else value, depth - 1)
+def _shapeless(name: str, call: ExternalCall) -> Shapeless:
+    """The result of a modelled function whose arguments are not known."""
+    operands = [*call.args, *call.kwargs.values()]
+    dtype = dtype_name(operands[1]) if name == "cast" and len(operands) == 2 else None
+    return Shapeless(dtype, operands[:1], f"netlint cannot follow this call of {name}")
+
+
+def _holds_code(value: Any, depth: int = 4) -> bool:
+    """Whether a callee could run some of the config's code through this value, as through a function or generator."""
+    if isinstance(value, (list, tuple, dict, Unknown)):
+        inner = value.values() if isinstance(value, dict) else getattr(value, "targets", ())
+        items = value if isinstance(value, (list, tuple)) else inner
+        return not depth or any(_holds_code(item, depth - 1) for item in items)
+    return not isinstance(value, (int, float, str, bytes, slice, range, type(None), View, DeclaredDim, DeclaredTensor))
 
 
 def _cond(trace: Trace, pred: Any, true_fn: Any, false_fn: Any, name: Any = None) -> Any:

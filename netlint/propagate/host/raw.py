@@ -15,6 +15,7 @@ DTYPES = (
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128", "bool", "string"),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 )
+_ORDERINGS = ("<", "<=", ">", ">=")
 _OWN_DTYPES = {bool: "bool", int: "int32", float: "float32", str: "string"}
 
 
@@ -68,6 +69,34 @@ class StaticShape(View):
         ]
 
 
+class Shapeless(View):
+    """A tensor of which only the dtype may be known. `cause` says where its shape was lost."""
+
+    def __init__(self, dtype: str | None, operands: Sequence[Any], otherwise: str) -> None:
+        self.dtype = dtype
+        self.cause: str = next((x.cause for x in operands if isinstance(x, (Unknown, Shapeless))), otherwise)
+
+    def truth(self) -> bool | None:
+        return None
+
+    def unary(self, operator: str) -> Any:
+        return self
+
+    def binary(self, operator: str, other: Any, reflected: bool) -> Any:
+        return _shapeless_result(operator, self, other)
+
+    def get_item(self, key: Any) -> Any:
+        return self
+
+
+def _shapeless_result(operator: str, tensor: Raw | Shapeless, other: Any) -> Any:
+    if operator in ("==", "!="):  # In TensorFlow 1, these compare identities.
+        return NotImplemented
+    keeps = operator != "/" or (tensor.dtype or "").startswith("float")
+    dtype = "bool" if operator in _ORDERINGS else tensor.dtype if keeps else None
+    return Shapeless(dtype, (tensor, other), f"netlint does not model this use of {operator}")
+
+
 class Raw(View):
     """A `tf.Tensor`. An axis has the size None only if TensorFlow certainly does not know it either."""
 
@@ -107,11 +136,11 @@ class Raw(View):
         return Raw(self.dims, self.dtype) if operator != "+" else NotImplemented
 
     def binary(self, operator: str, other: Any, reflected: bool) -> Any:
-        # In TensorFlow 1, == compares identities.
-        if operator in ("==", "!=", "@", "<<", ">>"):
-            return NotImplemented
-        kind = "compare" if operator in ("<", "<=", ">", ">=") else "divide" if operator == "/" else "same"
-        return attempt(elementwise, operator, self, other, kind=kind)
+        result = NotImplemented
+        if operator not in ("==", "!=", "@", "<<", ">>"):
+            kind = "compare" if operator in _ORDERINGS else "divide" if operator == "/" else "same"
+            result = attempt(elementwise, operator, self, other, kind=kind)
+        return _shapeless_result(operator, self, other) if result is NotImplemented else result
 
     def get_item(self, key: Any) -> Any:
         return attempt(self._sliced, key if isinstance(key, tuple) else (key,))
