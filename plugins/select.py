@@ -85,7 +85,7 @@ def search_sorted(ctx: Context) -> TensorType:
     if len(own) != 1:
         message = f"needs values with exactly one axis that its sorted sequence {x} lacks, but gets {values}"
         raise Fault("NL205", message, at="values")
-    out = values.transpose(shared + own).replace(dtype="int32")
+    out: TensorType = values.transpose(shared + own).replace(dtype="int32")
     ctx.building(out)
     if str(ctx.option("side", "left")).lower() not in ("left", "right"):
         raise ctx.unknown_name("side", ctx.option("side"), ("left", "right"))
