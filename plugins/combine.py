@@ -37,13 +37,25 @@ _SHAPE_KEYS = {"shape", "dims", "dim_tags"}
 
 def _common_options(ctx: Context, out_type: dict[str, Any], *, lenient: bool = False) -> dict[str, Any] | None:
     """The sources' common type as an `out_type` dict; None if a source is not known."""
-    tensors = [source.output for source in ctx.sources()]
-    if not all(tensor.known for tensor in tensors):
-        return None
     allow = ctx.option("allow_broadcast_all_sources", None)
     if allow is None and (lenient or ctx.raw("out_shape") is not None or {"shape", "dim_tags"} & out_type.keys()):
         allow = True
+    sources = ctx.sources()
+    if not allow and _arrays_add_no_axis(ctx):
+        sources = [source for source in sources if source.output.known or not source.facts.get("static_array")]
+    tensors = [source.output for source in sources]
+    if not all(tensor.known for tensor in tensors):
+        return None
     return ctx.common(tensors, allow_broadcast=allow).as_options() if tensors else {}
+
+
+def _arrays_add_no_axis(ctx: Context) -> bool:
+    """Where one source must have all the axes, a constant array of unknown shape is not it: it lacks the batch."""
+    if not ctx.dialect.has("broadcast_needs_out_shape") or not ctx.sources():
+        return False
+    first = ctx.sources()[0].output
+    stretchable = any(dim.size_or_unknown in (1, "?") for dim in first.dims) if first.known else True
+    return not stretchable and first.batch_axis is not None
 
 
 def _after_opaque(ctx: Context, out_type: dict[str, Any]) -> TensorType:

@@ -71,3 +71,12 @@ def test_a_clash_shows_where_both_axes_were_born(oracle):
     }
     error = fails(oracle, "NL202", network, behavior_version=4)
     assert {"wide", "slim"} <= set(error.related_layers)
+
+
+def test_an_unknown_array_adds_no_axis_where_that_is_refused(oracle):
+    network = {
+        "mean": layer("constant", None, value=Code("numpy.loadtxt(['1 2 3 4 5 6'])"), dtype="float32"),
+        "centred": layer("combine", ["data", "mean"], kind="sub"),
+        "output": layer("eval", ["centred", "mean"], eval="source(0) / source(1)"),
+    }
+    builds(oracle, network, "import numpy", unknown="mean", behavior_version=4)
