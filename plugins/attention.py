@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, layer_rule, map_axes
+from netlint.plugin import Context, Fault, OpaqueTensor, TensorType, layer_rule, map_axes
 
 
 @layer_rule("softmax_over_spatial")
@@ -36,7 +36,7 @@ def softmax_over_spatial(ctx: Context) -> TensorType:
 def generic_attention(ctx: Context) -> TensorType:
     base, weights = ctx.layer("base").output, ctx.layer("weights").output
     if not (base.known and weights.known):
-        return (weights if base.known else base).with_feature(base.feature_dim) if base.feature_dim else base
+        return OpaqueTensor(base.feature_dim)
     time, feature = base.require_axis("time"), base.require_axis("feature")
     weights = weights.batch_major()
     free, squeezed = _free_axes(ctx, weights, base)

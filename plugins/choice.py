@@ -89,6 +89,8 @@ def _check_search(ctx: Context, sources: list[Layer], out: TensorType) -> None:
         raise ctx.bad_value("source_beam_sizes", f"one size for each of its {len(sources)} sources")
     if ctx.option("cheating", False):
         ctx.one_of("cheating", (True, "exclusive"))
+    if ctx.loop is None:
+        _beam_of(sources[0])
     if ctx.loop is None and ctx.option("length_normalization", True):
         advice = 'set "length_normalization": False'
         raise Fault("NL111", "searches outside a rec unit, where it has no length to normalise by", help=advice)
@@ -111,7 +113,7 @@ def _only_source(ctx: Context) -> Layer:
 def _beam_of(source: Layer) -> int | None:
     """None if the source is not known."""
     if source.beam_size is None and source.output.known:
-        advice = 'it can be built only in search: see "only_on_search"'
+        advice = 'a beam comes from a "choice" layer in a rec unit, and only while that searches'
         raise Fault("NL111", f"needs a beam, but {source.name!r} has none", at="from", help=advice)
     return source.beam_size
 

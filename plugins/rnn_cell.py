@@ -18,7 +18,9 @@ from netlint_plugins._units import check_unit, state_of
 @layer_rule("rnn_cell")
 def rnn_cell(ctx: Context) -> TensorType:
     initial = read_initial_state(ctx)
-    units = None if ctx.has("out_dim") and not ctx.has("n_out") else ctx.out_feature(f"{ctx.name}:rnn_cell_feat")
+    if ctx.dim("out_dim"):
+        raise Fault("NL104", "has an out_dim, but can be sized only by n_out", at="out_dim", help='use "class": "rec"')
+    units = ctx.out_feature(f"{ctx.name}:rnn_cell_feat")
     if units is None:
         raise Fault("NL103", "lacks the option 'n_out'")
     x = ctx.input()

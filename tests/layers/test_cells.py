@@ -1,7 +1,7 @@
 """`rec` with a cell unit, `rnn_cell`, and the layers that read a loop's leavings, against RETURNN."""
 
 import pytest
-from support.oracle import config_text
+from support.oracle import Code, config_text
 from support.recurrent import INPUTS, decoder, errors, layer, lint, loop, parameters
 
 CANNOT_BUILD = {"twod_lstm": "RETURNN builds it only for a GPU"}
@@ -106,6 +106,7 @@ def test_states_from_other_layers(oracle):
         (cell("gru", initial_state="data"), "NL205"),
         (cell("gru", "mean", state="three"), "NL202"),
         (cell("gru", kind="rnn_cell", initial_output=0), "NL104"),
+        (cell("gru", kind="rnn_cell", out_dim=Code("FeatureDim('units', 4)")), "NL104"),
         (layer("get_last_hidden_state", "pair", n_out=2), "NL203"),
         (layer("get_last_hidden_state", "pair", n_out=2, key=None), "NL104"),
         (layer("get_last_hidden_state", "four", n_out=4), "NL205"),

@@ -47,6 +47,14 @@ def test_deciding(oracle, task):
     oracle.agree(decoder(inside, outside), task=task, builds=True)
 
 
+def test_a_search_must_start_in_a_loop(oracle):
+    network = {
+        "mean": layer("reduce", mode="mean", axis="T"),
+        "output": layer("choice", "mean", target=None, beam_size=2, length_normalization=False),
+    }
+    assert errors(oracle.agree(network, task="search", builds=False)) == [("NL111", "output")]
+
+
 def test_a_loop_cannot_decide_its_own_search(oracle):
     network = decoder({"best": layer("decide", "output", is_output_layer=True)})
     assert errors(oracle.agree(network, task="search", builds=False)) == [("NL111", "output/best")]
