@@ -96,7 +96,7 @@ def read_slides(ctx: Context, sizes: Sequence[Any], default_stride: Any, padding
     if isinstance(padding, str):
         if padding.lower() not in ("same", "valid", "same_static"):
             raise ctx.unknown_name("padding", padding, ("same", "valid", "same_static"))
-        paddings = [padding.lower()] * count
+        paddings: Sequence[Any] = [padding.lower()] * count
     else:
         paddings = padding[:count] if isinstance(padding, (list, tuple)) else [padding] * count
         if len(paddings) < count or not all(isinstance(amount, int) and amount >= 0 for amount in paddings):

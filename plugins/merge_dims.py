@@ -57,13 +57,12 @@ def _refuse_unordered(ctx: Context, x: TensorType) -> list[int]:
     """Merge as older behavior versions do, and offer the list of axes that says the same."""
     axes = sorted(_find(x, ctx.option("axes")))
     names = [describe_axis(x, axis) for axis in sorted(axes, key=lambda axis: axis != x.batch_axis)]
-    advice, edits = "list the axes one by one, in the order in which to merge them", ()
-    if None not in names:
-        advice = 'use "axes": [' + ", ".join(f'"{name}"' for name in names) + "]"
-        edits = ctx.edit("axes", names, safe=True)  # type: ignore[assignment]
+    edits = () if None in names else ctx.edit("axes", names, safe=True)
+    listed = ", ".join(f'"{name}"' for name in names)
+    advice = "list the axes in the order in which to merge them" if None in names else f'use "axes": [{listed}]'
     if ctx.has("keep_order"):
-        advice += ' and "keep_order": True'
-        edits = edits and edits + ctx.edit("keep_order", True, safe=True)  # type: ignore[assignment]
+        advice += ', with "keep_order": True'
+        edits += ctx.edit("keep_order", True, safe=True) if edits else ()
     message = "merges axes in the order that its input happens to have"
     ctx.refuse("merge_dims_keeps_order", message, at="axes", help=advice, edits=edits)
     return axes
@@ -101,6 +100,8 @@ def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
         return new
 
     new_feature, new_time = place(feature), place(time)
+    if x.feature_mark == "default" and not ctx.dialect.has("merge_dims_marks_feature"):
+        return out.replace(time=None if new_time == out.batch_axis else new_time)
     new_feature = None if new_feature == out.batch_axis else new_feature
     out = out.replace(time=None if time != feature and new_time in (out.batch_axis, new_feature) else new_time)
     return out if out.feature_axis == new_feature and x.feature_mark == "default" else out.replace(feature=new_feature)

@@ -28,14 +28,14 @@ def pad(ctx: Context) -> TensorType:
             dims[axis] = renamed(ctx, padded, f"{ctx.name}_pad{index}", "padding")
     out = x.replace(dims=dims)
     ctx.building(out)
-    if not axes:
+    if not axes and ctx.dialect.has("pad_names_each_axis"):
         raise Fault("NL201", "names no axis to pad", at="axes")
     if value and value.output.known and value.output.rank:
         raise Fault("NL205", f"needs a scalar to pad with, but gets {value.output}", at="value")
     sizes = [[side.size if isinstance(side, Dim) else side for side in pair] for pair in amounts]
     if any(size is None or size < 0 for pair in sizes for size in pair):
         fault = ctx.bad_value("padding", "static, and not negative")
-        if ctx.raw("mode") != "replication":
+        if ctx.raw("mode") != "replication" or not x.dims[axes[0]].is_dynamic:
             raise fault
         ctx.report(fault, "warning")  # The graph builds.
     for index, axis in enumerate(axes):

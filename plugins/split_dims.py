@@ -35,11 +35,13 @@ def split_dims(ctx: Context) -> TensorType:
         in_feature = rest
         _warn_of_wrong_mark(ctx, pieces, rest)
     out = x.with_dims([*x.dims[:axis], *pieces, *x.dims[axis + 1 :]])
-    out = out.replace(time=None if time is None else place(time, in_time))
-    if feature is not None:
+    if time is None or ctx.dialect.has("split_dims_marks_time"):
+        out = out.replace(time=None if time is None else place(time, in_time))
+    if feature is not None and ctx.dialect.has("split_dims_marks_feature"):
         out = out.with_marks(out.time_axis, place(feature, in_feature))
     ctx.building(out)
-    _check_padding(old, given, pieces, padded)
+    if not old.is_batch or ctx.dialect.has("split_dims_keeps_kind"):
+        _check_padding(old, given, pieces, padded)
     return out
 
 
@@ -88,8 +90,8 @@ def _into_sizes(ctx: Context, old: Dim, sizes: Sequence[int], padded: bool) -> t
     pieces = [ctx.new_dim(f"{ctx.name}_split_dims{index}", size, kind, at="dims") for index, size in enumerate(sizes)]
     if rest is not None:
         pieces[rest] = _rest_tag(ctx, old, rest, left, -prod(sizes))
-    elif not keeps_kind and not old.is_dynamic:
-        pieces[-1] = _rest_tag(ctx, old, len(sizes) - 1, sizes[-1], prod(sizes[:-1]))
+    elif not keeps_kind and (old.is_batch or not old.is_dynamic):
+        pieces[-1] = _rest_tag(ctx, old, len(sizes) - 1, None if old.is_batch else sizes[-1], prod(sizes[:-1]))
     return pieces, rest
 
 
