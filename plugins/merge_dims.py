@@ -101,7 +101,9 @@ def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
 
     new_feature, new_time = place(feature), place(time)
     if x.feature_mark == "default" and not ctx.dialect.has("merge_dims_marks_feature"):
-        return out.replace(time=None if new_time == out.batch_axis else new_time)
+        unmarked = out.replace(time=None if new_time == out.batch_axis else new_time)
+        if unmarked.feature_axis is not None:
+            return unmarked
     new_feature = None if new_feature == out.batch_axis else new_feature
     out = out.replace(time=None if time != feature and new_time in (out.batch_axis, new_feature) else new_time)
     return out if out.feature_axis == new_feature and x.feature_mark == "default" else out.replace(feature=new_feature)

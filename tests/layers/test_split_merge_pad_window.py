@@ -1,7 +1,7 @@
 """Layers that regroup or lengthen axes, against RETURNN."""
 
 import pytest
-from support.axes import IMAGE, SEQUENCE, VOLUME, assert_builds, assert_fails, assert_upgrades, laid_out, tags
+from support.axes import IMAGE, SEQUENCE, VOLUME, assert_builds, assert_fails, assert_upgrades, laid_out, linted, tags
 from support.oracle import Code
 
 SPARSE = {"dim": 5, "sparse": True}
@@ -108,3 +108,16 @@ def test_fails(oracle, case):
 )
 def test_safe_edits_keep_the_network(oracle, layer, version):
     assert_upgrades(oracle, layer, IMAGE, version)
+
+
+@pytest.mark.parametrize(
+    ("layer", "data", "marks"),
+    [
+        (merge("except_batch"), VOLUME, (None, 1)),
+        (merge(["T", "F"]), VOLUME, (3, 2)),
+        (split("T", -1, 2), {"shape": (4, None), "feature_dim_axis": 1}, (2, 3)),
+    ],
+)
+def test_time_and_feature_axes_as_an_older_release_gave_them(layer, data, marks):
+    output = linted(layer, data, returnn_version="1.20210921.223001").layers["output"].output
+    assert (output.time_axis, output.feature_axis) == marks
