@@ -42,7 +42,11 @@ def _common_options(ctx: Context, out_type: dict[str, Any], *, lenient: bool = F
         allow = True
     sources = ctx.sources()
     if not allow and _arrays_add_no_axis(ctx):
-        sources = [source for source in sources if source.output.known or not source.facts.get("static_array")]
+        arrays = [source for source in sources if not source.output.known and source.facts.get("static_array")]
+        sources = [source for source in sources if source not in arrays]
+        if arrays and not ctx.dialect.has("broadcast_needs_out_shape"):
+            message = f"is taken to keep its shape, which holds if the array in {arrays[0].name!r} fits its features"
+            ctx.report(Fault("NL003", message), "note")
     tensors = [source.output for source in sources]
     if not all(tensor.known for tensor in tensors):
         return None
@@ -50,8 +54,11 @@ def _common_options(ctx: Context, out_type: dict[str, Any], *, lenient: bool = F
 
 
 def _arrays_add_no_axis(ctx: Context) -> bool:
-    """Where one source must have all the axes, a constant array of unknown shape is not it: it lacks the batch."""
-    if not ctx.dialect.has("broadcast_needs_out_shape") or not ctx.sources():
+    """A constant array of unknown shape, such as a mean read from a file, adds no axis unless it is a mistake.
+
+    From behavior_version 4 on, RETURNN refuses that mistake. Before, it is assumed not to be made.
+    """
+    if not ctx.sources():
         return False
     first = ctx.sources()[0].output
     stretchable = any(dim.size_or_unknown in (1, "?") for dim in first.dims) if first.known else True

@@ -50,7 +50,7 @@ def masked_computation(ctx: Context) -> TensorType:
     if loop and stepwise:
         place = MaskedPlace(*loop)
         place.holder = ctx.path
-    unit = ctx.inline("unit", given=given, view=masking.view, loop=place)
+    unit = ctx.inline("unit", given=given, view=masking.view, loop=place, name_scope=ctx.option("name_scope", None))
     mask = None if premasked and not masking.read_any else ctx.layer("mask").output
     out = unit.output
     if out.known and stepwise and out.batch_axis is not None:

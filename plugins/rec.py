@@ -148,6 +148,8 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         advice = 'to read one step of a sequence, make it the source of the loop, and use "data:source"'
         loop.report("output", Fault("NL111", f"gives {step.output}, which has the loop's own axis", help=advice))
         return out
+    if not axis.is_dynamic and end is None and ctx.dialect.has("loops_need_dynamic_axes"):
+        raise Fault("NL111", f"cannot run a net dict over the axis {axis}, which is static", at="from", dims=[axis])
     if open_ended and not loop.failed:
         fault = _check_ending(ctx, end, source)
         if fault:
@@ -163,6 +165,11 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
             message = f"{lengths}, which behavior_version 13 and later refuse"
             loop.report("output", Fault("NL110", message, dims=[whole.output.time_dim, axis]))
         return whole.output.time_major()
+    found = whole.output.move_axis(whole.output.dims.index(axis), 0) if axis in whole.output.dims else whole.output
+    sizes = [[dim.size_or_unknown for dim in tensor.dims] for tensor in (found, out)]
+    if "?" not in sizes[0] + sizes[1] and sizes[0] != sizes[1]:
+        message = f"gives {step.output} for one step, but {whole.output} once RETURNN has moved it out of the loop"
+        loop.report("output", Fault("NL111", message, help="name its axes so that they do not include the loop's"))
     return out
 
 

@@ -62,7 +62,10 @@ def reduce(ctx: Context) -> TensorType:
 def _reduced(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
     x = x.replace(time=x.time_axis, bare=False)
     if ctx.option("keep_dims", False):
-        ones = {i: ctx.new_dim(f"{ctx.name}:keep-dim-{i}", 1, x.dims[i].kind, at="keep_dims") for i in axes}
+        ones: dict[int | None, Dim] = {
+            i: ctx.new_dim(f"{ctx.name}:keep-dim-{i}", 1, x.dims[i].kind, at="keep_dims") for i in axes
+        }
+        ones.pop(x.batch_axis, None)  # RETURNN puts the batch's own tag back on that axis.
         return x.replace(dims=[ones.get(axis, dim) for axis, dim in enumerate(x.dims)])
     # Unlike elsewhere, "there is none" survives the loss of an axis.
     out = x.remove_axes(*axes)

@@ -21,7 +21,8 @@ def split_dims(ctx: Context) -> TensorType:
     padded = old.is_dynamic if padded is None else bool(padded)
     split = _into_tags if isinstance(given[0], Dim) else _into_sizes
     pieces, rest = split(ctx, old, given, padded)
-    if sum(piece.is_batch for piece in pieces) != old.is_batch:
+    batches = sum(dim.is_batch for dim in (*x.dims, *pieces)) - old.is_batch
+    if batches > 1 or (old.is_batch and not batches):
         raise Fault("NL205", "must leave exactly one batch axis", at="dims")
 
     def place(mark: int, within: int) -> int:

@@ -44,6 +44,10 @@ CHANGES: dict[str, Change] = {
     "unmask_needs_a_loop": Change(first=Release(20220310, 113152)),
     "cond_needs_layer_dicts": Change(first=Release(20221123, 152014)),
     "tensor_shape_is_read_only": Change(first=Release(20210921, 223001)),
+    "time_is_never_the_feature": Change(first=Release(20211130, 163233)),
+    "dynamic_axes_are_compared": Change(first=Release(20211130, 163233)),
+    "batch_norm_masks_need_time": Change(first=Release(20211130, 163233)),
+    "loops_need_dynamic_axes": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
     "backend_required": Change(first=Release(20230405, 0)),
     "pad_masks_sequences": Change(21),
     "combine_dims_keeps_order": Change(first=Release(20210825, 90421)),

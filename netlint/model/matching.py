@@ -27,6 +27,8 @@ class Leniency(NamedTuple):
     """A declared `None` matches any dynamic axis."""
     unmeasured: bool = False
     """A dynamic axis whose lengths nothing has defined matches any dynamic axis."""
+    any_lengths: bool = False
+    """Two dynamic axes match."""
     derived: bool = False
     """Axes of one size (or both dynamic) match if they derive from one tag."""
 
@@ -44,6 +46,8 @@ class Leniency(NamedTuple):
             return False
         if not a.is_dynamic:
             return self.by_size or self.unmeasured
+        if self.any_lengths:
+            return True
         if self.placeholders and (_is_placeholder(a) or _is_placeholder(b)):
             return True
         return self.unmeasured and any(dim.varies_over is None or _is_placeholder(dim) for dim in (a, b))
@@ -111,8 +115,8 @@ def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType
 
 def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency: Leniency) -> dict[int, int]:
     """For each of these axes of `tensor`, its own axis of `onto`. It is a fault if one has none."""
-    looser = leniency._replace(broadcast=True)
-    attempts = (Leniency(), leniency, looser, looser._replace(unmeasured=True))
+    usual = leniency._replace(any_lengths=False)
+    attempts = (Leniency(), usual, usual._replace(broadcast=True), leniency._replace(broadcast=True, unmeasured=True))
     mapping: dict[int, int] = {}
     for axis in axes:
         dim = tensor.dims[axis]
@@ -132,14 +136,14 @@ def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency
     return mapping
 
 
-def align(tensor: TensorType, to: TensorType, *, strict: bool) -> TensorType:
+def align(tensor: TensorType, to: TensorType, leniency: Leniency) -> TensorType:
     """`tensor` with its axes in the order of `to`, and axes of size 1 where it lacks one."""
     if tensor.dims == to.dims:
         return tensor.with_marks(to.time_axis, None if tensor.sparse else to.feature_axis)
     if tensor.rank > to.rank or (tensor.batch_axis is not None and to.batch_axis is None):
         extra = [dim for dim in tensor.dims if dim not in to.dims]
         raise Fault("NL202", f"cannot fit its input {tensor} into {to}, which lacks some of its axes", dims=extra)
-    leniency = Leniency(strict, by_size=True, any_kind=True, any_features=True)
+    leniency = leniency._replace(by_size=True, any_kind=True, any_features=True)
     source_of = {place: axis for axis, place in map_axes(tensor, range(tensor.rank), to, leniency).items()}
     dims = [
         tensor.dims[source_of[place]] if place in source_of else Dim(f"{dim.name}_dummy_dim1", 1, dim.kind)

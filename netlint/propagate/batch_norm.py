@@ -51,7 +51,11 @@ def declare(ctx: Context, tensor: TensorType, at: tuple[Any, ...]) -> None:
         (*at, "update_sample_only_in_training"), ctx.dialect.has("batch_norm_v2")
     )
     masks = measures and tensor.known and ctx.option((*at, "masked_time"), True)
-    if masks and (tensor.time_axis is None or tensor.batch_axis is None):
+    if (
+        masks
+        and ctx.dialect.has("batch_norm_masks_need_time")
+        and (tensor.time_axis is None or tensor.batch_axis is None)
+    ):
         message = f"masks the time axis for batch norm, but {tensor} lacks a time or batch axis"
         raise Fault("NL205", message, help='set "masked_time": False')
 

@@ -85,8 +85,11 @@ def _verify_sizes(ctx: Context, joined: TensorType, parts: list[TensorType]) -> 
     expected = joined.dims[axis].size_or_unknown
     fits = "?" in (*known, expected) or (None not in known and sum(known) == expected)  # type: ignore[arg-type]
     for place, dim in enumerate(joined.dims):
-        sizes = {part.dims[place].size_or_unknown for part in parts} | {dim.size_or_unknown}
-        fits &= place == axis or len(sizes - {1, None, "?"}) <= 1
+        # An axis that a source lacks is stretched to fit. One that it has is not, even if its size is 1.
+        own = [
+            part.dims[place] for part, x in zip(parts, ctx.sources(), strict=True) if part.dims[place] in x.output.dims
+        ]
+        fits &= place == axis or len({each.size_or_unknown for each in (dim, *own)} - {None, "?"}) <= 1
     if not fits:
         shapes = " and ".join(str(source.output) for source in ctx.sources()[:4])
         dims = [part.dims[axis] for part in parts]

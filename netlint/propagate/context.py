@@ -64,6 +64,8 @@ class Context(Reader):
 
     def _axes(self, find: Callable[..., Any], tensor: TensorType, at: OptionPath, default: Any) -> Any:
         description, positional = self.option(at, default), dict[str, Any]()
+        if not self.dialect.has("time_is_never_the_feature") and tensor.feature_dim is None:
+            tensor = tensor.replace(feature=tensor.time_axis)
         try:
             found = find(tensor, description, positional.setdefault)
         except Fault as fault:
@@ -101,7 +103,7 @@ class Context(Reader):
 
     def align(self, tensor: TensorType, to: TensorType) -> TensorType:
         """`tensor` with its axes in the order of `to`, and axes of size 1 where it lacks one."""
-        return matching.align(tensor, to, strict=self.dialect.has("strict_dim_equality"))
+        return matching.align(tensor, to, self.leniency(any_lengths=not self.dialect.has("dynamic_axes_are_compared")))
 
     def default_output(self, out_type: Any = REQUIRED, *, target_tag: bool = False) -> TensorType:
         """The sources' type with new features, as `n_out`, `out_dim`, `out_type` or the target declare them.
@@ -241,13 +243,13 @@ class Context(Reader):
         given: Mapping[str, Layer] | None = None,
         view: Callable[[TensorType], TensorType] | None = None,
         loop: LoopPlace | None = REQUIRED,
-        scope: str | None = None,
+        name_scope: str | None = None,
         build: bool = True,
     ) -> Layer:
         """Work out the layer dict in an option, under this layer's name, and offer its sub-outputs as this layer's.
 
         Names mean to it what they do to this layer, but for those `given`; `view` changes all else that it reads.
-        Its variables go where this layer's do, or one level down, into `scope`. Without `build`, it is only inferred.
+        `name_scope` is the default for that option. Without `build`, it is only inferred.
         """
         options, node = self.raw(at), self._node
         if doubt := doubt_of(options):
@@ -255,7 +257,8 @@ class Context(Reader):
         if not isinstance(options, dict):
             raise self.bad_value(at, "a layer dict")
         frame = InlineFrame(node, view, self.loop if loop is REQUIRED else loop, template=not build)
-        holder = InlineScope(node, frame, self._outcome.prefix + (f"{scope}/" if scope else ""), given or {})
+        holder = InlineScope(node, frame, given or {})
+        holder.name_scope = name_scope
         inner = holder.nodes[at] = Node(holder, node.name, node.path, options, span_of(options) or node.name_span)
         self._outcome.scopes.append(holder)
         self._run.resolve(inner)

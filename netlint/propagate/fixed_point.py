@@ -19,8 +19,8 @@ _MOST_ROUNDS = 25
 
 
 def step_flags(flags: Flags) -> Flags:
-    """Inside the loop of a search, losses and targets are off."""
-    return flags._replace(eval=flags.train or (flags.eval and not flags.search))
+    """Inside the loop, RETURNN has losses only in training."""
+    return flags._replace(eval=flags.train)
 
 
 class StepFrame(Frame):

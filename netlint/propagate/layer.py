@@ -17,7 +17,7 @@ from netlint.propagate.lookup import Cycle
 from netlint.propagate.options import as_source
 from netlint.propagate.reuse import read_reuse
 from netlint.propagate.rules import LayerRule
-from netlint.propagate.scope import InlineScope, variable_scope_name
+from netlint.propagate.scope import variable_scope_name
 
 _BUILT_IN_INITIAL_OUTPUTS = ("zeros", "ones", "var", "keep_over_epoch", "keep_over_epoch_no_init", "apply(0)")
 
@@ -79,8 +79,9 @@ def evaluate(node: Node) -> Outcome:
 
 def _variable_prefix(node: Node) -> str:
     name_scope, scope = node.option("name_scope"), node.scope
+    name_scope = scope.name_scope if name_scope is None else name_scope
     if not isinstance(name_scope, str):
-        return scope.prefix if isinstance(scope, InlineScope) else f"{scope.prefix}{variable_scope_name(node.name)}/"
+        return f"{scope.prefix}{variable_scope_name(node.name)}/"
     if name_scope.startswith("/"):
         return name_scope[1:] + "/" * (name_scope != "/")
     return scope.prefix + name_scope + "/" * bool(name_scope)
@@ -114,7 +115,8 @@ def _read_shared(ctx: Context, rule: LayerRule) -> None:
     options = ctx._node.options
     if rule.sources != "on demand":
         ctx.sources()
-    if "name_scope" in options and (ctx.option("name_scope") or "x")[1:].endswith("/"):
+    name_scope = ctx.option("name_scope", None)
+    if name_scope is not None and (not isinstance(name_scope, str) or name_scope[1:].endswith("/")):
         raise ctx.bad_value("name_scope", 'a name that does not end in "/"')
     if "reuse_params" in options:
         ctx._outcome.reuse = read_reuse(ctx)

@@ -205,7 +205,7 @@ def verify_out_shape(ctx: Context, output: TensorType) -> None:
     if ctx.raw("out_shape") is None or not output.known or isinstance(ctx.raw("out_shape"), Unknown):
         return
     declared = ctx.option("out_shape")
-    if declared and not isinstance(declared, set):
+    if not isinstance(declared, (set, tuple, list, dict, str)) or (declared and not isinstance(declared, set)):
         raise ctx.bad_value("out_shape", "a set of dim tags")
     implicit = _implicit_dims(output)
     actual = [*output.dims, *implicit]

@@ -77,6 +77,9 @@ class Frame:
 class Scope:
     """One net dict. "base:" leads to `parent`."""
 
+    name_scope: str | None = None
+    """The default for that option of its layers."""
+
     def __init__(
         self, layers: Mapping[Any, Any], frame: Frame, flags: Flags, parent: Scope | None, path: str, prefix: str
     ) -> None:
@@ -230,9 +233,9 @@ class InlineFrame(Frame):
 class InlineScope(Scope):
     """Holds one inline layer. Names mean what they do to its owner, but for the inputs given."""
 
-    def __init__(self, owner: Node, frame: InlineFrame, prefix: str, given: Mapping[str, Layer]) -> None:
+    def __init__(self, owner: Node, frame: InlineFrame, given: Mapping[str, Layer]) -> None:
         outer = owner.scope
-        super().__init__({}, frame, outer.frame.flags(owner), outer.parent, outer.path, prefix)
+        super().__init__({}, frame, outer.frame.flags(owner), outer.parent, outer.path, outer.prefix)
         self.outer = outer
         self.given = given
 

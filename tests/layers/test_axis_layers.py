@@ -1,23 +1,11 @@
 """The classes that reduce, cut, gather, join and make axes, against real RETURNN."""
 
 import pytest
+from support.coverage import CANNOT_BUILD
 from support.oracle import Code, config_text, lint, source_of
 
 from netlint.model.options import Options
 from netlint.pipeline import analyse
-
-_OLD_SHAPES = "it writes to a tensor's shape or lengths, which are read-only"
-CANNOT_BUILD = {
-    "segment_input": _OLD_SHAPES,
-    "unsegment_input": _OLD_SHAPES,
-    "classes_to_segments": _OLD_SHAPES,
-    "classes_to_length_distribution": _OLD_SHAPES,
-    "classes_to_length_distribution_global": _OLD_SHAPES,
-    "segment_alignment": _OLD_SHAPES,
-    "flatten_time": _OLD_SHAPES,
-    "swap_time_feature": _OLD_SHAPES,
-    "fill_unused": "it calls tf.expand_dims with an argument that TensorFlow 2 dropped",
-}
 
 HEADER = """
 B, T, U, new = batch_dim, SpatialDim("time"), SpatialDim("other"), SpatialDim("new")
@@ -340,7 +328,7 @@ def old_output(entry, release):
     return str(result.layers["output"].output)
 
 
-@pytest.mark.parametrize("name", CANNOT_BUILD)
+@pytest.mark.parametrize("name", [name for name in SEGMENTS if name in CANNOT_BUILD])
 def test_segment_layers_build_only_in_old_releases(oracle, name):
     entry, shape = SEGMENTS[name]
     oracle.agree({"output": entry}, builds=False)

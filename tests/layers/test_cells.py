@@ -4,8 +4,6 @@ import pytest
 from support.oracle import Code, config_text
 from support.recurrent import INPUTS, decoder, errors, layer, lint, loop, parameters
 
-CANNOT_BUILD = {"twod_lstm": "RETURNN builds it only for a GPU"}
-
 STEPWISE = ["standardlstm", "basiclstm", "basicrnn", "gru", "vanillalstm", "zoneoutlstm", "rhn"]
 STEPWISE += ["layernormvariantslstm", "LSTMBlock"]
 NATIVE = ["lstm", "lstmp", "nativelstm", "nativelstm2", "nativelstmlowmem", "lstmblockfused", "cudnnlstm"]

@@ -1,6 +1,6 @@
 import pytest
 from support.elementwise import builds, fails, layer
-from support.oracle import Code
+from support.oracle import Code, config_text, lint
 
 IS_BLANK = {"blank": layer("compare", "classes", value=0)}
 
@@ -80,3 +80,11 @@ def test_an_unknown_array_adds_no_axis_where_that_is_refused(oracle):
         "output": layer("eval", ["centred", "mean"], eval="source(0) / source(1)"),
     }
     builds(oracle, network, "import numpy", unknown="mean", behavior_version=4)
+
+
+def test_an_array_from_a_file_is_taken_to_fit_and_that_is_said():
+    network = """{"mean": {"class": "constant", "value": numpy.loadtxt("/data/mean.txt"), "dtype": "float32"},
+                  "output": {"class": "combine", "kind": "sub", "from": ["data", "mean"]}}"""
+    result = lint(config_text(network, header="import numpy"))
+    assert (result.layers["mean"].output, str(result.layers["output"].output)) == (None, "[B,T,F(6)]")
+    assert [found.layer for found in result.findings if found.code == "NL003"] == ["mean", "output"]

@@ -4,7 +4,6 @@ import pytest
 from support.elementwise import builds, fails, findings, layer, text_of
 from support.oracle import Code
 
-CANNOT_BUILD = {"image_summary": "it needs TensorBoard"}
 SOFTMAX = {"softmax": layer("softmax", target="classes")}
 TOTAL = {"total": layer("math_norm", p=2, axes=["B", "T", "F"])}
 

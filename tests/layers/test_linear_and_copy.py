@@ -69,3 +69,13 @@ def test_layouts(oracle, data, layer):
 def test_options(oracle, builds, layer):
     extern_data = {"data": INPUTS["tagged"], "classes": {"dim": 5, "sparse": True}}
     oracle.agree({"output": {"from": "data", **layer}}, extern_data, header=HEADER, builds=builds)
+
+
+def test_concatenation_does_not_stretch_an_axis_of_size_one(oracle):
+    same = {"same_dim_tags_as": {"t": Code("time")}}
+    extern_data = {"data": {"shape": (None, 1, 6), **same}, "wide": {"shape": (None, 3, 6), **same}}
+    oracle.agree({"output": {"class": "copy", "from": ["data:wide", "data"]}}, extern_data, header=HEADER, builds=False)
+
+
+def test_reducing_the_batch_with_keep_dims_keeps_its_tag(oracle):
+    oracle.agree({"output": {"class": "reduce", "from": "data", "mode": "max", "axes": "B", "keep_dims": True}})

@@ -91,6 +91,22 @@ GOOD = {
         "r": rec({"a": linear("data:source"), "output": linear(["a", "prev:output"], 2)}),
         "output": copy("r/a"),
     },
+    "scope of a masked computation": {
+        "output": rec(
+            {
+                "top": {"class": "reduce", "from": "data:source", "mode": "max", "axis": "F"},
+                "flag": {"class": "compare", "from": "top", "value": 0.0},
+                "output": {
+                    "class": "masked_computation",
+                    "mask": "flag",
+                    "from": "prev:sum",
+                    "name_scope": "own",
+                    "unit": linear("data", 6),
+                },
+                "sum": add("output", "data:source"),
+            }
+        )
+    },
     "named scope": {"output": rec(RECURRENT, name_scope="loop")},
     "reuse_params stops at the unit": {"a": rec(RECURRENT), "output": rec(RECURRENT, reuse_params="a")},
     "fault in an unused layer": {"output": rec({**RECURRENT, "spare": linear("nowhere")})},
@@ -113,6 +129,24 @@ BAD = {
         "output/output",
     ),
     "whole sequence in each step": ({"output": rec({"output": linear("base:data")})}, "NL111", "output/output"),
+    "other axes outside the loop": (
+        {
+            "image": {"class": "split_dims", "from": "data", "axis": "F", "dims": (2, 3)},
+            "output": rec(
+                {"output": {"class": "reduce", "from": "data:source", "mode": "max", "axes": "spatial"}}, "image"
+            ),
+        },
+        "NL111",
+        "output/output",
+    ),
+    "static axis": (
+        {
+            "a": {"class": "reduce", "from": "data", "mode": "sum", "axes": "T", "keep_dims": True},
+            "output": rec(RECURRENT, "a"),
+        },
+        "NL111",
+        "output",
+    ),
     "wrong n_out": ({"output": rec(RECURRENT, n_out=5)}, "NL203", "output"),
     "typo inside a cycle": (
         decoder({"state": linear(["prev:embed", "prev:state"], activaton="relu")}),
@@ -143,6 +177,10 @@ def test_one_error_at_the_layer(oracle, name):
 def test_decoder(oracle, task):
     result = oracle.agree(decoder(), task=task, builds=True)
     assert result.layers["output/end"].state == {"train": "templated", "search": "built"}[task]
+
+
+def test_losses_in_a_unit_are_dropped_in_evaluation(oracle):
+    assert "output/rec/prob/W" not in oracle.agree(decoder(), task="eval", builds=True).params
 
 
 def test_search_needs_a_length_limit(oracle):

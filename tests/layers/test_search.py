@@ -4,8 +4,6 @@ import pytest
 from support.oracle import config_text
 from support.recurrent import PLACES, decoder, decoder_reading, errors, layer, lint
 
-CANNOT_BUILD = {"kenlm": "it needs the KenLM library and a language model"}
-
 
 @pytest.mark.parametrize(
     ("task", "choice", "builds"),

@@ -2,15 +2,8 @@
 
 import pytest
 from support.axes import IMAGE, SEQUENCE, assert_builds, assert_fails, laid_out, linted, said, tags, text_of
+from support.coverage import CANNOT_BUILD
 
-CANNOT_BUILD = {
-    "alternating_real_to_complex": "RETURNN loses the static feature size and then rejects its own output",
-    "batch_median_pooling": "RETURNN asks for a tensor while it only infers the output",
-    "tile_features": "RETURNN indexes past the end of the input's shape",
-    "mask_based_gevbeamforming": "needs tfSi6Proc, which is not public",
-    "mask_based_mvdrbeamforming": "needs tfSi6Proc, which is not public",
-    "parametric_wiener_filter": "needs tfSi6Proc, which is not public",
-}
 SPECTRUM = {"dim": 4, "dtype": "complex64"}
 STFT = {"class": "stft", "frame_size": 6, "frame_shift": 2}
 MEL = {"class": "mel_filterbank", "fft_size": 6, "nr_of_filters": 3}

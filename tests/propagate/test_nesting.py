@@ -33,6 +33,17 @@ GOOD = {
         "output": subnet("data", {"aux": {"class": "softmax", "from": "data", "loss": "ce"}, "output": copy("data")})
     },
     "scoped": {"output": subnet("data", {"output": linear("data", name_scope="")}, name_scope="block")},
+    "branch of a scoped cond": {
+        "flag": {"class": "train_flag"},
+        "output": {
+            "class": "cond",
+            "from": [],
+            "condition": "flag",
+            "true_layer": subnet([], {"output": linear("base:data")}),
+            "false_layer": subnet([], {"output": linear("base:data")}, name_scope="other"),
+            "name_scope": "",
+        },
+    },
     "awkward names": {"a-b:c": linear("data"), "_d": linear("a-b:c"), "output": copy("_d")},
     "extra net": {
         "a": linear("data"),
@@ -66,6 +77,7 @@ BAD = {
     "no such path": ({"s": subnet("data", {"output": copy("data")}), "output": copy("s/a")}, "NL105", "output"),
     "base at the top": ({"output": copy("base:data")}, "NL105", "output"),
     "prev at the top": ({"a": copy("data"), "output": copy("prev:a")}, "NL105", "output"),
+    "scope that is no name": ({"output": linear("data", name_scope=1.5)}, "NL104", "output"),
     "cycle": ({"a": copy("c"), "b": copy("a"), "c": copy("b"), "output": copy("c")}, "NL107", "a"),
     "scope clash": (
         {"a": linear("data", name_scope="w"), "output": linear("a", name_scope="w")},

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, Phase, given, seed, settings, strategies
 from support.random_networks import Grower
 
 COUNT = int(os.environ.get("NETLINT_RANDOM_NETWORKS", "150"))
-RUN_TIME_ERRORS = ()
+RUN_TIME_ERRORS = ("NL401", "NL404")
 
 
 def test_verdict_shapes_and_parameters(oracle):

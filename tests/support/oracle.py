@@ -87,6 +87,7 @@ class Oracle:
         self._socket_path = os.environ.get("NETLINT_ORACLE_SOCKET")
         self._server = None
         self._folder = None
+        self.classes_compared = set()
 
     def build(self, config_text, task="train", **job):
         """What RETURNN makes of a config, as a `Built`. `job` takes `epoch`, `compile_ops` and `cluster`."""
@@ -118,6 +119,8 @@ class Oracle:
         if left := [str(found) for found in disagreements if not is_excused(found, as_names(unknown))]:
             more = [f"and {len(left) - DISAGREEMENTS_SHOWN} more"] if len(left) > DISAGREEMENTS_SHOWN else []
             raise AssertionError("\n".join([*left[:DISAGREEMENTS_SHOWN], *more, "", text]))
+        if built.builds:
+            self.classes_compared.update(row.layer_class for row in result.layers.values() if row.state == "built")
         return result
 
     def request(self, job):

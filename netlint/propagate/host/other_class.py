@@ -38,7 +38,7 @@ def infer(trace: Trace, python_class: str, arguments: Mapping[str, Any]) -> Data
             options[key] = by_name(value) if isinstance(value, LayerView) else lifted(trace, value)
     frame = InlineFrame(owner, None, ctx.loop)
     frame.template = True
-    scope, name = InlineScope(owner, frame, "", given), arguments.get("name")
+    scope, name = InlineScope(owner, frame, given), arguments.get("name")
     node = Node(scope, name if isinstance(name, str) else owner.name, owner.path, options, owner.name_span)
     ctx._run.resolve(node)
     if node.outcome is None or node.outcome.failure:
