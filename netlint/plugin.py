@@ -5,10 +5,10 @@ entry point or named in the `plugins` setting. See docs/plugins.md.
 """
 
 from netlint.model.axes import describe_axis, find_axes
-from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, HostObject
+from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.dims import BATCH, SINGLE_STEP, Dim
 from netlint.model.faults import Fault, OptionPath, Undecidable
-from netlint.model.matching import Leniency, distinct_dims, map_axes
+from netlint.model.matching import distinct_dims, map_axes
 from netlint.model.shapes import ParameterAxis
 from netlint.model.table import unit_names
 from netlint.model.tensor import OpaqueTensor, TensorType
@@ -24,11 +24,9 @@ __all__ = [
     "ConfigFunction",
     "Context",
     "Dim",
-    "ExternalCall",
     "Fault",
     "HostObject",
     "Layer",
-    "Leniency",
     "LoopPlace",
     "Nested",
     "NumpyInt",

@@ -6,6 +6,7 @@ RETURNN's few simplifications make them so, which is why no more than those are 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from netlint.model import dims
@@ -95,8 +96,10 @@ def _without(dim: Dim, operator: Operator, part: Dim, *, left: bool) -> Dim | No
 def _extend(dim: Dim, other: Dim, *, at_end: bool) -> Dim:
     if _value(other) == 0:
         return dim
-    merged = _merge_into_sum(dim, other, at_end, _SUM_DEPTH)
-    return merged or (_term("add", dim, other) if at_end else _term("add", other, dim))
+    operands = (dim, other) if at_end else (other, dim)
+    return _remembered(
+        "add", *operands, lambda: _merge_into_sum(dim, other, at_end, _SUM_DEPTH) or _new("add", *operands)
+    )
 
 
 def _merge_into_sum(dim: Dim, other: Dim, at_end: bool, depth: int) -> Dim | None:
@@ -111,7 +114,8 @@ def _merge_into_sum(dim: Dim, other: Dim, at_end: bool, depth: int) -> Dim | Non
         return None
     if _value(merged) == 0:
         return rest
-    return _term("add", rest, merged) if at_end else _term("add", merged, rest)
+    # RETURNN makes a new tag here, so for a tag of the user's, `t + 1 + 1` is not `t + 2`.
+    return _new("add", rest, merged) if at_end else _new("add", merged, rest)
 
 
 def _merge_like_terms(a: Dim, b: Dim) -> Dim | None:
@@ -131,26 +135,36 @@ def _as_multiples(dim: Dim) -> list[tuple[Dim | int, Dim]]:
 
 
 def _term(operator: Operator, left: Dim, right: Dim) -> Dim:
-    """The one tag for this term. It is remembered on an operand, so that the same arithmetic gives it again."""
+    return _remembered(operator, left, right, lambda: _new(operator, left, right))
+
+
+def _remembered(operator: Operator, left: Dim, right: Dim, make: Callable[[], Dim]) -> Dim:
+    """The result is kept on an operand, so that the same arithmetic gives the same tag again."""
+    owner = (right if left.operator == "constant" or left.is_batch else left).root
+    if owner.is_batch:
+        return make()
+    key = (operator, _key(left, owner), _key(right, owner))
+    if not owner._derivations or key not in owner._derivations:
+        result = make()
+        owner._derivations = owner._derivations or {}
+        owner._derivations[key] = (result, left, right)  # The key holds ids, so the operands must live on.
+    remembered: Dim = owner._derivations[key][0]
+    return remembered
+
+
+def _new(operator: Operator, left: Dim, right: Dim) -> Dim:
     kinds = (left.kind, right.kind)
     kind: DimKind = "feature" if "feature" in kinds and "batch" not in kinds else "spatial"
     size = _compute(operator, left.size_or_unknown, right.size_or_unknown)
     if left.operator == right.operator == "constant":
         assert isinstance(size, int)
         return _tag(size, kind)
-    owner = (right if left.operator == "constant" or left.is_batch else left).root
-    key = (operator, *(_key(operand, owner) for operand in (left, right)))
-    known = owner._derivations.get(key) if owner._derivations else None
-    if known:
-        return known
     name = _SIGNS.get(operator, "/").join(map(_operand_name, (left, right)))
     if len(name) > _LONGEST_NAME:
         name = f"{name[:40]}...{_digest(name)}"
     base = _representative(left, right)
     dim = dims.Dim(f"⌈{name}⌉" if "ceil" in operator else name, size, kind, generated=base.generated, base=base)
     dim.operator, dim.operands = operator, (left, right)
-    if not owner.is_batch:
-        owner._derivations = {**(owner._derivations or {}), key: dim}
     return dim
 
 

@@ -58,7 +58,7 @@ class Dim:
         self.placeholder = False
         """A bare `None` in a declared shape. It stands for whichever dynamic axis fits."""
         self._same: Dim | None = None
-        self._derivations: dict[Any, Dim] | None = None
+        self._derivations: dict[Any, tuple[Dim, Dim, Dim]] | None = None
 
     @property
     def root(self) -> Dim:

@@ -140,7 +140,7 @@ def _without_repeats(remarks: list[Remark]) -> list[Remark]:
         if remark.severity == "error" and remark.code != "NL110":
             causes = {pointer.layer for pointer in remark.pointers} - {None} if remark.code.startswith("NL2") else set()
             # A dict that several layers share, or a loop that makes many, holds the mistake once.
-            place = (remark.code, id(remark.span), remark.message.partition(" ")[2]) if remark.span else object()
+            place = (remark.code, remark.span.locate(), remark.message.partition(" ")[2]) if remark.span else object()
             if causes & blamed or place in places:
                 continue
             blamed |= causes

@@ -83,10 +83,6 @@ class Options:
             raise Fault("NL103", f"lacks the option {_label(at)!r}")
         return default
 
-    def lift(self, value: Any) -> Any:
-        """Any value of the config, as `option` would give it."""
-        return self._run.lifter.lift(value)
-
     def setting(self, name: str, default: Any = None) -> Any:
         """A top-level setting of the config."""
         return self._run.lifter.lift(self._run.scenario.settings.get(name, default))

@@ -1,4 +1,4 @@
-"""What release 1.20210921.223001 builds and today's does not. That release needs TensorFlow 2.3, so it is not run here."""
+"""What release 1.20210921.223001 builds and the newest does not. The old one needs TF 2.3, so it is not run here."""
 
 import pytest
 from support.oracle import config_text

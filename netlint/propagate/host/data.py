@@ -23,7 +23,7 @@ _INERT = ("name", "vocab", "beam", "batch", "beam_size", "available_for_inferenc
 def lifted(trace: Trace, value: Any, depth: int = 2) -> Any:
     """A value of the config, with our own tags for those that it holds."""
     if isinstance(value, (DimView, DeclaredDim)):
-        return value.dim if isinstance(value, DimView) else trace.ctx.lift(value)
+        return value.dim if isinstance(value, DimView) else trace.ctx._run.lifter.lift(value)
     if not depth or doubt_of(value) or not isinstance(value, (list, tuple, dict)):
         return value
     if isinstance(value, dict):
@@ -195,14 +195,16 @@ class DataView(View):
         elif name == "size_placeholder":
             self.set_lengths(value)
         elif name in ("dim", "sparse", "shape", "batch_dim_axis"):
-            self._redeclare(name, self._trace.ctx.lift(value))
+            self._redeclare(name, self._trace.ctx._run.lifter.lift(value))
         else:
             raise Undecidable(f"its code sets {name}")
 
     def _redeclare(self, name: str, value: Any) -> None:
         """These follow from the dim tags today. Older releases let sparse data have any `dim`."""
         ctx, tensor = self._trace.ctx, self.type
-        if ctx.lift(getattr(self, "attr_" + name)()) == (tuple(value) if isinstance(value, list) else value):
+        if ctx._run.lifter.lift(getattr(self, "attr_" + name)()) == (
+            tuple(value) if isinstance(value, list) else value
+        ):
             return
         if ctx.dialect.has("tensor_dim_is_read_only"):
             advice = "set sparse_dim, or use copy_template_replace_dim_tag or a new Data"

@@ -76,7 +76,7 @@ def _call_with_options(trace: Trace, at: str, function: ConfigFunction) -> Any:
 
 def call(ctx: Context, at: str) -> Any:
     """The result of a function of the layer's options."""
-    return ctx.lift(_call_with_options(_begin(ctx), at, ctx.option(at)))
+    return ctx._run.lifter.lift(_call_with_options(_begin(ctx), at, ctx.option(at)))
 
 
 def declared_by(ctx: Context, function: ConfigFunction) -> TensorType:
