@@ -146,6 +146,7 @@ class Context(Reader):
         if self._node.scope.frame.template or not (outcome.available or self.flags.eval):
             raise Inferred
         self._building = outcome.built = True
+        self._verify_fed()
         outputs.verify_declarations(self, output)
         if self._concatenated and outcome.input:
             concat.verify(self, outcome.input)

@@ -30,7 +30,8 @@ class StepFrame(Frame):
         super().__init__(run, owner, template=True)
         self._place = LoopPlace(axis, True)
         self.by_path: dict[str, Node] = {}
-        self.target_keys: set[str] = set()
+        self.targets: dict[str, bool] = {}
+        """The keys of the data used as targets, and whether the loop is sure to be fed each."""
         self._readers: defaultdict[Node, dict[Node, None]] = defaultdict(dict)
         self._stale: list[tuple[int, Node]] = []
         self._queued: set[Node] = set()
@@ -48,8 +49,8 @@ class StepFrame(Frame):
     def opened(self, scope: Scope, owner: Node) -> None:
         """Inside a unit, RETURNN takes from a subnetwork only what is read."""
 
-    def note_target(self, key: str, reader: Node) -> None:
-        self.target_keys.add(key)
+    def note_target(self, key: str, *, surely_fed: bool) -> None:
+        self.targets[key] = surely_fed or self.targets.get(key, False)
 
     def previous_step(self, reader: Node, node: Node) -> Layer | Node:
         if node.outcome is not None and node is not self._blind:

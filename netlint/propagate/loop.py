@@ -53,7 +53,9 @@ class UnitScope(Scope):
             )
         if key == "source" and layer.output.batch_axis is not None:
             return _one_step(layer._replace(output=layer.output.batch_major().time_major()), 0)
-        return _one_step(layer, axis)
+        return _one_step(
+            layer if key == "source" or self.frame.feeds(key) else layer._replace(facts={"unfed": key}), axis
+        )
 
     def counterpart(self, node: Node) -> Node | None:
         """The layer here that has the same path as one from another pass over the unit."""
@@ -92,6 +94,9 @@ class BuildFrame(Frame):
 
     def opened(self, scope: Scope, owner: Node) -> None:
         """Inside a unit, RETURNN takes from a subnetwork only what is read."""
+
+    def feeds(self, key: str) -> bool:
+        return key in self._steps.targets
 
     def stand_in(self, node: Node) -> Node | None:
         return self._steps.by_path.get(node.path) or self._step_scope.counterpart(node)
@@ -155,7 +160,8 @@ class Loop:
 
     def targets(self) -> list[TensorType]:
         """The data that its layers use as targets, over all steps, by the order of their keys."""
-        return [layer.output for key in sorted(self._steps.target_keys) if (layer := self._scope.whole(key))]
+        keys = sorted(key for key, surely_fed in self._steps.targets.items() if surely_fed)
+        return [layer.output for key in keys if (layer := self._scope.whole(key))]
 
     def report(self, name: str, fault: Fault) -> None:
         """An error in one of the unit's layers that shows only in the loop as a whole."""
@@ -194,7 +200,11 @@ class Loop:
         for node in delayed:
             if node in twins:
                 self._initial_output(node)
-        self._offer(frame, twins)
+        collected = {x for twin in twins.values() if frame.where(twin) == "after" for x, _ in _reads(twin)}
+        for node, twin in twins.items():
+            if frame.where(twin) == "inside" and (node in delayed or twin in collected or twin is scope.node("output")):
+                self._check_carried(node, twin)
+        self._offer(frame, twins, collected)
         output = scope.node("output")
         return output.as_layer() if output and output.done and frame.where(output) != "inside" else None
 
@@ -219,10 +229,17 @@ class Loop:
             axis = new_context(node, None).sized(output.feature_dim, "features")
             self._outcome.requests.append(Request(f"{node.outcome.prefix}init_{node.name}_var", (axis,), output.dtype))
 
-    def _offer(self, frame: BuildFrame, twins: dict[Node, Node]) -> None:
+    def _check_carried(self, inferred: Node, built: Node) -> None:
+        """The loop makes room for a layer by what was inferred for it, which a declaration may have decided."""
+        types = [node.outcome.output for node in (inferred, built) if node.outcome and node.outcome.output.known]
+        sizes = [sorted(str(dim.size_or_unknown) for dim in tensor.dims) for tensor in types]
+        declares = inferred.option("n_out") is not None or inferred.option("out_type") is not None
+        if declares and len(types) == 2 and sizes[0] != sizes[1] and "?" not in sizes[0] + sizes[1]:
+            at = "n_out" if inferred.option("n_out") is not None else "out_type"
+            self._report(inferred, Fault("NL203", f"declares {types[0]} to its loop, but gives {types[1]}", at=at))
+
+    def _offer(self, frame: BuildFrame, twins: dict[Node, Node], collected: set[Node]) -> None:
         """From outside, a layer can be read if it is outside the loop, or if its steps are collected."""
-        outside = [twin for twin in twins.values() if frame.where(twin) == "after"]
-        collected = {source for twin in outside for source, _ in _reads(twin)}
         start, offers = len(self._scope.path), self._outcome.sub_outputs
         for name in self._scope.names():
             offers[name] = 'the unit does not compute it: mark it with "is_output_layer": True'

@@ -42,6 +42,15 @@ class Reader(Options):
         self._sources = layers
         self._outcome.available = all(source.available for source in layers)
 
+    def _verify_fed(self) -> None:
+        """A loop gets the steps of its source and its targets. Of other data, it has only the type."""
+        for index, source in enumerate(self._sources or ()):
+            if source.layer_class == "source" and (key := source.facts.get("unfed")):
+                at: OptionPath = ("from", index) if isinstance(self.raw("from"), (list, tuple)) else "from"
+                message = f"reads the data {key!r} inside the loop, which is fed only its source and its targets"
+                advice = f'read "data:source" for a step of the source, or "base:data:{key}" for the whole sequence'
+                raise Fault("NL105", message, at=at, help=advice)
+
     def layer(self, at: OptionPath, default: Any = REQUIRED) -> Any:
         """The `Layer` that an option names, or `default` if it is absent or None."""
         name = self.option(at, REQUIRED if default is REQUIRED else None)
@@ -109,8 +118,7 @@ class Reader(Options):
         try:
             return self._fetch(lookup.locate(self._node, name), at)
         except NotFound:
-            if self.flags.train or not self.flags.search:
-                self._node.scope.frame.note_target(name, self._node)
+            self._node.scope.frame.note_target(name, surely_fed=self.flags.train or not self.flags.search)
         return self._data(name, at, "NL106")
 
     def _target_names(self) -> list[Any]:

@@ -64,10 +64,14 @@ class Frame:
         """How this frame's layers see an output from outside it."""
         return layer
 
-    def note_target(self, key: str, reader: Node) -> None:
-        """Told of data that a layer uses as its target."""
+    def note_target(self, key: str, *, surely_fed: bool) -> None:
+        """Told of data that a layer uses as its target. In search, RETURNN may want only its type."""
         if self.owner:
-            self.owner.scope.frame.note_target(key, self.owner)
+            self.owner.scope.frame.note_target(key, surely_fed=surely_fed)
+
+    def feeds(self, key: str) -> bool:
+        """Whether layers inside the loop may get the values of this data, and not just its type."""
+        return True
 
     def stand_in(self, node: Node) -> Node | None:
         """For a layer of a unit being built, the node that infers one step of it."""

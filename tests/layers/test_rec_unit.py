@@ -107,6 +107,13 @@ GOOD = {
             }
         )
     },
+    "a target's steps in the loop": decoder(
+        {
+            "state": linear("data:classes", 7),
+            "prob": {"class": "softmax", "from": ["state", "prev:prob"], "target": "classes", "loss": "ce"},
+        }
+    ),
+    "data outside the loop": {"output": rec({"a": linear("data"), "output": linear(["a", "prev:output"])})},
     "named scope": {"output": rec(RECURRENT, name_scope="loop")},
     "reuse_params stops at the unit": {"a": rec(RECURRENT), "output": rec(RECURRENT, reuse_params="a")},
     "fault in an unused layer": {"output": rec({**RECURRENT, "spare": linear("nowhere")})},
@@ -146,6 +153,16 @@ BAD = {
         },
         "NL111",
         "output",
+    ),
+    "data in place of data:source": (
+        {"output": rec({"output": linear(["data", "prev:output"])})},
+        "NL105",
+        "output/output",
+    ),
+    "declared otherwise": (
+        {"output": rec({"a": linear(["data:source", "prev:output"]), "output": copy("a", n_out=5)})},
+        "NL203",
+        "output/output",
     ),
     "wrong n_out": ({"output": rec(RECURRENT, n_out=5)}, "NL203", "output"),
     "typo inside a cycle": (
