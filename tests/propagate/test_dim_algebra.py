@@ -8,10 +8,14 @@ from returnn.tensor import Dim as RealDim
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
 
-TERMS = [
-    term.strip()
-    for term in ["\n    t ", " u ", " a ", " b ", " t + 2 ", " 2 + t ", " t + 1 + 1 ", " 1 + t + 1 ", " (1 + t + 1) - 1 ", " left(1 + t + 1, 1) - 1 ", "\n    left(2 + t, 1) - 1 ", " t + 2 - 2 ", " t - 2 + 2 ", " a + b ", " b + a ", " a + a ", " 2 * a ", " a * 2 ", " a + a + a ", " 3 * a ", "\n    a + b + b ", " a + 2 * b ", " a + b - b ", " a * b ", " b * a ", " a * b * 2 ", " a * (b * 2) ", " a * b // b ", " 2 * (3 * a) ", "\n    6 * a ", " t // 2 // 3 ", " t // 6 ", " up(up(t, 2), 3) ", " up(t, 6) ", " up(t * 2, 2) ", " t * 2 // 2 ", " t // 2 * 2 ", " t + u\n    ", " t + u - u ", " t + t ", " 2 * t ", " t * 1 ", " t + 0 ", " up(a, 4)\n    "]
-]
+WRITTEN = """
+t | u | a | b | t + 2 | 2 + t | t + 1 + 1 | 1 + t + 1 | (1 + t + 1) - 1 | left(1 + t + 1, 1) - 1 |
+left(2 + t, 1) - 1 | t + 2 - 2 | t - 2 + 2 | a + b | b + a | a + a | 2 * a | a * 2 | a + a + a | 3 * a |
+a + b + b | a + 2 * b | a + b - b | a * b | b * a | a * b * 2 | a * (b * 2) | a * b // b | 2 * (3 * a) | 6 * a |
+t // 2 // 3 | t // 6 | up(up(t, 2), 3) | up(t, 6) | up(t * 2, 2) | t * 2 // 2 | t // 2 * 2 | t + u | t + u - u |
+t + t | 2 * t | t * 1 | t + 0 | up(a, 4)
+"""
+TERMS = [term.strip() for term in WRITTEN.split("|")]
 
 
 def evaluate(make, up):
