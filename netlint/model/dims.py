@@ -106,7 +106,7 @@ class Dim:
         if root._size is not None or root.is_batch:
             return ()
         if root.operator:
-            parts = [operand.varies_over for operand in root.operands]
+            parts = [dim.varies_over for dim in root.ancestors(terms_only=True) if not dim.operator]
             return None if None in parts else tuple(dict.fromkeys(dim for part in parts for dim in part or ()))
         return (BATCH,) if isinstance(root._varies_over, str) else root._varies_over
 
@@ -117,7 +117,8 @@ class Dim:
     def alias(self, *, origin: Origin | None = None, kind: DimKind | None = None, match_priority: int = 0) -> Dim:
         """An equal tag with its own origin, kind or match priority."""
         twin = Dim(self._name, self._size, kind or self.kind, generated=self.generated, origin=origin or self.origin)
-        twin._same = self
+        # An alias of an alias skips it, or a deep stack of equal layers would make a long chain.
+        twin._same = self._same if self._same is not None and self._same._name == self._name else self
         twin.match_priority = match_priority
         return twin
 
@@ -144,12 +145,12 @@ class Dim:
         if merged._derivations:
             kept._derivations = {**merged._derivations, **(kept._derivations or {})}
 
-    def ancestors(self) -> Iterator[Dim]:
+    def ancestors(self, *, terms_only: bool = False) -> Iterator[Dim]:
         """The representatives of all tags that it derives from."""
         seen, todo = {id(self.root)}, [self.root]
         while todo:
             dim = todo.pop()
-            for parent in dim.operands or ([dim.base] if dim.base else []):
+            for parent in dim.operands or ([dim.base] if dim.base and not terms_only else []):
                 if id(parent.root) not in seen:
                     seen.add(id(parent.root))
                     todo.append(parent.root)

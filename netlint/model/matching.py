@@ -33,7 +33,13 @@ class Leniency(NamedTuple):
     """Axes of one size (or both dynamic) match if they derive from one tag."""
 
     def match(self, a: Dim, b: Dim) -> bool:
-        if a == b or (self.derived and _earliest_of_its_size(a) is _earliest_of_its_size(b)):
+        if a == b:
+            return True
+        if (
+            self.derived
+            and a.size_or_unknown == b.size_or_unknown
+            and (_earliest_of_its_size(a) is _earliest_of_its_size(b))
+        ):
             return True
         if self.any_features and a.kind == b.kind == "feature":
             return True

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from netlint.model.values import doubt_of
+from netlint.model.values import doubt_of, span_of
 from netlint.propagate.collect import Entry, collect
 from netlint.propagate.driver import Driver
 from netlint.propagate.fixed_point import StepFrame
-from netlint.propagate.graph import Flags, Node, Run
+from netlint.propagate.graph import Flags, Node, Remark, Run
 from netlint.propagate.inputs import read_inputs
+from netlint.propagate.limits import LimitReached
 from netlint.propagate.network import Network
 from netlint.propagate.registry import load_registry
 from netlint.propagate.scope import Frame, RootScope, Scope
@@ -24,10 +25,20 @@ def propagate(scenario: Scenario, plugins: tuple[str, ...] = (), comments: Comme
     if not isinstance(scenario.network, dict):
         return Network(unchecked="the network is not a dict")
     run = Driver(scenario, load_registry(tuple(plugins)), comments or Comments())
-    frame = Frame(run)
+    try:
+        return _propagate(run)
+    except LimitReached as limit:
+        return Network(unchecked=str(limit))
+
+
+def _propagate(run: Run) -> Network:
+    scenario, frame = run.scenario, Frame(run)
     inputs = read_inputs(run)
     root = RootScope(scenario.network, frame, _flags(scenario), inputs)
     frame.pending.extend(root.roots())
+    if not (frame.pending or run.incomplete):
+        message = 'the network has no "output" layer and no loss, so RETURNN builds none of it'
+        run.remarks.append(Remark("NL109", "warning", message, span_of(scenario.network), None))
     run.drain(frame)
     run.reaching = False
     network = collect(run, root, list(_entries(run, root, None, in_rec=False)))

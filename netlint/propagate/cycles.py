@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from netlint.propagate.graph import Node, Pointer, Remark
+from netlint.propagate.scope import names_in_from
 
 _LONGEST = 14
 
@@ -14,9 +13,7 @@ def explain(stack: list[Node], target: Node) -> Remark:
     active = list(dict.fromkeys(node for node in reversed(stack) if node.active))[::-1]
     members = active[active.index(target) :]
     links = list(zip(members, [*members[1:], target], strict=True))
-    orders: dict[int, dict[str, int]] = {}
-    delayed = {name for scope in {node.scope for node in members} for name in _read_with_prev(scope.layers)}
-    suspects = sorted(links, key=lambda link: _suspicion(link[0], link[1], orders, delayed), reverse=True)
+    suspects = sorted(links, key=_suspicion, reverse=True)
     reader, read = suspects[0]
     start = members.index(reader)
     names = [repr(node.path) for node in (*members[start:], *members[: start + 1])]
@@ -36,25 +33,14 @@ def explain(stack: list[Node], target: Node) -> Remark:
     )
 
 
-def _names_in_from(options: Any) -> list[str]:
-    names = options.get("from") if isinstance(options, dict) else None
-    return [name for name in (names if isinstance(names, (list, tuple)) else [names]) if isinstance(name, str)]
-
-
-def _read_with_prev(layers: Any) -> list[str]:
-    return [name[5:] for options in layers.values() for name in _names_in_from(options) if name.startswith("prev:")]
-
-
-def _suspicion(reader: Node, read: Node, orders: dict[int, dict[str, int]], delayed: set[str]) -> tuple[int, int]:
+def _suspicion(link: tuple[Node, Node]) -> tuple[int, int]:
     """In a loop, a link that looks as if it lost its "prev:"; otherwise the one that reaches furthest down the dict."""
-    signs = 0
-    if reader.scope.frame.place(reader) is not None and reader.scope is read.scope:
-        signs += 2 * (read.name in delayed) + 2 * (read.option("initial_output") is not None)
-        signs += any(name.startswith("prev:") for name in _names_in_from(reader.options))
+    reader, read = link
+    scope, signs = reader.scope, 0
+    if scope is not read.scope:
+        return 0, 0
+    if scope.frame.place(reader) is not None:
+        signs += 2 * (read.name in scope.delayed) + 2 * (read.option("initial_output") is not None)
+        signs += any(name.startswith("prev:") for name in names_in_from(reader.options))
         signs += reader.option("unit") is not None
-    if reader.scope is not read.scope:
-        return signs, 0
-    if id(reader.scope) not in orders:
-        orders[id(reader.scope)] = {name: index for index, name in enumerate(reader.scope.names())}
-    order = orders[id(reader.scope)]
-    return signs, order.get(read.name, 0) - order.get(reader.name, 0)
+    return signs, scope.positions.get(read.name, 0) - scope.positions.get(reader.name, 0)

@@ -13,6 +13,7 @@ from netlint.model.shapes import Origin, ParameterAxis
 from netlint.model.spans import Span
 from netlint.model.tensor import OpaqueTensor, TensorType
 from netlint.model.values import value_span
+from netlint.propagate import limits
 from netlint.propagate.lifting import Lifter
 
 if TYPE_CHECKING:
@@ -148,6 +149,9 @@ class Node:
     )
 
     def __init__(self, scope: Scope, name: str, path: str, options: Any, name_span: Span | None) -> None:
+        scope.frame.run.layers += 1
+        if scope.frame.run.layers > limits.LAYERS:
+            raise limits.LimitReached(f"it has more layers than the limit of {limits.LAYERS:,}")
         self.scope = scope
         self.name = name
         self.path = path
@@ -200,7 +204,9 @@ class Run(ABC):
         self.registry = registry
         self.lifter = Lifter()
         self.stack: list[Node] = []
+        self.layers = 0
         self.finished = 0
+        self.suggestions = 0
         self.reaching = True
         """False once only the layers that RETURNN never gets to are left."""
         self.incomplete = False

@@ -9,6 +9,7 @@ from netlint.model.dims import BATCH, SINGLE_STEP, Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.shapes import Origin, Size
 from netlint.model.values import Unknown, doubt_of
+from netlint.propagate import limits
 
 _PLAIN = (str, int, float, bool, type(None))
 _DEEPEST = 50
@@ -19,10 +20,14 @@ class Lifter:
 
     def __init__(self) -> None:
         self._dims: dict[DeclaredDim, Dim] = {BATCH_DIM: BATCH, SINGLE_STEP_DIM: SINGLE_STEP}
+        self._items = 0
         self._open: set[DeclaredDim] = set()
 
     def lift(self, value: Any, depth: int = 0) -> Any:
         """The value with tags for its declared dims. Raises `Undecidable` if any part of it is unknown."""
+        self._items = self._items + 1 if depth else 0
+        if self._items > limits.OPTION_ITEMS:
+            raise Undecidable(f"an option holds more items than the limit of {limits.OPTION_ITEMS:,}")
         if type(value) in _PLAIN:
             return value
         if doubt := doubt_of(value):

@@ -8,6 +8,7 @@ from netlint.model.faults import Fault, Undecidable
 from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
 from netlint.model.values import doubt_of
+from netlint.propagate import limits
 from netlint.propagate.graph import UNKNOWN_OUTPUT, Layer, Node, Outcome, ReadKind, Waiting
 from netlint.propagate.scope import Frame, InlineScope, Scope
 
@@ -180,6 +181,9 @@ def suggest(fault: LookupFault) -> None:
     elif name in scope.data_keys():
         guess = f"data:{name}"
     else:
-        guess = did_you_mean(name, [*scope.names(), "data"])
+        scope.frame.run.suggestions += 1
+        guess = (
+            did_you_mean(name, [*scope.names(), "data"]) if scope.frame.run.suggestions <= limits.SUGGESTIONS else None
+        )
     if guess:
         fault.help, fault.correction = f"did you mean {guess!r}?", (name, guess)

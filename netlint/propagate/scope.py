@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from netlint.model.declared import DeclaredDim
 from netlint.model.dims import BATCH
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown, key_span, span_of
+from netlint.propagate import limits
 from netlint.propagate.graph import UNKNOWN_OUTPUT, Flags, Layer, LoopPlace, Node, ReadKind, Run
 
 EXTRA_NET = re.compile(r"(extra(?:\.[A-Za-z0-9_.()]+)?):")
@@ -26,6 +28,11 @@ def variable_scope_name(name: str) -> str:
 def is_set(value: Any) -> bool:
     """Whether an option is certainly true."""
     return not isinstance(value, Unknown) and (isinstance(value, DeclaredDim) or bool(value))
+
+
+def names_in_from(options: Any) -> list[str]:
+    names = options.get("from") if isinstance(options, dict) else None
+    return [name for name in (names if isinstance(names, (list, tuple)) else [names]) if isinstance(name, str)]
 
 
 class Frame:
@@ -87,6 +94,10 @@ class Scope:
     def __init__(
         self, layers: Mapping[Any, Any], frame: Frame, flags: Flags, parent: Scope | None, path: str, prefix: str
     ) -> None:
+        holder = frame.owner.scope if frame.owner else None
+        self.depth: int = 1 + max([0, *(scope.depth for scope in (parent, holder) if scope)])
+        if self.depth > limits.NESTING:
+            raise limits.LimitReached(f"its networks are nested deeper than the limit of {limits.NESTING} levels")
         self.layers = layers
         self.frame = frame
         self.flags = flags
@@ -102,6 +113,15 @@ class Scope:
 
     def names(self) -> list[str]:
         return [name for name in self.layers if isinstance(name, str) and not name.startswith("#")]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names())}
+
+    @cached_property
+    def delayed(self) -> set[str]:
+        """The layers that some "from" reads with "prev:"."""
+        return {name[5:] for options in self.layers.values() for name in names_in_from(options) if name[:5] == "prev:"}
 
     def node(self, name: str) -> Node | None:
         """The layer of this name, if the dict has it."""
