@@ -118,20 +118,30 @@ def _f_string_parts(vm: Machine, parts: Node, frame: Frame, is_raw: bool) -> Any
 
 
 def _elements(vm: Machine, node: Node, frame: Frame) -> tuple[list[Any], list[Span | None], Unknown | None]:
-    values, spans, doubt = [], [], None
+    values: list[Any] = []
+    spans: list[Span | None] = []
+    doubt = None
     for element in node.elements:
         value, span = traced(vm, element.value, frame)
         if type(element).__name__ != "StarredElement":
             values.append(value)
             spans.append(span)
             continue
-        try:
-            for item, place in containers.collect(vm, value):
-                values.append(item)
-                spans.append(place or span)
-        except Opaque as opaque:
-            doubt = Alias(opaque.unknown, [doubt, *vm.contents(opaque.unknown)])
+        doubt = _unpack(vm, value, span, values, spans, doubt)
     return values, spans, doubt
+
+
+def _unpack(
+    vm: Machine, starred: Any, span: Span | None, values: list[Any], spans: list[Span | None], doubt: Unknown | None
+) -> Unknown | None:
+    """Appends the items of `*starred`. Gives `doubt`, extended by whatever could not be unpacked."""
+    try:
+        for item, place in containers.collect(vm, starred):
+            values.append(item)
+            spans.append(place or span)
+    except Opaque as opaque:
+        return Alias(opaque.unknown, [doubt, *vm.contents(opaque.unknown)])
+    return doubt
 
 
 def _list(vm: Machine, node: Node, frame: Frame) -> Any:
@@ -223,12 +233,7 @@ def arguments(vm: Machine, nodes: Node, frame: Frame, span: Span, name: str | No
             kwargs = vm.new_dict(span) if kwargs is None else kwargs
             _add_keywords(vm, kwargs, argument, value, place, frame)
         elif argument.star:
-            try:
-                for item, at in containers.collect(vm, value):
-                    args.append(item)
-                    spans.append(at or place)
-            except Opaque as opaque:
-                more = Alias(opaque.unknown, [more, *vm.contents(opaque.unknown)])
+            more = _unpack(vm, value, place, args, spans, more)
         else:
             args.append(value)
             spans.append(place)
