@@ -3,6 +3,8 @@
 import pytest
 from support.evaluating import MAYBE, UNKNOWN, evaluate, result_of
 
+from netlint.source.read import parse_config
+
 U = UNKNOWN
 PRELUDE = "import os, sys, unread\nu = unread.flag()\n"
 
@@ -117,3 +119,9 @@ def test_only_unfamiliar_imports_count_as_unread():
 def test_a_star_import_of_unread_code_may_set_any_setting():
     assert "unread" in evaluate("from unread import *").open_ended.cause
     assert evaluate("from returnn.tf.util.data import *").open_ended is None
+
+
+def test_importing_netlint_for_its_guard_hides_nothing():
+    text = "#!rnn.py\nimport netlint\nnetwork = {'a': {}}\nnetlint.guard(config)\nnetlint.lint_network(network, {})\n"
+    config = parse_config("guarded.config", text).evaluate()
+    assert (config.unread_imports, config.values.doubt, config.values["network"].doubt) == ([], None, None)

@@ -61,7 +61,7 @@ _LIBRARIES = frozenset(
     (
         *("numpy", "scipy", "tensorflow", "tf_keras", "keras", "tensorflow_probability", "tensorflow_addons", "torch"),
         *("h5py", "librosa", "soundfile", "sentencepiece", "sklearn", "matplotlib", "pandas", "yaml", "six", "tree"),
-        *("horovod", "mpi4py", "theano", "cachemanager", "typing_extensions", "imp", "distutils"),
+        *("horovod", "mpi4py", "theano", "cachemanager", "typing_extensions", "imp", "distutils", "netlint"),
     )
 )
 _FRAMEWORKS = ("returnn_common", "sisyphus", "i6_core", "returnn_import")
