@@ -32,6 +32,8 @@ class ShapeComment(NamedTuple):
     def fits(self, shape: Shape) -> bool:
         """People leave axes out and give them in any order, so only the sizes that they state are compared."""
         stated = [re.fullmatch(r"(?:(\w*)[=:] ?|(\w)\()?(\d{1,18})\)?", axis) for axis in self.axes]
+        # A plain 1 is how people write a broadcast axis, which the tensor need not have. `F(1)` is meant as it stands.
+        stated = [axis for axis in stated if axis and (axis[2] or int(axis[3]) != 1)]
         actual = [*shape.sizes, shape.sparse_dim]
         if "?" in actual:
             return True
