@@ -57,8 +57,8 @@ def lint(
     if not isinstance(jobs, int) or jobs < 0:
         raise InputError(f"jobs: expected a whole number, not {jobs!r}")
     options = checked_options(load, task, epoch, device, returnn_version, behavior_version, overrides, env)
-    selected = None if select is None else _selectors(select, "select")
-    ignored = _selectors(ignore, "ignore")
+    selected = None if select is None else selectors(select, "select")
+    ignored = selectors(ignore, "ignore")
     finder = SettingsFinder(settings)
     baselines = _Baselines(baseline)
 
@@ -129,7 +129,7 @@ def _text_pairs(pairs: Pairs) -> tuple[tuple[str, str], ...]:
     return tuple((str(key), str(value)) for key, value in (pairs.items() if isinstance(pairs, Mapping) else pairs))
 
 
-def _selectors(words: str | Iterable[str], where: str) -> tuple[str, ...]:
+def selectors(words: str | Iterable[str], where: str) -> tuple[str, ...]:
     text = words if isinstance(words, str) else " ".join(words)
     return checked_selectors(tuple(text.replace(",", " ").split()), where)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from netlint.files import write_atomically
 from netlint.model.findings import InputError
 from netlint.model.result import ConfigResult
+from netlint.settings import Selection
 
 FORMAT_VERSION = 1
 
@@ -45,8 +46,8 @@ class Baseline:
         result.findings = [finding for position, finding in enumerate(result.findings) if position not in hidden]
         return len(hidden)
 
-    def accept(self, results: list[ConfigResult]) -> None:
-        """Write these configs' errors and warnings to the file. Other configs that still exist keep their entries."""
+    def accept(self, results: list[ConfigResult], codes: Selection) -> None:
+        """Write these configs' errors and warnings. Entries of other `codes`, or of other existing configs, stay."""
         accepted = {
             name: entries
             for name, entries in self._accepted.items()
@@ -55,7 +56,9 @@ class Baseline:
         for result in results:
             if not result.problems:
                 entries = [_Entry(f.layer, f.code, f.severity) for f in result.findings if f.severity != "note"]
-                accepted[self._name(result.config)] = Counter(entries)
+                name = self._name(result.config)
+                entries += [entry for entry in accepted.get(name, Counter()).elements() if entry.code not in codes]
+                accepted[name] = Counter(entries)
         configs = {
             name: [{**entry._asdict(), "count": entries[entry]} for entry in sorted(entries, key=str)]
             for name, entries in sorted(accepted.items())

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import argparse
 
-from netlint.api import lint
+from netlint.api import lint, selectors
 from netlint.cli.arguments import add_file_options, add_network_options, lint_arguments
 from netlint.cli.output import add_color_option, complain, style_for
 from netlint.model.findings import InputError
 from netlint.report.report import Report
+from netlint.settings import Selection
 
 FORMATS = ("text", "concise", "json", "github", "sarif", "junit")
 
@@ -57,6 +58,8 @@ def _report(args: argparse.Namespace) -> int:
         if args.format in ("text", "concise"):
             raise
         report = Report(run_problems=[str(error)])  # whoever reads a machine format gets a document in any case
+    if args.fix:
+        report.fixes_tried = "all" if args.unsafe_fixes else "safe"
     for problem in report.problems:
         complain(problem)
     print(render(report, args))
@@ -73,7 +76,8 @@ def _write_baseline(args: argparse.Namespace) -> Report:
 
     baseline = Baseline(args.write_baseline, may_be_new=True)
     report = lint_as_asked(args, baseline=False)
-    baseline.accept(report.results)
+    asked = Selection(args.select and selectors(args.select, "select"), (), selectors(args.ignore, "ignore"))
+    baseline.accept(report.results, asked)
     for result in report.results:
         report.baselined += baseline.hide_accepted(result)
     return report

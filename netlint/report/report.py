@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from typing import Literal
 
 from netlint.model.findings import Finding, did_you_mean
 from netlint.model.result import ConfigResult
@@ -22,6 +23,8 @@ class Report:
     suppressed: int = 0
     baselined: int = 0
     strict: bool = False
+    fixes_tried: Literal["safe", "all"] | None = None
+    """The fixes that were made before this run. Any of that kind still on offer did not work."""
 
     @property
     def findings(self) -> list[Finding]:

@@ -9,6 +9,7 @@ from support.command_line import BROKEN, CLEAN, DOUBTFUL, above, cli, codes, wri
 from netlint.baseline import Baseline
 from netlint.model.findings import Finding
 from netlint.model.result import ConfigResult
+from netlint.settings import Selection
 
 EXTRA = 'network["extra"] = {"class": "cpoy", "from": "data", "is_output_layer": True}\n'
 
@@ -53,7 +54,7 @@ def test_more_or_worse_is_new(accepted, now, left):
     def result(severities):
         return ConfigResult("a.config", [Finding("NL101", severity, "", layer="x") for severity in severities])
 
-    Baseline("known.json", may_be_new=True).accept([result(accepted)])
+    Baseline("known.json", may_be_new=True).accept([result(accepted)], Selection(None, (), ()))
     later = result(now)
     assert Baseline("known.json").hide_accepted(later) == len(now) - len(left)
     assert [finding.severity for finding in later.findings] == left
@@ -91,3 +92,11 @@ def test_a_missing_baseline_or_folder():
     write({"a.config": BROKEN})
     assert "--write-baseline makes one" in cli("--baseline", "known.json").err
     assert "cannot write the baseline" in cli("--write-baseline", "absent/known.json").err
+
+
+@pytest.mark.parametrize("narrowed", [("--select", "NL3"), ("--ignore", "NL101")])
+def test_writing_for_some_codes_keeps_the_others(narrowed):
+    write({"net.config": BROKEN})
+    cli("net.config", "--write-baseline", "known.json")
+    cli("net.config", "--write-baseline", "known.json", *narrowed)
+    assert codes("net.config", "--baseline", "known.json") == {"net.config": []}
