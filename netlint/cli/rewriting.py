@@ -13,6 +13,7 @@ from netlint.cli.output import complain
 from netlint.files import read_small_file, write_atomically
 from netlint.model.findings import InputError
 from netlint.model.result import ConfigResult
+from netlint.report.fixable import fixable
 from netlint.report.style import line_start, printable
 from netlint.source.text import read_bytes
 
@@ -61,6 +62,8 @@ def fix_files(args: argparse.Namespace, paths: list[str], keywords: dict[str, An
             complain(f"{result.config}: cannot be fixed: {error}" if isinstance(error, NotEditable) else str(error))
             failed = True
     tell(f"{total} finding{'s' * (total != 1)} {'would be ' * args.diff}fixed.")
+    if total and args.behavior_version is not None and not args.diff:
+        tell(f"To finish the upgrade, set `behavior_version = {args.behavior_version}` yourself.")
     return total, failed
 
 
@@ -68,15 +71,14 @@ def _fix_file(args: argparse.Namespace, result: ConfigResult, keywords: dict[str
     from netlint.rewrite.fix import Fixed, fix
 
     path, piped = result.config, keywords["source"]
-    if piped is None and not any(finding.edits for finding in result.findings):
+    if piped is None and not fixable(result):
         return 0
     once = {**keywords, "jobs": 1, "cache": False, "progress": False}
     as_it_runs: dict[str, Any] = {**once, "behavior_version": None, "select": "NL", "ignore": (), "baseline": False}
     old = read_bytes(path) if piped is None else piped
     fixed = Fixed(old, 0)
-    if any(finding.edits for finding in result.findings):
+    if fixable(result):
         fixed = fix(
-            path,
             old,
             lambda content: lint(path, **{**once, "source": content}).results[0],
             lambda content: lint(path, **{**as_it_runs, "source": content}).results[0],

@@ -7,6 +7,7 @@ from collections import Counter
 from netlint.model.findings import Finding
 from netlint.model.result import ConfigResult
 from netlint.model.spans import Location
+from netlint.report.fixable import fixable, is_safe
 from netlint.report.report import Report, count_layers
 from netlint.report.style import PLAIN, SEVERITY_COLOURS, Style, line_start, printable, width
 
@@ -124,7 +125,17 @@ def render_summary(report: Report, style: Style = PLAIN, *, notes: bool = False)
     ]
     if any(hidden):
         sentences.append(f"Hidden: {', '.join(filter(None, hidden))}.")
-    return "\n".join([*lines, " ".join(sentences)])
+    return "\n".join([*lines, " ".join(sentences), *_fixes_on_offer(report)])
+
+
+def _fixes_on_offer(report: Report) -> list[str]:
+    offers = Counter(is_safe(finding) for result in report.results for finding in fixable(result))
+    safe = 0 if report.fixes_tried else offers[True]
+    unsafe = 0 if report.fixes_tried == "all" else offers[False]
+    parts = [f"{safe} with --fix"] if safe else []
+    if unsafe:
+        parts.append(f"{unsafe}{' more' if safe else ''} with --fix --unsafe-fixes")
+    return [f"Fixable: {', '.join(parts)}."] if parts else []
 
 
 def _is_stopped(result: ConfigResult) -> bool:

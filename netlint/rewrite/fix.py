@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from netlint.model.findings import Edit, Finding
+from netlint.model.findings import Edit
 from netlint.model.result import ConfigResult
+from netlint.report.fixable import fixable
 from netlint.rewrite.edits import Editor
 
 _MOST_ROUNDS = 10
@@ -22,12 +22,12 @@ class Fixed(NamedTuple):
     findings: int
 
 
-def fix(path: str, content: bytes, lint: Lint, lint_as_it_runs: Lint, *, unsafe: bool) -> Fixed:
+def fix(content: bytes, lint: Lint, lint_as_it_runs: Lint, *, unsafe: bool) -> Fixed:
     """`lint` gives the findings to fix; `lint_as_it_runs` previews no behavior version and hides nothing."""
     count = 0
     for _ in range(_MOST_ROUNDS):
         result = lint(content)
-        offered = _offered(path, result.findings)
+        offered = Counter(finding.edits for finding in fixable(result))
         doubtful = [edits for edits in offered if not all(edit.safe for edit in edits)]
         if not offered or (len(doubtful) == len(offered) and not unsafe):
             break
@@ -36,17 +36,8 @@ def fix(path: str, content: bytes, lint: Lint, lint_as_it_runs: Lint, *, unsafe:
         changed, applied = trial.editor.apply([edit for edits in chosen for edit in edits])
         if changed == content:
             break
-        content, count = changed, count + sum(set(edits) <= set(applied) for edits in chosen)
+        content, count = changed, count + sum(offered[edits] for edits in chosen if set(edits) <= set(applied))
     return Fixed(content, count)
-
-
-def _offered(path: str, findings: list[Finding]) -> list[Fix]:
-    """Those within the config itself. Where layers share a place and want different things of it, none is taken."""
-    own = os.path.abspath(path)
-    fixes = [x.edits for x in findings if x.edits and all(os.path.abspath(e.location.path) == own for e in x.edits)]
-    fixes = list(dict.fromkeys(fixes))
-    wishes = Counter((edit.location, edit.option) for edits in fixes for edit in edits)
-    return [edits for edits in fixes if all(wishes[edit.location, edit.option] == 1 for edit in edits)]
 
 
 class _Trial:
