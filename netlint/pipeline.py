@@ -16,6 +16,7 @@ from netlint.checks.reading import limits_reached, not_checked, refusal
 from netlint.checks.settings import check_settings
 from netlint.checks.shape_comments import MAY_HAVE_ANY, check_shape_comments
 from netlint.checks.stages import check_carry_over, check_stage_keys
+from netlint.files import read_small_file
 from netlint.model.callables import ConfigError
 from netlint.model.findings import Finding, InputError
 from netlint.model.options import Options
@@ -26,7 +27,7 @@ from netlint.model.values import Unknown, key_span, span_of
 from netlint.propagate.network import Network
 from netlint.scenario.faults import Refused, SettingError, Undecided
 from netlint.scenario.loading import LoadPlan, plan_loading
-from netlint.scenario.recognise import NETWORK_KEYS, Impression, impression_of, peek, why_not_a_config
+from netlint.scenario.recognise import MAX_PEEK, NETWORK_KEYS, TELLING_KEYS, Impression, impression_of, why_not_a_config
 from netlint.scenario.scenario import Scenario
 from netlint.scenario.select import (
     SEARCH,
@@ -43,12 +44,13 @@ from netlint.scenario.versions import release_of
 from netlint.source.comments import Comments
 from netlint.source.config import Config
 from netlint.source.syntax import FixedSpan
+from netlint.source.text import decode
 
 MAX_NETWORKS = 64
 """Distinct stages that are propagated for one config."""
 
 
-def analyse(path: str, options: Options, text: str | None = None) -> ConfigResult:
+def analyse(path: str, options: Options, text: str | bytes | None = None) -> ConfigResult:
     """All that netlint says about one file. `text` stands in for its content. Never raises for bad input."""
     analysis = Analysis(path, options)
     with analysis.contained():
@@ -60,7 +62,7 @@ def select_network(path: str, options: Options, text: str | None = None) -> tupl
     """The network of `options.epoch`, by default the final one. Raises `InputError` if there is none to be had."""
     analysis = Analysis(path, options)
     with analysis.contained():
-        if opened := analysis.open(text):
+        if opened := analysis.open(text, follow_scripts=True):
             selector = analysis.selector_for(opened[0])
             if selector:
                 analysis.select(selector.at(options.epoch or "last").scenario)
@@ -86,6 +88,7 @@ class Analysis:
         self._networks: dict[int, tuple[Scenario, Network]] = {}
         self._checked: set[int] = set()
         self._text = ""
+        self._is_python = True
         self._comments = Comments()
 
     @contextmanager
@@ -105,24 +108,24 @@ class Analysis:
                 "This is a fault in netlint, not in the config."
             )
 
-    def check_file(self, text: str | None) -> None:
+    def check_file(self, text: str | bytes | None) -> None:
         if opened := self.open(text, follow_scripts=True):
             self.check_config(*opened)
 
-    def open(self, text: str | None, *, follow_scripts: bool = False) -> tuple[Config, Evaluate] | None:
+    def open(self, text: str | bytes | None, *, follow_scripts: bool = False) -> tuple[Config, Evaluate] | None:
         """None if there is nothing more to do: the file is no config, or was a script."""
         path = self.result.config
         self.result.files_used.append(path)
         release_of(self.options)
-        seen = text if text is not None else peek(path)
-        impression = impression_of(path, seen) if seen is not None else Impression(for_rnn=True)
+        seen = read_small_file(path, MAX_PEEK) if text is None else text
+        impression = impression_of(path, decode(seen).text) if seen is not None else Impression(for_rnn=True)
         if impression.foreign:
             self.result.skipped = impression.foreign
             return None
         from netlint.source.read import parse_config
 
         parsed = parse_config(path, text)
-        self._text = parsed.text
+        self._text, self._is_python = parsed.text, parsed.format == "python"
         self._comments = Comments(path, parsed.text)
         if follow_scripts and impression.script:
             from netlint.script_steps import check_script
@@ -135,6 +138,12 @@ class Analysis:
             message = 'RETURNN reads this as Python only if its first line is like "#!rnn.py" or its name ends in .py'
             config.failure = ConfigError("SyntaxError", message, FixedSpan(self._top()))
         self.result.skipped = why_not_a_config(impression, config)
+        given = self.options.task or self.options.overrides
+        if given and not (self.result.skipped or impression.for_rnn or impression.names & TELLING_KEYS):
+            # Settings from the command line do not make a config of a file that has none.
+            alone = evaluator(parsed, replace(self.options, overrides=()))(None)
+            self.result.files_used += alone.files_used
+            self.result.skipped = why_not_a_config(impression, alone)
         if self.result.skipped:
             self.result.files_used += config.files_used
             return None
@@ -284,10 +293,13 @@ class Analysis:
             return
         if has_search_graph(training, search, epoch):
             self.check_network(search.at(epoch).scenario)
-            # Before training has saved anything, that search would find no model is no news.
             plan = plan_loading(config, SEARCH, self.options, self.store)
             if plan.main is not None:
                 self._check_loading(plan, search.at(plan.epoch).scenario)
+            elif any(plan.applies(preload) for preload in plan.preloads):
+                # Before training has saved anything, that search would find no model is no news.
+                plan.findings = [finding for finding in plan.findings if finding.code != "NL309"]
+                self._check_loading(plan, search.at(epoch).scenario)
 
     def _with_preview(self, scenario: Scenario, findings: list[Finding]) -> list[Finding]:
         from netlint.checks.upgrade import at_own_version, check_parameters_fit, mark_new
@@ -324,7 +336,9 @@ class Analysis:
 
     def _attached(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         for finding in findings:
-            yield replace(finding, config=self.result.config, location=finding.location or self._fallback(finding))
+            location = finding.location or self._fallback(finding)
+            edits = finding.edits if self._is_python else ()  # they hold Python source
+            yield replace(finding, config=self.result.config, location=location, edits=edits)
 
     def _fallback(self, finding: Finding) -> Location:
         """The finding's layer, else the network, else the top of the file."""

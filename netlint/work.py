@@ -24,11 +24,9 @@ class Outcome(NamedTuple):
 
 def perform(job: Job) -> Outcome:
     from netlint.pipeline import analyse
-    from netlint.source.text import decode, normalise
+    from netlint.source.text import decode
 
-    given = None
-    if job.source is not None:
-        given = decode(job.source) if isinstance(job.source, bytes) else normalise(job.source)
+    given = None if job.source is None else decode(job.source)
 
     def with_comments(paths: set[str]) -> dict[str, str]:
         texts = {
@@ -39,7 +37,7 @@ def perform(job: Job) -> Outcome:
 
     texts = with_comments({job.path})
     options = replace(job.options, locate_layers=True) if texts else job.options
-    result = analyse(job.path, options, given and "\ufeff" * given.has_byte_order_mark + given.text)
+    result = analyse(job.path, options, job.source)
     texts |= with_comments({finding.location.path for finding in result.findings if finding.location} - {job.path})
     if result.skipped or not texts:
         return Outcome(result)

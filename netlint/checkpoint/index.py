@@ -129,7 +129,7 @@ def _why_no_index(path: str, prefix: str) -> InputError:
     if os.path.isdir(path):
         inside = sorted(name for name in _listing(path) if name.endswith(".index"))
         example = f", such as {os.path.join(path, inside[-1].removesuffix('.index'))}" if inside else ""
-        return InputError(f"{path}: is a directory; name one checkpoint{example}")
+        return CheckpointAbsent(f"{path}: is a directory; name one checkpoint{example}")
     if path != prefix and os.path.exists(path):
         return InputError(f"{path}: its index, {prefix}.index, is missing")
     folder, name = os.path.split(prefix)

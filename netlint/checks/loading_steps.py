@@ -9,7 +9,7 @@ from typing import Any
 from netlint.checkpoint.matching import Match, Matching, Wanted, match_parameters
 from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint
 from netlint.checks.loading_preloads import selects_nothing, shadowed
-from netlint.model.findings import Finding
+from netlint.model.findings import Finding, Severity
 from netlint.model.shapes import Parameter, ParameterAxis
 from netlint.propagate.network import LayerResult, Network
 from netlint.scenario.loading import LoadPlan, ignores_missing_variables, not_compared, open_source
@@ -129,9 +129,11 @@ def _preload(loading: Loading, source: Source, plan: LoadPlan, network: Network)
         loading.findings.append(not_compared(source, source.doubt))
         loading.undecided |= names
         return
-    if source.options is not None and "filename" not in source.options:
-        message = f"{source.what} has no filename"
-        loading.findings.append(Finding("NL308", "error", message, locate(source.span), source.layer))
+    if source.options is not None and ("filename" not in source.options or source.path == ""):
+        # An empty name is a blank that someone has yet to fill in.
+        severity: Severity = "warning" if source.path == "" else "error"
+        message = f"{source.what} has {'an empty' if source.path == '' else 'no'} filename"
+        loading.findings.append(Finding("NL308", severity, message, locate(source.span), source.layer))
         loading.undecided |= names
         return
     checkpoint = open_source(source, plan.store, loading.findings)

@@ -17,17 +17,17 @@ from netlint.source.library.config_object import ConfigObject, as_setting
 from netlint.source.machine import Machine, Shared
 from netlint.source.objects import Frame, Instance, Namespace, Site
 from netlint.source.syntax import FixedSpan, Source
-from netlint.source.text import Decoded, check_size, decode, normalise, read_bytes, read_text
+from netlint.source.text import Decoded, check_size, decode, read_bytes, read_text
 
 __all__ = ["ParsedConfig", "compile_expression", "parse_config", "read_text"]
 
 
-def parse_config(path: str | os.PathLike[str], text: str | None = None) -> ParsedConfig:
+def parse_config(path: str | os.PathLike[str], text: str | bytes | None = None) -> ParsedConfig:
     """Parse the file, or `text` as if it stood there. Raises `InputError` if the file cannot be read."""
     path = os.fspath(path)
     if text is not None:
         check_size(path, len(text))
-    return ParsedConfig(path, decode(read_bytes(path)) if text is None else normalise(text))
+    return ParsedConfig(path, decode(read_bytes(path) if text is None else text))
 
 
 class ParsedConfig:

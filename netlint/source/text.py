@@ -52,8 +52,10 @@ def check_size(path: str, size: int) -> None:
         raise InputError(f"{path}: is larger than the file size limit of {limits.FILE_BYTES:,} bytes")
 
 
-def decode(data: bytes) -> Decoded:
+def decode(data: bytes | str) -> Decoded:
     """Decode as UTF-8, as RETURNN does; failing that, by the coding line or as Latin-1."""
+    if isinstance(data, str):
+        return normalise(data)
     for mark, encoding in _WIDE_MARKS:
         if data.startswith(mark):
             return normalise("\ufeff" + data.decode(encoding, "replace"))

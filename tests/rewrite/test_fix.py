@@ -138,3 +138,29 @@ def test_a_failed_write_loses_nothing(monkeypatch):
     done = cli("net.config", "--fix", "--unsafe-fixes", "--no-cache")
     assert (done.status, "net.config: cannot be written: No space" in done.err) == (2, True)
     assert (Path("net.config").read_text(), sorted(os.listdir())) == (TYPO, [".git", "net.config"])
+
+
+def test_the_summary_says_what_can_be_fixed():
+    unused_typo = 'network["spare"] = {"class": "linaer", "from": "data"}\n'
+    write({"net.config": HEADER + 'network = {"output": {"class": "copy"}}\n' + unused_typo})
+    assert cli("net.config").out.endswith("\nFixable: 1 with --fix --unsafe-fixes.\n")
+    upgrade = ("net.config", "--behavior-version", "1")
+    assert cli(*upgrade).out.endswith("\nFixable: 1 with --fix, 1 more with --fix --unsafe-fixes.\n")
+    done = cli(*upgrade, "--fix")
+    assert done.err == "1 finding fixed.\nTo finish the upgrade, set `behavior_version = 1` yourself.\n"
+    assert done.out.endswith("\nFixable: 1 with --fix --unsafe-fixes.\n")
+    assert "Fixable" not in cli(*upgrade, "--fix", "--unsafe-fixes").out
+
+
+def test_findings_that_share_an_edit_are_each_counted():
+    layers = 'def copy():\n    return {"class": "copy", "is_output_layer": True}\n'
+    write({"net.config": HEADER + layers + 'network = {"a": copy(), "output": copy()}\n'})
+    assert "Fixable: 2 with --fix." in cli("net.config", "--behavior-version", "1").out
+    assert cli("net.config", "--behavior-version", "1", "--fix").err.startswith("2 findings fixed.")
+
+
+def test_a_json_config_is_neither_offered_nor_given_python_edits():
+    text = '{"use_tensorflow": true, "extern_data": {"data": {"dim": 4}}, "network": {"output": {"class": "cpy"}}}'
+    assert fixed(text, "--unsafe-fixes") == text
+    done = cli("net.config")
+    assert ("NL101" in done.out, "Fixable" in done.out) == (True, False)

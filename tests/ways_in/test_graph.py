@@ -64,3 +64,14 @@ def test_without_graphviz_dot_works_and_pictures_say_how_to_get_it(monkeypatch):
     assert cli("graph", "net.config", "-o", "net.dot").status == 0
     assert Path("net.dot").read_text() == cli("graph", "net.config").out
     assert Path("net.dot").read_text().startswith("digraph {")
+
+
+def test_a_training_script_is_drawn():
+    script = (
+        "from returnn.config import Config\nfrom returnn.tf.engine import Engine\n"
+        'net = {"output": {"class": "linear", "from": "data", "n_out": 3}}\n'
+        'Engine(config=Config({"extern_data": {"data": {"dim": 4}}, "network": net})).init_train_from_config()\n'
+    )
+    write({"train.py": script})
+    done = cli("graph", "train.py")
+    assert (done.status, "output: [B,T,F(3)]" in done.out) == (0, True)
