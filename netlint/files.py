@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 
 
@@ -19,6 +20,8 @@ def read_small_file(path: str, most: int = 16 << 20) -> bytes | None:
 
 def write_atomically(path: str, content: bytes) -> None:
     """Replace the file (or the one it links to) in one step, keeping its permissions. Raises `OSError`."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError(errno.EINVAL, "it is not a regular file", path)
     path = os.path.realpath(path)
     folder, name = os.path.split(path)
     temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")

@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 from importlib import import_module
+from typing import NoReturn
 
 from netlint import __version__
 from netlint.cli.output import complain
 from netlint.model.findings import InputError, did_you_mean
+from netlint.report.style import printable
 
 COMMANDS = {
     "check": "lint configs (the default)",
@@ -21,6 +23,20 @@ COMMANDS = {
     "explain": "say what a code such as NL301 means",
 }
 """Each name is a module in this package."""
+_COMMANDS_ELSEWHERE = {"help": "--help", "version": "--version", "rule": "explain", "lint": "check"}
+_OPTIONS_ELSEWHERE = {
+    "--output-format": "--format",
+    "--config": "--settings",
+    "--isolated": "--no-settings",
+    "-V": "--version",
+}
+"""What other linters call these."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Without the usage, whose ten lines would bury the message."""
+        self.exit(2, f"{self.prog}: error: {printable(message)}\n`{self.prog} --help` lists the options.\n")
 
 
 def dispatch(argv: list[str]) -> int:
@@ -46,7 +62,7 @@ def _run(argv: list[str]) -> int:
     if not named and argv and argv[0].isalpha() and not os.path.lexists(argv[0]):
         _refuse_misspelt_command(argv[0])
     command = import_module(f"netlint.cli.{name}")
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog=f"netlint {name}" if named else "netlint",
         description=command.__doc__,
         epilog=None if named else _command_list(),
@@ -81,7 +97,8 @@ def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
     args, unknown = parser.parse_known_intermixed_args(rest)
     if unknown:
         word = next((word for word in unknown if word.startswith("-")), unknown[0]).partition("=")[0]
-        close = did_you_mean(word, parser._option_string_actions)
+        known = parser._option_string_actions
+        close = _OPTIONS_ELSEWHERE[word] if _OPTIONS_ELSEWHERE.get(word) in known else did_you_mean(word, known)
         parser.error(f"unknown argument {word!r}" + (f"; did you mean {close}?" if close else ""))
     if overrides and not hasattr(args, "overrides"):
         parser.error("this command takes no ++key value")
@@ -90,7 +107,7 @@ def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
 
 
 def _refuse_misspelt_command(word: str) -> None:
-    if close := did_you_mean(word, COMMANDS):
+    if close := _COMMANDS_ELSEWHERE.get(word) or did_you_mean(word, COMMANDS):
         raise InputError(f"{word}: no such file or command; did you mean `netlint {close}`?")
 
 

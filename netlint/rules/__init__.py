@@ -64,8 +64,8 @@ def no_such_code(word: str) -> str:
 
 
 def checked_selectors(words: tuple[str, ...], where: str) -> tuple[str, ...]:
-    """`words`, or an `InputError` that names `where` they were written."""
+    """The starts of codes that `words` stand for, or an `InputError` that names `where` they were written."""
     for word in words:
-        if not is_selector(word):
+        if word != "ALL" and not is_selector(word):
             raise InputError(f"{where}: {no_such_code(word)}")
-    return words
+    return tuple("" if word == "ALL" else word for word in words)
