@@ -15,7 +15,6 @@ from netlint.scenario.loading_preloads import Source
 from netlint.scenario.recognise import other_backend
 from netlint.scenario.scenario import Scenario
 from netlint.scenario.script import ScriptFollower, Start, Transfer
-from netlint.scenario.select import without_own_import
 from netlint.scenario.versions import release_of
 from netlint.source.config import Config
 from netlint.source.read import ParsedConfig
@@ -31,7 +30,7 @@ def check_script(analysis: Analysis, parsed: ParsedConfig) -> bool:
     starts = [step for step in follower.steps if isinstance(step, Start) and not other_backend(step.settings)]
     if not any(start.settings.keys() & {"network", "get_network"} for start in starts):
         return False
-    run = _Run(analysis, without_own_import(script))
+    run = _Run(analysis, script)
     for step in follower.steps:
         if isinstance(step, Transfer):
             run.transfer(step)

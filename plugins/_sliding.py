@@ -290,6 +290,21 @@ def check_input(ctx: Context, x: TensorType, layout: Layout, count: int, at: str
         _check_names(ctx, layout)
 
 
+def check_lengths(ctx: Context, x: TensorType, out: TensorType) -> None:
+    """Once other axes are merged into the batch, RETURNN cannot work out new sequence lengths."""
+    if (
+        x.known
+        and ctx.dialect.has("merged_batch_loses_lengths")
+        and (batch := x.dims[x.require_axis("batch")]).operands
+    ):
+        changed = [out.dims[axis] for axis in out.dynamic_axes if out.dims[axis] not in x.dims]
+        if changed and changed[0].varies_over:
+            message = "changes the length of a dynamic axis, which RETURNN cannot do after a merge into the batch"
+            raise Fault(
+                "NL407", message, dims=[batch], help='use "padding": "same" with no stride, or merge afterwards'
+            )
+
+
 def _check_names(ctx: Context, layout: Layout) -> None:
     """RETURNN looks the named axes up again after it has moved them."""
     for index, (name, dim) in enumerate(zip(ctx.option("in_spatial_dims"), layout.spatial, strict=False)):

@@ -43,6 +43,7 @@ def conv(ctx: Context) -> TensorType:
     if layout:
         x.require_axis("feature")
         sliding.check_input(ctx, x, layout, len(slides), "filter_size")
+        sliding.check_lengths(ctx, x, out)
     inputs = layout.channels if layout else _channels_of_opaque(ctx, x)
     assert inputs
     n_in, n_out = _channel_axes(ctx, inputs, channels, groups)

@@ -18,6 +18,10 @@ def source(ctx: Context) -> TensorType:
 
 @layer_rule("copy", "dropout")
 def copy(ctx: Context) -> TensorType:
-    if len(sources := ctx.sources()) == 1 and "last_steps" in sources[0].facts:
-        ctx.publish(last_steps=sources[0].facts["last_steps"])
+    if len(sources := ctx.sources()) == 1:
+        # RETURNN looks through copies for the layer behind them.
+        facts = {"computed_by": sources[0].layer_class, **sources[0].facts}
+        ctx.publish(**{name: facts[name] for name in ("last_steps", "length_of", "computed_by") if name in facts})
+    else:
+        ctx.publish(computed_by="concat")
     return build_copy(ctx)

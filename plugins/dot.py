@@ -8,6 +8,7 @@ from netlint.plugin import Context, Dim, Fault, TensorType, describe_axis, find_
 from netlint_plugins._axes import INDEX_DTYPES, checked, holds_integer
 
 _OLD_DEFAULTS = {"red1": -1, "red2": -2, "var1": -2, "var2": -1}
+_NEVER_MASKED = ("source", "linear", "conv", "pool", "combine", "rec", "dot", "split_dims", "concat")
 
 
 class _Side(NamedTuple):
@@ -53,7 +54,28 @@ def dot(ctx: Context) -> TensorType:
     _check_same(a.dims(a.shared), b.dims(list(pairs.values())), "pairs", a, b, "from")
     _check_same(a.dims(a.summed), b.dims(b.summed), "sums over", a, b, keys[0])
     _check_product(ctx, a, b)
+    if ctx.option("use_mask", True) and ctx.dialect.has("dot_masks_its_sources"):
+        _check_masking(ctx, a, b, keys[0])
     return out
+
+
+def _check_masking(ctx: Context, a: _Side, b: _Side, at: str) -> None:
+    """To sum over a dynamic axis, RETURNN zeroes the padding of one factor, unless it knows that to be zero."""
+    dynamic = [[dim for dim in side.dims(side.summed) if dim.is_dynamic] for side in (a, b)]
+    if not all(dynamic):
+        return
+    advice = 'set "use_mask": False'
+    if any(dim.is_batch for dim in dynamic[0]):
+        raise Fault("NL205", "sums over the batch, which it cannot mask", at=at, help=advice)
+    maskable = [
+        all(over in side.x.dims for dim in dims for over in dim.varies_over or ())
+        for side, dims in zip((a, b), dynamic, strict=True)
+    ]
+    second = ctx.sources()[1]
+    unmasked = second.facts.get("computed_by", second.layer_class) in _NEVER_MASKED
+    if not maskable[0] and (not maskable[1] or (a.x.rank < b.x.rank and unmasked)):
+        message = f"must mask the axis {dynamic[0][0]} of {a.x}, which lacks the batch axis that its lengths need"
+        raise Fault("NL205", message, at=at, help=advice)
 
 
 def _is_old_style(ctx: Context, keys: tuple[str, str]) -> bool:

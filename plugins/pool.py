@@ -27,6 +27,7 @@ def pool(ctx: Context) -> TensorType:
     ctx.building(out)
     _check_options(ctx)
     sliding.check_input(ctx, x, layout, len(slides), "pool_size")
+    sliding.check_lengths(ctx, x, out)
     masked = ctx.option("use_time_mask", False) and any(dim.varies_over for dim in layout.spatial)
     if masked and ctx.option("mode").lower() == "avg" and ctx.dialect.has("average_pool_mask_broken"):
         raise Fault("NL407", "averages with use_time_mask, which this release cannot build", at="use_time_mask")

@@ -148,8 +148,9 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         advice = 'to read one step of a sequence, make it the source of the loop, and use "data:source"'
         loop.report("output", Fault("NL111", f"gives {step.output}, which has the loop's own axis", help=advice))
         return out
-    if not axis.is_dynamic and end is None and ctx.dialect.has("loops_need_dynamic_axes"):
-        raise Fault("NL111", f"cannot run a net dict over the axis {axis}, which is static", at="from", dims=[axis])
+    if end is None and not (axis.is_dynamic and axis.root.loopable) and ctx.dialect.has("loops_need_tagged_lengths"):
+        why = "whose lengths RETURNN loses track of" if axis.is_dynamic else "which is static"
+        raise Fault("NL111", f"cannot run a net dict over the axis {axis}, {why}", at="from", dims=[axis])
     if open_ended and not loop.failed:
         fault = _check_ending(ctx, end, source)
         if fault:

@@ -80,7 +80,9 @@ def _rest_tag(ctx: Context, old: Dim, index: int, size: Any, others: int) -> Dim
     if others == 1:
         return old
     name = f"{ctx.name}_split_dims{index}_rem"
-    return ctx.new_dim(name, size, old.kind, at="dims", base=old, varies_over=old.varies_over)
+    rest = ctx.new_dim(name, size, old.kind, at="dims", base=old, varies_over=old.varies_over)
+    rest.loopable = False
+    return rest
 
 
 def _into_sizes(ctx: Context, old: Dim, sizes: Sequence[int], padded: bool) -> tuple[list[Dim], int | None]:

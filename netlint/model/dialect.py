@@ -47,7 +47,9 @@ CHANGES: dict[str, Change] = {
     "time_is_never_the_feature": Change(first=Release(20211130, 163233)),
     "dynamic_axes_are_compared": Change(first=Release(20211130, 163233)),
     "batch_norm_masks_need_time": Change(first=Release(20211130, 163233)),
-    "loops_need_dynamic_axes": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
+    "loops_need_tagged_lengths": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
+    "merged_batch_loses_lengths": Change(first=Release(20261022, 211313)),  # likewise
+    "dot_masks_its_sources": Change(first=Release(20261022, 211313)),  # likewise
     "backend_required": Change(first=Release(20230405, 0)),
     "pad_masks_sequences": Change(21),
     "combine_dims_keeps_order": Change(first=Release(20210825, 90421)),

@@ -24,6 +24,7 @@ class Dim:
         "base",
         "generated",
         "kind",
+        "loopable",
         "match_priority",
         "operands",
         "operator",
@@ -57,6 +58,8 @@ class Dim:
         self.match_priority = 0
         self.placeholder = False
         """A bare `None` in a declared shape. It stands for whichever dynamic axis fits."""
+        self.loopable = True
+        """False where RETURNN forgets to tie the lengths to the tag, so that no rec unit can run over it."""
         self._same: Dim | None = None
         self._derivations: dict[Any, tuple[Dim, Dim, Dim]] | None = None
 

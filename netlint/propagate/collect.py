@@ -58,7 +58,7 @@ def collect(run: Run, root: Scope, entries: list[Entry]) -> Network:
 def _result(run: Run, entry: Entry, parameters_known: bool) -> LayerResult:
     node, outcome, state = entry.node, entry.outcome, entry.state
     output = outcome.output
-    unchecked = "it has an error" if outcome.failure else outcome.unchecked.reason if outcome.unchecked else None
+    unchecked = "it has a fault" if outcome.failure else outcome.unchecked.reason if outcome.unchecked else None
     if unchecked is None and not output.known:
         unchecked = "its input is not known"
     parent = entry.parent

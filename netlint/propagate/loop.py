@@ -179,7 +179,7 @@ class Loop:
         """
         if self.failed:
             self._outcome.parameters_known = False
-            self._outcome.unchecked = Undecidable("a layer of its unit has an error", inherited=True)
+            self._outcome.unchecked = Undecidable("a layer of its unit has a fault", inherited=True)
             return None
         inferred = self._steps.by_path
         roots = [inferred[self._scope.path + name] for name in needed]

@@ -204,12 +204,12 @@ def _implicit_dims(output: TensorType) -> list[Dim]:
 def verify_out_shape(ctx: Context, output: TensorType) -> None:
     if ctx.raw("out_shape") is None or not output.known or isinstance(ctx.raw("out_shape"), Unknown):
         return
-    declared = ctx.option("out_shape")
+    declared: Any = ctx.option("out_shape")
     if not isinstance(declared, (set, tuple, list, dict, str)) or (declared and not isinstance(declared, set)):
         raise ctx.bad_value("out_shape", "a set of dim tags")
     implicit = _implicit_dims(output)
     actual = [*output.dims, *implicit]
-    wanted = [entry.dim if isinstance(entry, MarkedDim) else entry for entry in declared]
+    wanted: list[Any] = [entry.dim if isinstance(entry, MarkedDim) else entry for entry in declared]
     optional = [entry.dim for entry in declared if isinstance(entry, MarkedDim) and entry.mark == "optional"]
     if not all(isinstance(dim, Dim) for dim in wanted):
         raise ctx.bad_value("out_shape", "a set of dim tags")

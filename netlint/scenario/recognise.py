@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from netlint.source.config import Config
+from netlint.source.text import decode
 
 MAX_PEEK = 4_000_000
 
@@ -61,7 +62,7 @@ def peek(path: str) -> str | None:
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_PEEK:
             return None
         with open(path, "rb") as file:
-            return file.read().decode("utf-8-sig", "replace")
+            return decode(file.read()).text
     except (OSError, ValueError):
         return None
 

@@ -183,7 +183,7 @@ def evaluator(parsed: ParsedConfig, options: Options) -> Evaluate:
     release = release_of(options)
 
     def evaluate(task: str | None) -> Config:
-        return without_own_import(parsed.evaluate(task, options.overrides, options.env, release, skip_own_calls))
+        return parsed.evaluate(task, options.overrides, options.env, release, skip_own_calls)
 
     return evaluate
 
@@ -193,12 +193,6 @@ def skip_own_calls(call: ExternalCall) -> Any:
     # A copy of netlint beside the config is read like any sibling, and then its lazy names have no path.
     is_ours = call.path.startswith("netlint.") if call.path else call.name == "guard"
     return Unknown("it calls netlint", call.span) if is_ours else NotImplemented
-
-
-def without_own_import(config: Config) -> Config:
-    """Nor does importing netlint register any layer."""
-    config.unread_imports[:] = [why for why in config.unread_imports if why.path != "netlint"]
-    return config
 
 
 def select_scenarios(parsed: ParsedConfig, options: Options) -> Iterator[Scenario]:
