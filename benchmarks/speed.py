@@ -35,10 +35,9 @@ for path in sys.argv[1:]:
 BUILD = """
 import sys
 sys.path.insert(0, sys.argv[1])
-from support.oracle import Oracle
-judge = Oracle()
-built = judge.request({"path": sys.argv[2], "task": "train", "cluster": True})
-judge.close()
+from support import oracle_server
+oracle_server.probe.import_returnn()
+built = oracle_server.run_job({"path": sys.argv[2], "task": "train", "cluster": True})
 assert built["builds"], built
 """
 HEADER = '#!rnn.py\nuse_tensorflow = True\nextern_data = {"data": {"dim": 8}}\n'
@@ -50,7 +49,7 @@ class Cost(NamedTuple):
 
 
 def run_once(command: list[str], cache: str) -> Cost:
-    environment = {**os.environ, "NETLINT_CACHE_DIR": cache, "NETLINT_ORACLE_SOCKET": ""}
+    environment = {**os.environ, "NETLINT_CACHE_DIR": cache}
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=environment)

@@ -108,6 +108,9 @@ def distinct_dims(tensors: Sequence[TensorType], leniency: Leniency) -> tuple[li
 def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType:
     """The type that all the tensors broadcast to. The first of the highest rank decides the order of the axes."""
     common = max(tensors, key=lambda tensor: tensor.rank)
+    merged = [dim for tensor in tensors for dim in tensor.dims if dim.is_batch and dim.operands]
+    if merged and common.batch_axis is not None:
+        common = common.replace_dim(common.batch_axis, merged[0])
     if all(tensor.dims == common.dims for tensor in tensors):
         return common
     for dim in distinct_dims(tensors, leniency)[0]:

@@ -20,6 +20,10 @@ def dot(first, second, **more):
         (True, [FRAMES, {**POOL, "pool_size": (2, 1, 1)}, LOOP]),
         (False, [INTO_BATCH, POOL]),
         (False, [INTO_BATCH, {"class": "conv", "filter_size": (2,), "padding": "valid", "n_out": 2}]),
+        (
+            False,
+            [INTO_BATCH, {"class": "combine", "kind": "add", "from": ["data", "l0"]}, {**POOL, "pool_size": (2, 1)}],
+        ),
         (True, [INTO_BATCH, {**POOL, "padding": "same", "strides": 1}]),
         (False, [dot("data", "data", reduce="B")]),
         (True, [dot("data", "data", reduce="B", use_mask=False)]),
