@@ -165,9 +165,8 @@ class Analysis:
         if not every_stage:
             self.merger.add(check_stage_keys(stage, selector.settings), selector.task)
         self.merger.add(check_dataset_pipeline(stage.scenario), selector.task)
-        # With no checkpoint in sight, a narrowed run need not work out the stage that training starts with.
-        loads = every_stage or plan.main is not None or plan.preloads
-        self._check_loading(plan, selector.at(plan.epoch).scenario if loads else stage.scenario)
+        if every_stage or not self._loading_is_trivial(plan, stage.scenario):
+            self._check_loading(plan, selector.at(plan.epoch).scenario)
         if stage.scenario is selector.at("last").scenario and re.search(MAY_HAVE_ANY, self._text):
             self.merger.add(check_shape_comments(self.network_of(stage.scenario), self._comments), selector.task)
         if training and self.options.task is None and evaluate:
@@ -274,6 +273,16 @@ class Analysis:
 
     def _check_loading(self, plan: LoadPlan, scenario: Scenario) -> None:
         self.merger.add(check_loading(plan, scenario, self.network_of(scenario)), scenario.task)
+
+    def _loading_is_trivial(self, plan: LoadPlan, scenario: Scenario) -> bool:
+        """With no checkpoint in sight and only notes to give, a narrowed run need not work out the first stage."""
+        if plan.has_checkpoint():
+            return False
+        findings = check_loading(plan, scenario, self.network_of(scenario))
+        if any(finding.severity != "note" for finding in findings):
+            return False
+        self.merger.add(findings, scenario.task)
+        return True
 
     def _check_search(self, training: Selector, evaluate: Evaluate) -> None:
         config = search_config(training, evaluate)

@@ -24,7 +24,9 @@ _BUILT_IN_INITIAL_OUTPUTS = ("zeros", "ones", "var", "keep_over_epoch", "keep_ov
 
 def find_rule(node: Node) -> LayerRule | None:
     name, run = node.option("class"), node.scope.frame.run
-    if not isinstance(name, str) or name in run.scenario.config.registered_classes - run.registry.layers.keys():
+    if not isinstance(name, str) or (
+        name in run.scenario.config.registered_classes and name not in run.registry.layers
+    ):
         return None
     known = table.layer_class(name, run.dialect.release)
     if known is None and table.layer_class(name) is not None and table.covers(run.dialect.release):

@@ -45,6 +45,11 @@ class LoadPlan:
             return outcomes[True] if outcomes[True] == outcomes[False] else None
         return outcomes[preload.for_training]
 
+    def has_checkpoint(self) -> bool:
+        """Whether a checkpoint that would be loaded is on this machine."""
+        paths = (source.path for source in self.preloads if source.path and self.applies(source) is not False)
+        return self.main is not None or any(isinstance(self.store.open_named(path), Checkpoint) for path in paths)
+
 
 def plan_loading(config: Config, task: str, options: Options, store: CheckpointStore) -> LoadPlan:
     """Reads `options.load` and `options.epoch`. Never raises: afterwards see `store.problems` and `.files_used`."""

@@ -261,3 +261,15 @@ def test_a_preview_tells_new_faults_from_old_ones():
     body = 'network = {"output": {"class": "copy"}, "a": linear("dta", 3, is_output_layer=True)}'
     new = {x.layer: "New at behavior_version 1" in (x.note or "") for x in lint_text(body, behavior_version=1).findings}
     assert new == {"output": True, "a": False}
+
+
+@pytest.mark.parametrize(("prefix", "expected"), [("early_", []), ("output", []), ("nowhere_", ["NL306"])])
+def test_a_narrowed_run_judges_a_preload_by_the_first_stage(prefix, expected):
+    body = f"""
+        num_epochs = 2
+        preload_from_files = {{"x": {{"filename": "absent.001", "prefix": {prefix!r}, "init_for_train": True}}}}
+        def get_network(epoch, **_):
+            first = "early_layer" if epoch == 1 else "layer"
+            return {{first: linear("data", 4), "output": linear(first, 3)}}
+    """
+    assert [code for code, _, _ in said(lint_text(body, epoch="last"))] == expected
