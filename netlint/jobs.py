@@ -43,6 +43,7 @@ def run_jobs(jobs: Sequence[Job], *, processes: int = 1, cache: bool = False, pr
             from netlint.pool import Lost, in_workers
 
             _import_stages()
+            missing.sort(key=lambda number: -_size_of(jobs[number]))  # so that no worker ends on a long job alone
             for number, answer in in_workers(work, missing, processes or _cores()):
                 outcomes[number] = failed(jobs[number], answer.how) if isinstance(answer, Lost) else answer
                 advance()
@@ -60,6 +61,13 @@ def _import_stages() -> None:
     for name in ("libcst", "netlint.pipeline", "netlint.source.read", "netlint.propagate.build"):
         with contextlib.suppress(ImportError):  # each job will report it
             import_module(name)
+
+
+def _size_of(job: Job) -> int:
+    try:
+        return os.path.getsize(job.path)
+    except (OSError, ValueError):
+        return 0
 
 
 def _cores() -> int:

@@ -13,6 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 
 Answer = TypeVar("Answer")
 
+_OBJECTS_PER_WORKER = 700_000
+"""A worker that holds this many, about 100 MB, is replaced. That is cheaper than collecting its syntax trees."""
+
 
 class Lost(NamedTuple):
     """Stands for the answer of a worker that died."""
@@ -42,11 +45,11 @@ def in_workers(
                 worker = busy[connection]
                 item = worker.item
                 try:
-                    answer = worker.connection.recv()
+                    answer, worn_out = worker.connection.recv()
                 except (EOFError, OSError):
                     answer = Lost(busy.pop(connection).stop())
                 else:
-                    if waiting:
+                    if waiting and not worn_out:
                         worker.give(waiting.popleft())
                     else:
                         busy.pop(connection).stop()
@@ -95,10 +98,11 @@ def _serve(work: Callable[[int], object], connection: Connection, parents: list[
         for end in parents:
             end.close()
         gc.freeze()
+        gc.set_threshold(2 * _OBJECTS_PER_WORKER)
         while True:
             answer = work(connection.recv())
             sys.stdout.flush()
-            connection.send(answer)
+            connection.send((answer, gc.get_count()[0] > _OBJECTS_PER_WORKER))
     except EOFError:
         pass
     except BaseException:

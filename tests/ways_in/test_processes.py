@@ -35,6 +35,14 @@ def test_one_file_needs_no_worker(paths, in_worker):
     assert (Path("parent").read_text() != str(os.getpid())) == in_worker
 
 
+def test_a_worn_out_worker_is_replaced():
+    with_plugin("a", "import os\nballast = [[] for _ in range(800_000)]\nopen('pids', 'a').write(f'{os.getpid()} ')\n")
+    write({f"a/{number}.config": BROKEN for number in range(3)})
+    done = run([*NETLINT, "--jobs", "2", "--no-cache", "--format", "json"])
+    assert (done.status, done.err, len(done.json["findings"])) == (1, "", 3)
+    assert len(set(Path("pids").read_text().split())) == 4
+
+
 def test_a_dead_worker_costs_its_file_only():
     with_plugin("a", "import os\nos.kill(os.getpid(), 9)\n")
     with_plugin("b", "import os\nos._exit(7)\n")
