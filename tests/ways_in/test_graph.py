@@ -1,6 +1,8 @@
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 from support.command_line import HEADER, cli, write
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -18,6 +20,8 @@ LOOP = (
 
 def drawn(config, *options):
     """The text of the nodes, edges and clusters of the picture, with each one's fill."""
+    if not shutil.which("dot"):
+        pytest.skip("needs Graphviz")
     write({"net.config": config})
     done = cli("graph", "net.config", "-o", "net.svg", *options)
     assert done.status == 0, done.err
