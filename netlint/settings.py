@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from netlint.model.findings import InputError
 from netlint.model.options import Options
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 FILE_NAMES = ("pyproject.toml", "setup.cfg")
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """One file's settings. Patterns are written as in .gitignore, relative to `root`; paths here are absolute."""
 
     root: str = ""

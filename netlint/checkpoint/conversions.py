@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from netlint.checkpoint.saved import SavedVariable
 
@@ -19,8 +19,7 @@ _FORMER_ENDINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Conversion:
+class Conversion(NamedTuple):
     """A value made from saved variables of other names."""
 
     what: str

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from netlint.checkpoint.conversions import find_conversions
 from netlint.checkpoint.saved import Checkpoint, SavedVariable, shapes_differ
 from netlint.model.shapes import Parameter
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     """A parameter, and the name it is looked up by."""
 
     parameter: Parameter
     key: str
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     """A parameter, and the value it gets."""
 
     parameter: Parameter

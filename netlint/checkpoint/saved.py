@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 STEP_COUNTER = "global_step"
 """RETURNN saves this with every model."""
 
 
-@dataclass(frozen=True)
-class SavedVariable:
+class SavedVariable(NamedTuple):
     """A variable's shape and dtype. Both are exact when read from a file; in a predicted model None is unknown."""
 
     shape: tuple[int | None, ...] | None
@@ -27,8 +26,7 @@ class SavedVariable:
         return math.prod(sizes) if self.shape is not None and len(sizes) == len(self.shape) else None
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """The variables of a saved model, read from its index or predicted from a network."""
 
     prefix: str

@@ -23,7 +23,7 @@ def at_own_version(scenario: Scenario, options: Options) -> Scenario | None:
         dialect = dialect_of(scenario.settings, replace(options, behavior_version=None))
     except (SettingError, Undecided):
         return None
-    return None if dialect == scenario.dialect else replace(scenario, dialect=dialect)
+    return None if dialect == scenario.dialect else scenario._replace(dialect=dialect)
 
 
 def mark_new(findings: list[Finding], scenario: Scenario, own: Scenario, own_findings: list[Finding]) -> list[Finding]:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from netlint.model.spans import Span
 
@@ -23,8 +22,7 @@ class ConfigError(Exception):
         """The calls that led there, innermost first."""
 
 
-@dataclass(frozen=True)
-class ExternalCall:
+class ExternalCall(NamedTuple):
     """A call of something that the evaluator has not read, such as a TensorFlow function."""
 
     path: str | None

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from netlint.model.findings import Finding
 from netlint.model.shapes import LayerShape, Origin, Parameter, Shape
 from netlint.model.spans import Span
 
 
-@dataclass(frozen=True)
-class LayerResult:
+class LayerResult(NamedTuple):
     """One layer: its plain row, and the ties to the source that checks need."""
 
     shape: LayerShape

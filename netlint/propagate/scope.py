@@ -99,7 +99,7 @@ class Scope:
         if self.depth > limits.NESTING:
             raise limits.LimitReached(f"its networks are nested deeper than the limit of {limits.NESTING} levels")
         self.layers = layers
-        self.frame = frame
+        self.frame: Frame = frame
         self.flags = flags
         self.parent = parent
         self.path = path

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from netlint.model.callables import ConfigFunction
 from netlint.model.declared import EpochValue
@@ -25,8 +24,7 @@ OPTIONS = (*OPTIONS_WITH_OWN_SETTING, "copy_param_mode", "output_layers", "input
 MAX_EPOCHS_WITH_EPOCH_VALUES = 1000
 
 
-@dataclass(frozen=True)
-class Pretraining:
+class Pretraining(NamedTuple):
     """The steps in order; the last is the config's `network`."""
 
     steps: list[tuple[range, TracedDict]]

@@ -9,8 +9,7 @@ import os
 import re
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from netlint.source.config import Config
 from netlint.source.text import decode
@@ -37,8 +36,7 @@ _SECTION = re.compile(r"^[ \t]*(?:\[[\w.*-]+\][ \t\r]*$|\*\.[\w.*-]+[ \t]*=)", r
 _ENGINE = re.compile(r"\b(?:returnn\.tf\.engine|TFEngine|returnn\.tf +import)\b")
 
 
-@dataclass(frozen=True)
-class Impression:
+class Impression(NamedTuple):
     """What the text alone shows."""
 
     names: frozenset[str] = frozenset()

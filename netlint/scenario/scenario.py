@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from netlint.model.dialect import Dialect
 from netlint.model.spans import Span
@@ -13,8 +12,7 @@ from netlint.source.config import Config
 Device = Literal["cpu", "gpu"]
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(NamedTuple):
     """One entry of `extern_data`."""
 
     options: TracedDict | Unknown
@@ -24,8 +22,7 @@ class Input:
     span: Span | None = None
 
 
-@dataclass(frozen=True)
-class Scenario:
+class Scenario(NamedTuple):
     """A net dict, and the task, device and RETURNN it is built for."""
 
     config: Config
@@ -35,7 +32,7 @@ class Scenario:
     """The net dict, or `Unknown`."""
     inputs: dict[str, Input] | Unknown
     task: str = "train"
-    dialect: Dialect = field(default_factory=Dialect)
+    dialect: Dialect = Dialect()
     device: Device | None = None
     """None if it depends on the machine."""
     epochs: tuple[range, ...] = ()

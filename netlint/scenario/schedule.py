@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from netlint.model.callables import ConfigError, ConfigFunction
 from netlint.model.findings import did_you_mean
@@ -20,8 +19,7 @@ Epoch = int | Literal["last"]
 DEFAULT_NUM_EPOCHS = 5
 
 
-@dataclass(frozen=True)
-class Period:
+class Period(NamedTuple):
     """Consecutive epochs with one net dict."""
 
     epochs: range

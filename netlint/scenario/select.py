@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from netlint.model.callables import ExternalCall
 from netlint.model.options import Options
@@ -29,8 +28,7 @@ SEARCH = "search"
 _ABSENT = object()
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     """A period of training, and the scenario that it shares with all periods of the same graph."""
 
     period: Period
@@ -66,9 +64,9 @@ class Selector:
             scenarios: dict[int, Scenario] = {}
             for graph, period in zip(graphs, periods, strict=True):
                 earlier = scenarios.get(graph) or self._scenario(period.network)
-                scenarios[graph] = replace(earlier, epochs=join_epochs(earlier.epochs, period.epochs))
+                scenarios[graph] = earlier._replace(epochs=join_epochs(earlier.epochs, period.epochs))
             if len(scenarios) == 1:
-                scenarios = {graph: replace(scenario, epochs=()) for graph, scenario in scenarios.items()}
+                scenarios = {graph: scenario._replace(epochs=()) for graph, scenario in scenarios.items()}
             self._stages = [Stage(period, scenarios[graph]) for graph, period in zip(graphs, periods, strict=True)]
         return self._stages
 
@@ -111,8 +109,8 @@ class Selector:
             default_input = text_setting(settings, "default_input", "data")
             default_target = text_setting(settings, "target", "classes")
         except Undecided as stop:
-            return replace(scenario, inputs=stand_in(stop), device=self._device())
-        return replace(scenario, default_input=default_input, default_target=default_target, device=self._device())
+            return scenario._replace(inputs=stand_in(stop), device=self._device())
+        return scenario._replace(default_input=default_input, default_target=default_target, device=self._device())
 
     def _device(self) -> Device | None:
         if self.options.device:
