@@ -10,12 +10,23 @@ import os
 def read_small_file(path: str, most: int = 16 << 20) -> bytes | None:
     """None unless it is a regular file, readable and of at most that size. A pipe is never opened."""
     try:
-        if not os.path.isfile(path) or os.path.getsize(path) > most:
+        if not os.path.isfile(path) or (size := os.path.getsize(path)) > most:
             return None
         with open(path, "rb") as file:
-            return file.read()
+            return file.read() if size else b""  # The kernel's files claim to be empty, and some of them never end.
     except OSError:
         return None
+
+
+def read_start(path: str, most: int) -> bytes:
+    """The first bytes of a regular file. Empty if it is none, or unreadable."""
+    try:
+        if not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            return file.read(min(most, os.path.getsize(path)))
+    except OSError:
+        return b""
 
 
 def write_atomically(path: str, content: bytes) -> None:

@@ -12,7 +12,7 @@ from netlint.model.matching import distinct_dims, map_axes
 from netlint.model.shapes import ParameterAxis
 from netlint.model.table import unit_names
 from netlint.model.tensor import OpaqueTensor, TensorType
-from netlint.model.values import NumpyInt, Unknown
+from netlint.model.values import NumpyArray, NumpyInt, Unknown
 from netlint.propagate.context import Context
 from netlint.propagate.graph import Layer, LoopPlace
 from netlint.propagate.rules import Nested, layer_rule, loss_rule
@@ -29,6 +29,7 @@ __all__ = [
     "Layer",
     "LoopPlace",
     "Nested",
+    "NumpyArray",
     "NumpyInt",
     "OpaqueTensor",
     "OptionPath",

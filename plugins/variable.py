@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import BATCH, Context, Dim, Fault, Layer, NumpyInt, TensorType, Undecidable, Unknown, layer_rule
+from netlint.plugin import (
+    BATCH,
+    Context,
+    Dim,
+    Fault,
+    Layer,
+    NumpyArray,
+    NumpyInt,
+    TensorType,
+    Undecidable,
+    Unknown,
+    layer_rule,
+)
 from netlint_plugins._axes import (
     checked,
     dtype_option,
@@ -18,14 +30,17 @@ from netlint_plugins._axes import (
 _DTYPES = {bool: "bool", int: "int32", float: "float32"}
 
 
-@layer_rule("constant", sources="optional", limit="A value that NumPy computes is known only with `shape` and `dtype`.")
+@layer_rule("constant", sources="optional", limit="An array from an absent file or from unread code needs `shape`.")
 def constant(ctx: Context) -> TensorType:
     ctx.layers("shape_deps")
     value, dtype = ctx.raw("value", 0.0), dtype_option(ctx, None)
     shaped = ctx.option("shape", None) is not None
+    sizes = value.shape if isinstance(value, NumpyArray) else None
     if isinstance(value, Unknown) and not shaped and not ctx.option("with_batch_dim", False):
         ctx.publish(static_array=True)
-    if not (isinstance(value, Unknown) and shaped):
+    if sizes is not None:
+        dtype = dtype or value.dtype
+    elif not (isinstance(value, Unknown) and shaped):
         value = ctx.option("value", 0.0)
         if isinstance(value, (list, tuple, dict)) or value is None:
             raise ctx.bad_value("value", "a number or a NumPy array")
@@ -35,7 +50,7 @@ def constant(ctx: Context) -> TensorType:
             raise Fault("NL103", f'needs a "dtype" for the value {value!r}', at="value")
         dtype = dtype or next(name for kind, name in _DTYPES.items() if isinstance(value, kind))
         ctx.publish(constant=value)
-    dims = shape_option(ctx, f"{ctx.name}_const:static") if shaped else []
+    dims = _constant_dims(ctx, sizes or (), shaped=shaped)
     if ctx.option("with_batch_dim", False) and BATCH not in dims:
         dims.insert(0, BATCH)
     out = TensorType(dims, dtype, sparse_dim=ctx.dim("sparse_dim"))
@@ -46,6 +61,19 @@ def constant(ctx: Context) -> TensorType:
     refuse_sources(ctx)
     _check_value(ctx, value, dtype)
     return out
+
+
+def _constant_dims(ctx: Context, sizes: tuple[int, ...], *, shaped: bool) -> list[Dim]:
+    name = f"{ctx.name}_const:static"
+    if not shaped:
+        kinds = ["spatial"] * (len(sizes) - 1) + ["feature"]
+        return [ctx.new_dim(f"{name}:{index}", size, kinds[index], at="value") for index, size in enumerate(sizes)]
+    dims = shape_option(ctx, name)
+    declared = tuple(dim.size_or_unknown for dim in dims)
+    if sizes and declared != sizes and "?" not in declared:
+        message = f"declares the shape [{','.join(map(str, dims))}], but its value has the shape {list(sizes)}"
+        raise Fault("NL203", message, at="shape", dims=dims)
+    return dims
 
 
 def _check_value(ctx: Context, value: Any, dtype: str | None) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from netlint.model.declared import BATCH_DIM, SINGLE_STEP_DIM, DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
-from netlint.model.values import NumpyInt, TracedDict, TracedList, TracedTuple, Unknown
+from netlint.model.values import NumpyArray, NumpyInt, TracedDict, TracedList, TracedTuple, Unknown
 from netlint.scenario.netdicts import MAX_DEPTH
 
 MAX_ITEMS = 100_000
@@ -103,7 +103,9 @@ class Converter:
             return NumpyInt(value)
         if "floating" in names or "str_" in names:
             return value.item()
-        return Unknown("it is a NumPy array" if "ndarray" in names else "it is a NumPy value")
+        if "ndarray" in names:
+            return NumpyArray(tuple(value.shape), str(value.dtype) if value.dtype.kind in "biuf" else None)
+        return Unknown("it is a NumPy value")
 
     def _from_returnn(self, value: Any, names: set[str], depth: int) -> Any:
         if names & {"Dim", "DimensionTag"}:

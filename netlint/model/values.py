@@ -25,6 +25,16 @@ class Unknown:
         return f"<unknown: {self.cause}>"
 
 
+class NumpyArray(Unknown):
+    """A NumPy array, whose contents are unknown. Its `shape` and `dtype` are None where they are unknown too."""
+
+    __slots__ = ("dtype", "shape")
+
+    def __init__(self, shape: tuple[int, ...] | None, dtype: str | None) -> None:
+        super().__init__("it is a NumPy array")
+        self.shape, self.dtype = shape, dtype
+
+
 class TracedDict(dict[Any, Any]):
     """A dict that remembers where it, and each key and value, was written."""
 

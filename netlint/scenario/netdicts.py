@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, cast
 
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
-from netlint.model.values import TracedDict, TracedList, TracedTuple, Unknown, doubt_of
+from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown, doubt_of
 from netlint.source.objects import Frame, Function, Partial
 from netlint.source.syntax import descendants, kind
 
@@ -140,6 +140,8 @@ class Fingerprints:
             return "tensor", self._describe(value.options, seen, depth)
         if isinstance(value, EpochValue):
             return "epoch value", self._describe(value.function, seen, depth)
+        if isinstance(value, NumpyArray):
+            return "array", value.shape, value.dtype
         if isinstance(value, Unknown):
             return "unknown", value.cause, value.path
         if isinstance(value, Function):

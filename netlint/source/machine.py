@@ -227,9 +227,11 @@ class Machine:
         return self._doubts.get(id(container), (None, None))[1]
 
     def doubt(self, container: Any, why: Unknown) -> None:
-        """The dict, list or set may have changed in any way. Its items, as objects, have not."""
+        """The dict, list, set or array may have changed in any way. Its items, as objects, have not."""
         if isinstance(container, Namespace):
             self._blur(container, bare(why))
+        elif isinstance(container, Array):
+            container.items = None
         elif isinstance(container, (TracedDict, TracedList)):
             if container.doubt is None or isinstance(why, Alias):
                 self.journal.set_field(container, "doubt", Alias(container.doubt or why, (container.doubt, why)))
@@ -286,7 +288,7 @@ class Machine:
             elif isinstance(value, Modelled):
                 todo += value.contents()
             elif isinstance(value, Array):
-                value.items = None
+                value.items = value.shape = value.dtype = None
             else:
                 todo += self.contents(value)
                 if isinstance(value, Lazy):

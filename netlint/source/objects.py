@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler
 from netlint.model.spans import Span
-from netlint.model.values import TracedDict, TracedTuple, Unknown
+from netlint.model.values import NumpyArray, TracedDict, TracedTuple, Unknown
 from netlint.source.scopes import EMPTY_SCOPE, Scope
 from netlint.source.syntax import Node, Source
 
@@ -68,7 +68,7 @@ class Alias(Unknown):
         for target in targets:
             if isinstance(target, Alias):
                 found.update((id(inner), inner) for inner in target.targets)
-            elif not isinstance(target, (*SCALARS, Unknown)) and target is not ABSENT:
+            elif isinstance(target, Array) or (not isinstance(target, (*SCALARS, Unknown)) and target is not ABSENT):
                 found[id(target)] = target
         self.targets = tuple(found.values())
         self.call: ExternalCall | None = None
@@ -95,15 +95,15 @@ class Method(Alias):
         self.function, self.receiver, self.targets, self.call = function, receiver, (receiver,), None
 
 
-class Array(Unknown):
-    """A NumPy vector. To later stages it is unknown."""
+class Array(NumpyArray):
+    """A NumPy array. Only a vector's items are followed, and later stages never see them."""
 
     __slots__ = ("items",)
 
-    def __init__(self, items: list[Any]) -> None:
-        super().__init__("it is a NumPy array")
+    def __init__(self, items: list[Any] | None, shape: tuple[int, ...] | None = None, dtype: str | None = None) -> None:
+        super().__init__(shape if items is None else (len(items),), dtype)
         self.items: list[Any] | None = items
-        """None once the array may have been changed in place."""
+        """None also once the array may have been changed in place."""
 
 
 class NumpyFloat(float):

@@ -27,6 +27,7 @@ ATTEMPTS = [
     "eval(compile('open(\"made\", \"w\")', 'f', 'eval')); exec('import os\\nos.mkdir(\"made\")')",
     "import operator; operator.attrgetter('__class__')(1).mro(); operator.methodcaller('system', 'touch made')",
     "import pickle, numpy; pickle.loads(b\"cos\\nsystem\\n(S'touch made'\\ntR.\"); numpy.save('made', 1)",
+    "import numpy; numpy.load('sibling.py'); numpy.loadtxt('sibling.py'); numpy.zeros((2, 2)).tofile('made')",
     "list(map(open, ['made'], ['w'])); sorted(['touch made'], key=__import__('os').system)",
     "'a'.encode('punycode'); b'a'.decode(encoding='idna'); str(b'a', 'cp500')",
 ]

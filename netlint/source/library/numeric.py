@@ -10,7 +10,7 @@ from typing import Any
 from netlint.model.callables import HostObject
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source import containers, operators
-from netlint.source.library import Model, methods
+from netlint.source.library import Model, arrays, methods
 from netlint.source.machine import Machine
 from netlint.source.objects import ABSENT, Array, Method, NumpyFloat, Opaque, bare, new_tuple
 
@@ -118,15 +118,31 @@ def _pair(choose: Callable[[Any, Any], Any]) -> Model:
     return _each(lambda a, b: choose(a, b) * (1.0 if isinstance(a, float) or isinstance(b, float) else 1))
 
 
+def _or_shape_only(exact: Model, shape_only: Model) -> Model:
+    def model(vm: Machine, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if (result := _on_numbers(exact)(vm, *args, **kwargs)) is not NotImplemented:
+                return result
+        except Opaque:
+            if (result := _on_numbers(shape_only)(vm, *args, **kwargs)) is NotImplemented:
+                raise
+            return result
+        return _on_numbers(shape_only)(vm, *args, **kwargs)
+
+    return model
+
+
 def member(vm: Machine, array: Array, name: str) -> Any:
-    if array.items is not None and name in ("shape", "size"):
-        return new_tuple([len(array.items)]) if name == "shape" else len(array.items)
+    if array.shape is not None and name in ("shape", "size", "ndim"):
+        return {"shape": new_tuple(array.shape), "size": math.prod(array.shape), "ndim": len(array.shape)}[name]
+    if name == "astype":
+        return Method(_or_shape_only(as_type, arrays.converted), array)
     if name == "tolist":
         return Method(
             lambda vm, a: vm.new_list((int if isinstance(x, int) else float)(x) for x in _vector(vm, a)), array
         )
-    if name in ("astype", "sum", "prod", "mean", "min", "max", "round", "cumsum", "copy"):
-        return Method(as_type if name == "astype" else _NUMPY[name], array)
+    if name in ("sum", "prod", "mean", "min", "max", "round", "cumsum", "copy"):
+        return Method(_NUMPY[name], array)
     return ABSENT
 
 
@@ -184,6 +200,9 @@ _NUMPY: dict[str, Model] = {
     "concatenate": lambda vm, parts: as_type(
         vm, [item for part in containers.values_of(vm, parts) for item in _vector(vm, part)], None
     ),
+}
+_NUMPY |= {
+    name: _or_shape_only(_NUMPY[name], model) if name in _NUMPY else model for name, model in arrays.MODELS.items()
 }
 _MATH = (
     *_SAME_IN_NUMPY,
