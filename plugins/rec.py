@@ -158,6 +158,8 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
     optimize = ctx.option("optimize_move_layers_out", None)
     optimize = ctx.setting("optimize_move_layers_out", True) if optimize is None else optimize
     whole = loop.build(["output", *["end"] * (open_ended and end is not None)], optimize=bool(optimize))
+    if loop.iterates and source is not None and ctx.dialect.has("loop_source_is_checked"):
+        _check_source_layout(source)
     if whole is None or not (whole.output.known and out.known):
         return out
     if axis not in whole.output.dims and whole.output.time_dim is not None:
@@ -172,6 +174,17 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         message = f"gives {step.output} for one step, but {whole.output} once RETURNN has moved it out of the loop"
         loop.report("output", Fault("NL111", message, help="name its axes so that they do not include the loop's"))
     return out
+
+
+def _check_source_layout(source: TensorType) -> None:
+    """The loop feeds each step with the batch axis first, but describes it in the source's own order."""
+    if not source.known or source.batch_axis is None:
+        return
+    before = [dim for axis, dim in enumerate(source.dims[: source.batch_axis]) if axis != source.time_axis]
+    if static := [dim for dim in before if isinstance(dim.size_or_unknown, int)]:
+        message = f"cannot loop over {source}, where the static axis {static[0]} stands before the batch axis"
+        advice = 'move the batch axis to the front, with a "transpose" or "swap_axes" layer'
+        raise Fault("NL111", message, at="from", dims=static[:1], help=advice)
 
 
 def _check_declarations(ctx: Context, out: TensorType) -> None:

@@ -50,6 +50,7 @@ CHANGES: dict[str, Change] = {
     "loops_need_tagged_lengths": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
     "merged_batch_loses_lengths": Change(first=Release(20261022, 211313)),  # likewise
     "dot_masks_its_sources": Change(first=Release(20261022, 211313)),  # likewise
+    "loop_source_is_checked": Change(first=Release(20261022, 211313)),  # likewise
     "backend_required": Change(first=Release(20230405, 0)),
     "pad_masks_sequences": Change(21),
     "combine_dims_keeps_order": Change(first=Release(20210825, 90421)),

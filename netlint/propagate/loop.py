@@ -51,8 +51,6 @@ class UnitScope(Scope):
             raise Fault(
                 "NL105", f"reads the data {key!r}, which has no time axis to loop over", help=f'read "base:data:{key}"'
             )
-        if key == "source" and layer.output.batch_axis is not None:
-            return _one_step(layer._replace(output=layer.output.batch_major().time_major()), 0)
         return _one_step(
             layer if key == "source" or self.frame.feeds(key) else layer._replace(facts={"unfed": key}), axis
         )
@@ -147,6 +145,8 @@ class Loop:
         """One of its layers has a fault, which has been reported."""
         self.chooses = any(node.outcome and node.outcome.chooses_beam for node in self._steps.by_path.values())
         """It holds a layer that chooses a beam."""
+        self.iterates = False
+        """After `build`: some layer stays inside, so that a loop is really built."""
 
     def step(self, name: str) -> Layer | None:
         """One step of a layer, if RETURNN infers it."""
@@ -187,8 +187,9 @@ class Loop:
         places = place_layers(closure(roots) if optimize else list(inferred.values()), inferred, optimize=optimize)
         delayed = {x: None for node in inferred.values() for x, kind in _reads(node) if kind == "prev"}
         delayed = {node: None for node in delayed if node.scope.frame is self._steps}
+        self.iterates = "inside" in places.values()
         # The loop carries every layer that any inferred one reads with "prev:", needed or not.
-        roots += [node for node in delayed if node not in places and "inside" in places.values()]
+        roots += [node for node in delayed if node not in places and self.iterates]
         times = [self._axis, *(x.time_dim for x in (self._source, *self.targets()) if x and x.known and x.time_dim)]
         frame = BuildFrame(self._scope, self._axis, {n.path: p for n, p in places.items()}, times)
         scope = UnitScope(self._scope.layers, frame, self._owner, self._scope.prefix, self._source)

@@ -208,3 +208,20 @@ def test_search_needs_a_length_limit(oracle):
 @pytest.mark.parametrize(("limit", "builds"), [("max_len_from('base:data') * 2", True), ("max_len_from('x')", False)])
 def test_length_limit_as_code(oracle, limit, builds):
     oracle.agree(decoder(max_seq_len=limit), task="search", builds=builds)
+
+
+@pytest.mark.parametrize("moved_out", [True, False])
+@pytest.mark.parametrize(
+    ("data", "loops"),
+    [
+        ({"shape": (None, 4), "time_dim_axis": 0, "batch_dim_axis": 2}, False),
+        ({"shape": (4, None), "time_dim_axis": 2, "batch_dim_axis": 1}, False),
+        ({"shape": (None, 4, 4), "time_dim_axis": 0, "batch_dim_axis": 2}, False),
+        ({"shape": (None, None, 4), "time_dim_axis": 0, "batch_dim_axis": 2}, True),
+        ({"shape": (4, None), "time_dim_axis": 2, "batch_dim_axis": 0}, True),
+    ],
+)
+def test_a_step_keeps_the_order_of_its_source(oracle, data, loops, moved_out):
+    unit = {"output": {"class": "linear", "from": "data:source", "n_out": 3}}
+    network = {"output": {"class": "rec", "from": "data", "unit": unit, "optimize_move_layers_out": moved_out}}
+    oracle.agree(network, {"data": data}, builds=loops or moved_out)
