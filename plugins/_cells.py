@@ -98,6 +98,9 @@ def _check_out_type(ctx: Context, out: TensorType) -> None:
 
 
 def _check_steps(ctx: Context, cell: Cell, source: TensorType, axis: Dim, out: TensorType, *, has_state: bool) -> None:
+    # Over a sequence, a third axis can stand in for the batch.
+    if source.batch_axis is None and source.rank + source.sparse < 3:
+        raise Fault("NL205", f"needs a batch axis, but its input is {source}", at="from")
     if axis is not SINGLE_STEP:
         if axis not in source.dims:
             raise Fault("NL201", f"should run over {axis}, which its input {source} lacks", at="axis", dims=[axis])

@@ -191,3 +191,17 @@ def test_lstm_had_one_state_in_old_releases():
     network = {"cell": cell("lstm"), "output": layer("get_last_hidden_state", "cell", n_out=4)}
     assert not errors(lint(network, returnn_version="1.20210921.223001"))
     assert errors(lint(network)) == [("NL203", "output")]
+
+
+@pytest.mark.parametrize("unit", ["standardlstm", "nativelstm2"])
+@pytest.mark.parametrize(
+    ("shape", "in_loop", "builds"),
+    [((None, 6), False, False), ((None, 6), True, False), ((None, 3, 6), False, True), ((None, 3, 6), True, False)],
+)
+def test_a_cell_needs_an_axis_to_use_as_its_batch(oracle, unit, shape, in_loop, builds):
+    cell = {"class": "rec", "from": "data:source" if in_loop else "pooled", "unit": unit, "n_out": 4}
+    network = {
+        "pooled": {"class": "reduce", "from": "data", "mode": "max", "axes": "B"},
+        "output": {"class": "rec", "from": "pooled", "unit": {"output": cell}} if in_loop else cell,
+    }
+    oracle.agree(network, {"data": {"shape": shape}}, builds=builds, optimize_move_layers_out=False)

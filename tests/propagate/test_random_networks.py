@@ -11,7 +11,7 @@ RUN_TIME_ERRORS = ("NL401", "NL404")
 
 
 def test_verdict_shapes_and_parameters(oracle):
-    verdicts, seen = Counter(), set()
+    verdicts, seen, disagreements = Counter(), set(), []
 
     @seed(int(os.environ.get("NETLINT_RANDOM_SEED", "1")))
     @settings(
@@ -24,10 +24,17 @@ def test_verdict_shapes_and_parameters(oracle):
     @given(strategies.randoms(use_true_random=True))
     def agrees(random):
         case = Grower(random).grow()
-        result = oracle.agree(**case, run_errors=RUN_TIME_ERRORS)
-        verdicts[any(found.severity == "error" for found in result.findings)] += repr(case) not in seen
+        if repr(case) in seen:
+            return
         seen.add(repr(case))
+        try:
+            result = oracle.agree(**case, run_errors=RUN_TIME_ERRORS)
+        except AssertionError as error:  # A long run should show every kind, not only the first.
+            disagreements.append(str(error))
+        else:
+            verdicts[any(found.severity == "error" for found in result.findings)] += 1
 
     agrees()
     print(f"{len(seen)} distinct networks: {verdicts[False]} built, {verdicts[True]} rejected")
+    assert not disagreements, "\n\n".join(disagreements)
     assert min(verdicts[False], verdicts[True]) > COUNT // 10
