@@ -27,6 +27,8 @@ def normalised(value):
         ("numpy.array([[1, 2, 3], [4, 5, 6]], numpy.int32)", {}),
         ("numpy.array([[1.0], [2.0]]).astype('float32')", {"shape": (2, 1)}),
         ("numpy.zeros((2, 3, 4))", {}),
+        ("numpy.array([numpy.zeros((3, 4))] * 2, 'float32')", {}),
+        ("numpy.array([[], []], 'float32')", {}),
         ("numpy.ones((), dtype='float32')", {"shape": (2, 3)}),
         ("numpy.ones(numpy.zeros((2, 5)).shape[1], dtype=bool)", {}),
     ],

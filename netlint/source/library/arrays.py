@@ -44,19 +44,19 @@ def _typed(shape: tuple[int, ...] | None, dtype: Any) -> Any:
     return NotImplemented if shape is None or (dtype is not None and not name) else Array(None, shape, name)
 
 
-def _shape_of(vm: Machine, value: Any, rank: int = 0) -> tuple[int, ...] | None:
-    vm.spend(1)
-    if isinstance(value, Array):
-        return value.shape
-    if isinstance(value, (int, float)):
-        return ()
-    if not isinstance(value, (list, tuple)) or doubt_of(value) or rank == _MAX_RANK:
-        return None
-    if all(isinstance(item, (int, float)) for item in value):
-        vm.spend(len(value) // _BYTES_PER_STEP)
-        return (len(value),)
-    inner, *others = {_shape_of(vm, item, rank + 1) for item in value}
-    return None if others or inner is None else (len(value), *inner)
+def _shape_of(vm: Machine, value: Any) -> tuple[int, ...] | None:
+    sizes: list[int] = []
+    level = [value]
+    while level and all(isinstance(row, (list, tuple)) and not doubt_of(row) for row in level):
+        if len(sizes) == _MAX_RANK or any(len(row) != len(level[0]) for row in level):
+            return None
+        sizes.append(len(level[0]))
+        vm.allow_items(len(level) * sizes[-1])
+        level = [item for row in level for item in row]
+        vm.spend(len(level) // 2)
+    ends = {item.shape if isinstance(item, Array) else () if isinstance(item, (int, float)) else None for item in level}
+    inner, *others = ends or {()}
+    return None if others or inner is None else (*sizes, *inner)
 
 
 def converted(vm: Machine, values: Any, /, dtype: Any = None) -> Any:
