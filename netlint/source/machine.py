@@ -13,6 +13,7 @@ from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown
 from netlint.source import limits
 from netlint.source.config import Config
+from netlint.source.host_stack import in_one_chunk
 from netlint.source.journal import Journal
 from netlint.source.objects import (
     Alias,
@@ -128,7 +129,7 @@ class Machine:
         self.entered += 1
         self.externals = externals
         try:
-            return work()
+            return in_one_chunk(work) if self.entered == 1 else work()
         except Opaque as opaque:
             why = opaque.unknown
         except ConfigError as error:
