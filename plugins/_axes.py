@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from netlint.plugin import Context, Dim, Fault, Layer, NumpyInt, OptionPath, TensorType, find_axes
@@ -213,13 +213,18 @@ def dim_list(ctx: Context, at: str) -> list[Dim]:
 
 
 def shape_option(ctx: Context, name: str) -> list[Dim]:
-    """The tags of "shape". A plain size becomes a tag called `name`:INDEX, a feature if it stands last."""
+    """The tags of "shape"."""
     shape = ctx.option("shape")
     if not isinstance(shape, (list, tuple)) or not all(isinstance(size, Dim) or is_int(size) for size in shape):
         raise ctx.bad_value("shape", "a list of integers and dim tags")
+    return tags_for(ctx, shape, name, lambda index: ("shape", index))
+
+
+def tags_for(ctx: Context, shape: Sequence[Dim | int], name: str, at: Callable[[int], OptionPath]) -> list[Dim]:
+    """A plain size becomes a tag called `name`:INDEX, a feature if it stands last. `at` says where it was written."""
     kinds = ["spatial"] * (len(shape) - 1) + ["feature"]
     return [
-        size if isinstance(size, Dim) else ctx.new_dim(f"{name}:{index}", size, kinds[index], at=("shape", index))
+        size if isinstance(size, Dim) else ctx.new_dim(f"{name}:{index}", size, kinds[index], at=at(index))
         for index, size in enumerate(shape)
     ]
 

@@ -25,6 +25,7 @@ from netlint_plugins._axes import (
     optional_layer,
     refuse_sources,
     shape_option,
+    tags_for,
 )
 
 _DTYPES = {bool: "bool", int: "int32", float: "float32"}
@@ -66,8 +67,7 @@ def constant(ctx: Context) -> TensorType:
 def _constant_dims(ctx: Context, sizes: tuple[int, ...], *, shaped: bool) -> list[Dim]:
     name = f"{ctx.name}_const:static"
     if not shaped:
-        kinds = ["spatial"] * (len(sizes) - 1) + ["feature"]
-        return [ctx.new_dim(f"{name}:{index}", size, kinds[index], at="value") for index, size in enumerate(sizes)]
+        return tags_for(ctx, sizes, name, lambda _: "value")
     dims = shape_option(ctx, name)
     declared = tuple(dim.size_or_unknown for dim in dims)
     if sizes and declared != sizes and "?" not in declared:

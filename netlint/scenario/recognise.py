@@ -5,12 +5,11 @@ The text decides first, so that unrelated files are never parsed and broken conf
 
 from __future__ import annotations
 
-import os
 import re
-import stat
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from netlint.files import read_small_file
 from netlint.source.config import Config
 from netlint.source.text import decode
 
@@ -55,14 +54,8 @@ class Impression(NamedTuple):
 
 def peek(path: str) -> str | None:
     """The text, near enough to search it; None for anything that the reader should explain instead."""
-    try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_PEEK:
-            return None
-        with open(path, "rb") as file:
-            return decode(file.read()).text
-    except (OSError, ValueError):
-        return None
+    content = read_small_file(path, MAX_PEEK)
+    return None if content is None else decode(content).text
 
 
 def impression_of(path: str, text: str) -> Impression:
