@@ -70,8 +70,8 @@ def test_an_npy_file_gives_its_shape(oracle, tmp_path, array):
 @pytest.mark.parametrize(("size", "builds"), [(6, True), (5, False)])
 def test_a_mean_from_other_features_is_caught(oracle, tmp_path, size, builds):
     numpy.savetxt(tmp_path / "mean", numpy.zeros(size))
-    value = f"""eval("exec('import numpy') or numpy.loadtxt('{tmp_path / "mean"}', dtype='float32')")"""
-    oracle.agree(normalised(value), builds=builds, behavior_version=4)
+    value = f"numpy.loadtxt({str(tmp_path / 'mean')!r}, 'float32')"
+    oracle.agree(normalised(f"eval({value!r})"), header=HEADER, builds=builds, behavior_version=4)
 
 
 @pytest.mark.parametrize(
