@@ -3,24 +3,24 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from netlint.api import lint
-    from netlint.live.api import GuardError, guard, lint_config, lint_network
     from netlint.model.findings import Finding, InputError
     from netlint.model.shapes import Shape
     from netlint.report.report import Report
+    from netlint.run.live import GuardError, guard, lint_config, lint_network
 
 __version__ = "0.1.0"
 __all__ = ["Finding", "GuardError", "InputError", "Report", "Shape", "guard", "lint", "lint_config", "lint_network"]
 
 _HOMES = {
     "Finding": "netlint.model.findings",
-    "GuardError": "netlint.live.api",
+    "GuardError": "netlint.run.live",
     "InputError": "netlint.model.findings",
     "Report": "netlint.report.report",
     "Shape": "netlint.model.shapes",
-    "guard": "netlint.live.api",
+    "guard": "netlint.run.live",
     "lint": "netlint.api",
-    "lint_config": "netlint.live.api",
-    "lint_network": "netlint.live.api",
+    "lint_config": "netlint.run.live",
+    "lint_network": "netlint.run.live",
 }
 
 if not TYPE_CHECKING:  # a type checker should still notice a misspelt name

@@ -6,18 +6,18 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
-from netlint.discovery import Candidate, Discovery
-from netlint.jobs import run_jobs
 from netlint.model.findings import InputError
 from netlint.model.options import Options
 from netlint.model.release import Release
+from netlint.project.discovery import Candidate, Discovery
+from netlint.project.settings import Settings, SettingsFinder, shortest_path
 from netlint.report.report import Report
 from netlint.rules import checked_selectors
-from netlint.settings import Settings, SettingsFinder, shortest_path
-from netlint.work import Job
+from netlint.run.outcomes import run_jobs
+from netlint.run.request import Job
 
 if TYPE_CHECKING:
-    from netlint.baseline import Baseline
+    from netlint.project.baseline import Baseline
 
 StrPath = str | os.PathLike[str]
 Pairs = Mapping[str, object] | Iterable[tuple[str, object]]
@@ -150,7 +150,7 @@ class _Baselines:
         else:
             return None
         if path not in self._by_path:
-            from netlint.baseline import Baseline
+            from netlint.project.baseline import Baseline
 
             self._by_path[path] = Baseline(path)
         return self._by_path[path]

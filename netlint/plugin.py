@@ -4,6 +4,7 @@ A rule is a function from a `Context` to the layer's output, in a module that is
 entry point or named in the `plugins` setting. See docs/plugins.md.
 """
 
+from netlint.model import codes
 from netlint.model.axes import describe_axis, find_axes
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.dims import BATCH, SINGLE_STEP, Dim
@@ -37,6 +38,7 @@ __all__ = [
     "TensorType",
     "Undecidable",
     "Unknown",
+    "codes",
     "describe_axis",
     "distinct_dims",
     "find_axes",

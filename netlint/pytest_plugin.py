@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from netlint.discovery import Discovery
     from netlint.model.shapes import Shape
+    from netlint.project.discovery import Discovery
     from netlint.report.report import Report
 
 _DISCOVERY: pytest.StashKey[Discovery] = pytest.StashKey()
@@ -92,9 +92,9 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[
 
 def _may_be_config(path: Path, parent: pytest.Collector) -> bool:
     """By the text alone, since every pytest-xdist worker collects every file."""
-    from netlint.discovery import Discovery
-    from netlint.scenario.recognise import impression_of, peek
-    from netlint.settings import SettingsFinder
+    from netlint.job.recognise import impression_of, peek
+    from netlint.project.discovery import Discovery
+    from netlint.project.settings import SettingsFinder
 
     discovery = parent.config.stash.setdefault(_DISCOVERY, Discovery(SettingsFinder()))
     if not (parent.session.isinitpath(path) or discovery.wants(str(path))):
@@ -119,7 +119,7 @@ class _NotClean(Exception):
 class ConfigItem(pytest.Item):
     def runtest(self) -> None:
         from netlint.api import lint
-        from netlint.settings import shortest_path
+        from netlint.project.settings import shortest_path
 
         report = lint(shortest_path(str(self.path)), strict=self.config.getoption("netlint_strict"))
         if skipped := next((result.skipped for result in report.results), None):

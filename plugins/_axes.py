@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, Layer, NumpyInt, OptionPath, TensorType, find_axes
+from netlint.plugin import Context, Dim, Fault, Layer, NumpyInt, OptionPath, TensorType, codes, find_axes
 
 INDEX_DTYPES = ("int32", "int64")
 
@@ -36,7 +36,7 @@ def described_axis(ctx: Context, x: TensorType, description: Any, at: str, *, nu
         if style == "order":
             ctx.refuse("positional_axes_refused", f"names an axis by its position ({written!r})", at=at)
         elif not numbered:
-            raise Fault("NL104", f'has {written!r} where a dim tag or a name such as "T" belongs', at=at)
+            raise Fault(codes.BAD_VALUE, f'has {written!r} where a dim tag or a name such as "T" belongs', at=at)
 
     try:
         axes = find_axes(x, description, positional)
@@ -45,7 +45,7 @@ def described_axis(ctx: Context, x: TensorType, description: Any, at: str, *, nu
         raise
     if len(axes) != 1:
         message = f"needs one axis, but {description!r} names {len(axes) or 'none'} of {list(x.dims)}"
-        raise Fault("NL201", message, at=at, dims=[description] if isinstance(description, Dim) else [])
+        raise Fault(codes.UNKNOWN_AXIS, message, at=at, dims=[description] if isinstance(description, Dim) else [])
     return axes[0]
 
 
@@ -78,14 +78,21 @@ def same_as(dim: Dim, given: Dim | None, at: str) -> Dim:
     try:
         dim.declare_same_as(given)
     except Fault as fault:
-        raise Fault("NL203", f"declares {given} in {at}, but that axis is {dim}", at=at, dims=[given, dim]) from fault
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"declares {given} in {at}, but that axis is {dim}",
+            at=at,
+            dims=[given, dim],
+        ) from fault
     return dim
 
 
 def require_lengths(ctx: Context, dim: Dim, advice: str) -> None:
     """For a new dynamic axis whose lengths RETURNN's layer defines too late: it checks them before it builds."""
     if ctx.dialect.has("lengths_must_be_defined"):
-        raise Fault("NL205", f"makes the dynamic axis {dim}, for which RETURNN has no lengths", help=advice)
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"makes the dynamic axis {dim}, for which RETURNN has no lengths", help=advice
+        )
 
 
 def define(dim: Dim, like: Dim) -> Dim:
@@ -113,7 +120,9 @@ def fit(ctx: Context, part: TensorType, whole: TensorType, at: OptionPath, *, sa
     """`ctx.align`, with the faults put at an option. With `same_type`, dtype and sparseness must agree too."""
     if same_type and (part.sparse != whole.sparse or (part.dtype and whole.dtype and part.dtype != whole.dtype)):
         kinds = [f"{'sparse ' * x.sparse}{x.dtype}" for x in (part, whole)]
-        raise Fault("NL205", f"cannot combine {kinds[0]} with {kinds[1]}", at=at, help="cast one of them")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"cannot combine {kinds[0]} with {kinds[1]}", at=at, help="cast one of them"
+        )
     try:
         return ctx.align(part, whole)
     except Fault as fault:
@@ -128,7 +137,7 @@ def require_fill_value(ctx: Context, at: str, dtype: str | None, default: Any) -
         raise ctx.bad_value(at, "a number")
     if isinstance(value, float) and dtype and ("int" in dtype or dtype == "bool"):
         advice = f'give "{at}" as {"True or False" if dtype == "bool" else "an integer"}'
-        raise Fault("NL205", f"cannot fill {dtype} input with the float {value}", at=at, help=advice)
+        raise Fault(codes.UNSUITABLE_INPUT, f"cannot fill {dtype} input with the float {value}", at=at, help=advice)
 
 
 def with_batch_at(ctx: Context, x: TensorType, place: int | None) -> TensorType:
@@ -145,12 +154,16 @@ def checked(x: TensorType, at: OptionPath | None = None) -> TensorType:
     """`x`, if RETURNN allows a tensor with its marks."""
     batches = [axis for axis, dim in enumerate(x.dims) if dim.is_batch]
     if len(batches) > 1:
-        raise Fault("NL205", f"would give {x}, with two batch axes", at=at)
+        raise Fault(codes.UNSUITABLE_INPUT, f"would give {x}, with two batch axes", at=at)
     for mark, axis in (("time", x.time_axis), ("feature", x.feature_axis)):
         if axis is not None and (axis in batches or axis >= x.rank):
-            raise Fault("NL205", f"would put the {mark} mark on the batch axis, or on none, of {list(x.dims)}", at=at)
+            raise Fault(
+                codes.UNSUITABLE_INPUT,
+                f"would put the {mark} mark on the batch axis, or on none, of {list(x.dims)}",
+                at=at,
+            )
     if x.sparse and x.feature_axis is not None:
-        raise Fault("NL205", "would give a sparse output with a feature axis", at=at)
+        raise Fault(codes.UNSUITABLE_INPUT, "would give a sparse output with a feature axis", at=at)
     return x
 
 
@@ -165,30 +178,32 @@ def require_maskable(x: TensorType, axes: Sequence[int], at: OptionPath | None =
         dim = x.dims[axis]
         if lacking := [over for over in dim.varies_over or () if over not in x.dims]:
             message = f"cannot mask the axis {dim} of {x}: its lengths vary over {lacking[0]}, which that lacks"
-            raise Fault("NL205", message, at=at, dims=[dim])
+            raise Fault(codes.UNSUITABLE_INPUT, message, at=at, dims=[dim])
 
 
 def require_indices(x: TensorType, at: OptionPath) -> None:
     if x.dtype not in (None, *INDEX_DTYPES):
-        raise Fault("NL205", f"needs int32 or int64 in {at!r}, but gets {x.dtype}", at=at, help="cast it")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs int32 or int64 in {at!r}, but gets {x.dtype}", at=at, help="cast it"
+        )
 
 
 def require_float32(x: TensorType) -> None:
     if x.dtype not in (None, "float32"):
-        raise Fault("NL205", f"needs float32 input, but gets {x.dtype}", at="from", help="cast it")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs float32 input, but gets {x.dtype}", at="from", help="cast it")
 
 
 def only_source(ctx: Context) -> TensorType:
     """The output of a layer's one source."""
     sources = ctx.sources()
     if len(sources) != 1:
-        raise Fault("NL104", f"needs exactly one source, but has {len(sources)}", at="from")
+        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(sources)}", at="from")
     return sources[0].output
 
 
 def refuse_sources(ctx: Context) -> None:
     if ctx.sources():
-        raise Fault("NL104", 'has no input, so it takes no "from"', at="from")
+        raise Fault(codes.BAD_VALUE, 'has no input, so it takes no "from"', at="from")
 
 
 def keep_tensor_name(ctx: Context) -> None:
@@ -233,5 +248,10 @@ def feature_place(ctx: Context, x: TensorType) -> int | None:
     """The axis that the option "feature_dim" marks."""
     dim = ctx.dim("feature_dim")
     if dim is not None and dim not in x.dims:
-        raise Fault("NL203", f"declares the feature_dim {dim}, which {x} lacks", at="feature_dim", dims=[dim])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"declares the feature_dim {dim}, which {x} lacks",
+            at="feature_dim",
+            dims=[dim],
+        )
     return None if dim is None else ctx.axis(x, "feature_dim")

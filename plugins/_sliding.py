@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from netlint.plugin import BATCH, Context, Dim, Fault, NumpyInt, TensorType, describe_axis, find_axes
+from netlint.plugin import BATCH, Context, Dim, Fault, NumpyInt, TensorType, codes, describe_axis, find_axes
 
 RESHAPING_OPTIONS = ("input_expand_dims", "input_split_feature_dim", "input_add_feature_dim")
 
@@ -65,14 +65,16 @@ def per_axis(ctx: Context, at: str, count: int, default: Any, *, least: int = 1)
     if not isinstance(values, (list, tuple)) or not all(isinstance(v, int) and v >= least for v in values):
         raise ctx.bad_value(at, f"an integer of at least {least}, or one for each spatial axis")
     if len(values) != count:
-        raise Fault("NL104", f"has {len(values)} values in {at} for a {count}-D window", at=at)
+        raise Fault(codes.BAD_VALUE, f"has {len(values)} values in {at} for a {count}-D window", at=at)
     return list(values)
 
 
 def refuse_numpy(ctx: Context, values: Sequence[Any], at: str, since: str = "conv_lengths_are_terms") -> None:
     """Arithmetic on dim tags takes plain integers only."""
     if any(isinstance(value, NumpyInt) for value in values) and ctx.dialect.has(since):
-        raise Fault("NL104", f"has a NumPy integer in {at}, where a plain one belongs", at=at, help="wrap it in int()")
+        raise Fault(
+            codes.BAD_VALUE, f"has a NumPy integer in {at}, where a plain one belongs", at=at, help="wrap it in int()"
+        )
 
 
 def window_sizes(ctx: Context, at: str, *, tags: bool = False) -> list[Any]:
@@ -80,7 +82,9 @@ def window_sizes(ctx: Context, at: str, *, tags: bool = False) -> list[Any]:
     sizes = ctx.option(at)
     if isinstance(sizes, int):
         message = f"has {at} = {sizes}, but it must be a tuple with one size for each spatial axis"
-        raise Fault("NL104", message, at=at, help=f"for one axis, write ({sizes},)", edits=ctx.edit(at, (sizes,)))
+        raise Fault(
+            codes.BAD_VALUE, message, at=at, help=f"for one axis, write ({sizes},)", edits=ctx.edit(at, (sizes,))
+        )
     if isinstance(sizes, (list, tuple)):
         if all(isinstance(size, int) and size > 0 for size in sizes):
             return list(sizes)
@@ -107,14 +111,16 @@ def read_slides(ctx: Context, sizes: Sequence[Any], default_stride: Any, padding
 def arrange(ctx: Context, x: TensorType, count: int) -> Layout:
     """Sort the input's axes by their part in a window with `count` axes. How many it gets is for `check_input`."""
     if x.sparse:
-        raise Fault("NL205", f"needs dense input, but gets {x}", help="embed it with a linear layer first")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs dense input, but gets {x}", help="embed it with a linear layer first"
+        )
     if x.batch_axis is None:
         x = x.insert_dim(BATCH, 0)
     reshaped = any(ctx.option(name, None) for name in RESHAPING_OPTIONS)
     if ctx.option("in_spatial_dims", None):
         if reshaped:
             message = "cannot have in_spatial_dims together with an option that adds axes to its input"
-            raise Fault("NL104", message, at="in_spatial_dims", help="add the axes with a split_dims layer")
+            raise Fault(codes.BAD_VALUE, message, at="in_spatial_dims", help="add the axes with a split_dims layer")
         spatial = _named_axes(ctx, x, count)
     elif reshaped:
         x, spatial = _reshape(ctx, x)
@@ -123,7 +129,7 @@ def arrange(ctx: Context, x: TensorType, count: int) -> Layout:
     feature = x.feature_axis
     if feature in spatial or x.batch_axis in spatial or len(set(spatial)) < len(spatial):
         message = f"needs spatial axes other than the batch and feature axes of {x}, and each only once"
-        raise Fault("NL201", message, at="in_spatial_dims", dims=[x.dims[axis] for axis in spatial])
+        raise Fault(codes.UNKNOWN_AXIS, message, at="in_spatial_dims", dims=[x.dims[axis] for axis in spatial])
     outer = [axis for axis in range(x.rank) if axis not in spatial and axis != feature]
     first = feature is not None and all(feature < axis for axis in spatial)
     tensor = x.transpose([*outer, *spatial, *([] if feature is None else [feature])])
@@ -135,7 +141,7 @@ def _named_axes(ctx: Context, x: TensorType, count: int) -> list[int]:
     if not isinstance(names, (list, tuple, str)) or not all(isinstance(name, (str, Dim)) for name in names):
         raise ctx.bad_value("in_spatial_dims", "a list of dim tags or names of axes")
     if len(names) != count:
-        raise Fault("NL104", f"has {len(names)} in_spatial_dims for a {count}-D window", at="in_spatial_dims")
+        raise Fault(codes.BAD_VALUE, f"has {len(names)} in_spatial_dims for a {count}-D window", at="in_spatial_dims")
     if isinstance(names, str):
         return [ctx.axis(x, "in_spatial_dims")] if count == 1 else ctx.axes(x, "in_spatial_dims")
     return [ctx.axis(x, ("in_spatial_dims", index)) for index in range(count)]
@@ -193,7 +199,9 @@ def _split_channels(ctx: Context, x: TensorType) -> TensorType:
     at, axis, time = "input_split_feature_dim", x.require_axis("feature"), x.time_axis
     size, features = ctx.integer(at, least=1), x.dims[axis]
     if features.size is None or features.size % size:
-        raise Fault("NL205", f"cannot split the features of {x} into groups of {size}", at=at, dims=[features])
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"cannot split the features of {x} into groups of {size}", at=at, dims=[features]
+        )
     rest = features.size // size
     pieces = (
         ctx.new_dim(f"feature_split_rem_{rest}", rest, at=at),
@@ -209,7 +217,7 @@ def given_spatial_dims(ctx: Context, count: int) -> Sequence[Dim]:
     if not isinstance(tags, (list, tuple)) or not all(isinstance(tag, Dim) for tag in tags):
         raise ctx.bad_value("out_spatial_dims", "a list of dim tags")
     if tags and len(tags) != count:
-        raise Fault("NL104", f"has {len(tags)} out_spatial_dims for a {count}-D window", at="out_spatial_dims")
+        raise Fault(codes.BAD_VALUE, f"has {len(tags)} out_spatial_dims for a {count}-D window", at="out_spatial_dims")
     return tags
 
 
@@ -221,7 +229,9 @@ def identify(computed: Dim, declared: Dim | None, at: Any) -> Dim:
         computed.declare_same_as(declared)
     except Fault:
         size = "a dynamic length" if computed.is_dynamic else f"the size {computed.size_or_unknown}"
-        raise Fault("NL203", f"declares the axis {declared}, but gives it {size}", at=at, dims=[declared]) from None
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION, f"declares the axis {declared}, but gives it {size}", at=at, dims=[declared]
+        ) from None
     return declared
 
 
@@ -283,9 +293,9 @@ def check_input(ctx: Context, x: TensorType, layout: Layout, count: int, at: str
         advice = None
         if found == count - 1 and x.feature_axis is not None:
             advice = 'to slide over the features too, split them first: split_dims with "dims": (-1, 1)'
-        raise Fault("NL205", message, at=at, dims=layout.spatial, help=advice)
+        raise Fault(codes.UNSUITABLE_INPUT, message, at=at, dims=layout.spatial, help=advice)
     if x.dtype not in (None, dtype):
-        raise Fault("NL205", f"needs {dtype} input, but gets {x.dtype}", help="cast it first")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs {dtype} input, but gets {x.dtype}", help="cast it first")
     if ctx.option("in_spatial_dims", None):
         _check_names(ctx, layout)
 
@@ -301,7 +311,10 @@ def check_lengths(ctx: Context, x: TensorType, out: TensorType) -> None:
         if changed and changed[0].varies_over:
             message = "changes the length of a dynamic axis, which RETURNN cannot do after a merge into the batch"
             raise Fault(
-                "NL407", message, dims=[batch], help='use "padding": "same" with no stride, or merge afterwards'
+                codes.UNSUPPORTED_WINDOW,
+                message,
+                dims=[batch],
+                help='use "padding": "same" with no stride, or merge afterwards',
             )
 
 
@@ -310,7 +323,7 @@ def _check_names(ctx: Context, layout: Layout) -> None:
     for index, (name, dim) in enumerate(zip(ctx.option("in_spatial_dims"), layout.spatial, strict=False)):
         at = ("in_spatial_dims", index)
         if dim == layout.channels or layout.spatial.count(dim) > 1:
-            raise Fault("NL201", f"slides over the axis {dim}, which its input has twice", at=at, dims=[dim])
+            raise Fault(codes.UNKNOWN_AXIS, f"slides over the axis {dim}, which its input has twice", at=at, dims=[dim])
         if [layout.tensor.dims[axis] for axis in find_axes(layout.tensor, name, lambda *_: None)] != [dim]:
             message = f"names an axis {name!r}, which means another once RETURNN has reordered the input"
-            raise Fault("NL201", message, at=at, help="name it by a dim tag")
+            raise Fault(codes.UNKNOWN_AXIS, message, at=at, help="name it by a dim tag")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from netlint.plugin import Context, Dim, Fault
+from netlint.plugin import Context, Dim, Fault, codes
 from netlint_plugins._sliding import Layout, Slide
 
 
@@ -17,7 +17,7 @@ def check_lengths(ctx: Context, layout: Layout, slides: Sequence[Slide], at: str
         elif isinstance(size, int) and not slide.same and size + 2 * slide.margin < slide.reach:
             message = f"slides a window of {slide.reach} over an axis of size {size} in {layout.tensor}"
             advice = 'use a smaller window or "same" padding, or shrink the axis less beforehand'
-            raise Fault("NL404", message, at=at, dims=[dim], help=advice)
+            raise Fault(codes.EMPTY_AXIS, message, at=at, dims=[dim], help=advice)
         elif size == 0:
             warn_of_empty_axis(ctx, layout, dim, at)
         if slide.padding == "same_static":
@@ -27,17 +27,19 @@ def check_lengths(ctx: Context, layout: Layout, slides: Sequence[Slide], at: str
 
 def warn_of_empty_axis(ctx: Context, layout: Layout, dim: Dim, at: str) -> None:
     note = "With oneDNN, TensorFlow may then return a tensor of the wrong shape, or end the process."
-    ctx.report(Fault("NL404", f"gets an empty axis in {layout.tensor}", at=at, dims=[dim], note=note), "warning")
+    ctx.report(
+        Fault(codes.EMPTY_AXIS, f"gets an empty axis in {layout.tensor}", at=at, dims=[dim], note=note), "warning"
+    )
 
 
 def _check_static_padding(dim: Dim, slide: Slide) -> None:
     size = dim.size
     if slide.size < (slide.stride if size is None else (size - 1) % slide.stride + 1):
         message = f'cannot pad "same_static" with a stride of {slide.stride} and a window of only {slide.size}'
-        raise Fault("NL407", message, at="padding")
+        raise Fault(codes.UNSUPPORTED_WINDOW, message, at="padding")
     if size is not None and slide.reach > slide.size:
         message = f'pads "same_static", which ignores dilation, so the axis {dim} comes out too short'
-        raise Fault("NL407", message, at="padding", dims=[dim])
+        raise Fault(codes.UNSUPPORTED_WINDOW, message, at="padding", dims=[dim])
 
 
 def note_shortest_input(ctx: Context, dim: Dim, slide: Slide, at: str) -> None:
@@ -48,7 +50,9 @@ def note_shortest_input(ctx: Context, dim: Dim, slide: Slide, at: str) -> None:
     if needed > max(_shortest(dim, 1)[1], 1):
         message = f"needs sequences of at least {needed} frames on the axis {source}"
         note = "A batch of only shorter ones fails or comes out empty. Among longer ones, a short one gets length 0."
-        ctx.report(Fault("NL405", message, at=at, note=note), "note", topic="shortest input", weight=needed)
+        ctx.report(
+            Fault(codes.SHORTEST_INPUT, message, at=at, note=note), "note", topic="shortest input", weight=needed
+        )
 
 
 def _shortest(dim: Dim, length: int) -> tuple[Dim, int]:
@@ -85,7 +89,7 @@ def _note_uneven_padding(ctx: Context, layout: Layout, slides: Sequence[Slide]) 
             parts.append(f"{name} with {uneven[0] // 2} before and {uneven[0] // 2 + 1} after{when}")
     if parts:
         note = "TensorFlow handles this, but the output is off centre, and other frameworks pad differently."
-        ctx.report(Fault("NL406", f"pads {', and '.join(parts)}", at="padding", note=note), "note")
+        ctx.report(Fault(codes.UNEVEN_PADDING, f"pads {', and '.join(parts)}", at="padding", note=note), "note")
 
 
 def check_dilation(layout: Layout, slides: Sequence[Slide]) -> None:
@@ -94,14 +98,14 @@ def check_dilation(layout: Layout, slides: Sequence[Slide]) -> None:
     if any(slide.dilation > 1 for slide in slides) and 0 < len(static) < len(slides):
         message = f"dilates over dynamic and static axes at once, in {layout.tensor}"
         note = "TensorFlow then loses the static size, and RETURNN rejects the result."
-        raise Fault("NL407", message, at="dilation_rate", dims=static, note=note)
+        raise Fault(codes.UNSUPPORTED_WINDOW, message, at="dilation_rate", dims=static, note=note)
 
 
 def report_on_cpu(ctx: Context, form: str, at: str, *, always: bool, note: str) -> None:
     """Report a form that needs a GPU: `always`, or with some builds of TensorFlow."""
     if ctx.device == "gpu":
         return
-    fault = Fault("NL401", f"is {form}, which {'fails' if always else 'may fail'} on a CPU", at=at, note=note)
+    fault = Fault(codes.NEEDS_GPU, f"is {form}, which {'fails' if always else 'may fail'} on a CPU", at=at, note=note)
     if ctx.device == "cpu":
         ctx.report(fault, "error" if always else "warning")
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from netlint.plugin import Context, Dim, Fault, Undecidable, unit_names
+from netlint.plugin import Context, Dim, Fault, Undecidable, codes, unit_names
 
 State = dict[str | None, Dim]
 """The size of each part of a cell's state. A state of one piece has the key None."""
@@ -61,7 +61,7 @@ def _native_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     _matrix(ctx, "W_re", units, "units", units * 4)
     if features.size != (units * 4).size:
         message = f"has no input projection, so it needs {(units * 4).size} input features, but gets {features.size}"
-        raise Fault("NL202", message, at="input_projection", dims=[features])
+        raise Fault(codes.AXES_MISMATCH, message, at="input_projection", dims=[features])
 
 
 def _low_memory_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
@@ -121,7 +121,7 @@ def _layer_norm_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None
     joined, per_gate, concat = (_option(ctx, key) for key in ("global_norm_joined", "per_gate_norm", "with_concat"))
     if (separate and (joined or per_gate or concat)) or (joined and per_gate):
         advice = '"global_norm" is on by default; it excludes "global_norm_joined", "per_gate_norm" and "with_concat"'
-        raise Fault("NL104", "has unit_opts that exclude each other", at="unit_opts", help=advice)
+        raise Fault(codes.BAD_VALUE, "has unit_opts that exclude each other", at="unit_opts", help=advice)
     if concat:
         _matrix(ctx, f"{step}W_ff_re", features + units, "input features and units", gates)
     else:
@@ -214,7 +214,7 @@ def check_unit(ctx: Context, cell: Cell | None) -> Cell:
         if key not in accepted and ctx.has(("unit_opts", key)):
             advice = ctx.unknown_name("unit_opts", key, accepted).help
             message = f"has {key!r} in unit_opts, which the unit {unit!r} does not take"
-            raise Fault("NL102", message, at=("unit_opts", key), help=advice)
+            raise Fault(codes.UNKNOWN_OPTION, message, at=("unit_opts", key), help=advice)
     return cell
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Fault, Layer, TensorType, layer_rule
+from netlint.plugin import BATCH, Context, Fault, Layer, TensorType, codes, layer_rule
 
 _INPUT_TYPES = ("prob", "log_prob", "logits", "regression")
 
@@ -19,7 +19,9 @@ def choice(ctx: Context) -> TensorType:
     outputs = [target.output for index in range(count) if (target := ctx.target(index))]
     if not outputs:
         if not search or sampled or ctx.option("cheating", False):
-            raise Fault("NL106", "has no target, so it has nothing to give unless it searches", at="target")
+            raise Fault(
+                codes.UNKNOWN_TARGET, "has no target, so it has nothing to give unless it searches", at="target"
+            )
         outputs = [_labels_of(source.output) for source in sources]
     ctx.option("beam_size")
     beam = ctx.integer("beam_size", least=1) if search else sources[0].beam_size if sources else None
@@ -31,12 +33,14 @@ def choice(ctx: Context) -> TensorType:
         raise ctx.bad_value("search", "True or False")
     if not search and ctx.has("explicit_search_source"):
         message = "does not search, and then RETURNN does not take an explicit_search_source"
-        raise Fault("NL102", message, at="explicit_search_source", help='use "explicit_search_sources" with a list')
+        raise Fault(
+            codes.UNKNOWN_OPTION, message, at="explicit_search_source", help='use "explicit_search_sources" with a list'
+        )
     if search:
         _check_search(ctx, sources, outputs[0])
     elif sampled:
         if len(sources) != 1:
-            raise Fault("NL104", "can sample from one source only", at="scheduled_sampling")
+            raise Fault(codes.BAD_VALUE, "can sample from one source only", at="scheduled_sampling")
         ctx.one_of("input_type", _INPUT_TYPES, "prob")
     if scored and beam and not search and ctx.one_of("input_type", _INPUT_TYPES, "prob") != "regression":
         _check_forced(ctx)
@@ -47,7 +51,7 @@ def _count_sources(ctx: Context) -> int:
     names, targets = ctx.option("from"), ctx.option("target")
     count = len(names) if isinstance(names, (list, tuple)) else 1
     if not count:
-        raise Fault("NL103", 'needs a source, but its "from" is empty', at="from")
+        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
     if targets is not None and not isinstance(targets, (str, list)):
         raise ctx.bad_value("target", "a name, a list of names or None")
     if targets is not None and count != (1 if isinstance(targets, str) else len(targets)):
@@ -75,13 +79,18 @@ def _labels_of(scores: TensorType) -> TensorType:
 def _check_search(ctx: Context, sources: list[Layer], out: TensorType) -> None:
     for index, source in enumerate(sources):
         if source.output.known and source.output.sparse:
-            raise Fault("NL205", f"needs scores, but {source.name!r} is sparse", at=("from", index))
+            raise Fault(codes.UNSUITABLE_INPUT, f"needs scores, but {source.name!r} is sparse", at=("from", index))
     scores, classes = sources[0].output, out.feature_dim
     if scores.known and (scores.feature_axis is None or scores.rank - (scores.batch_axis is not None) != 1):
-        raise Fault("NL205", f"needs the scores of one step [B,F], but gets {scores}", at="from", dims=scores.dims[1:])
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            f"needs the scores of one step [B,F], but gets {scores}",
+            at="from",
+            dims=scores.dims[1:],
+        )
     if classes and scores.feature_dim and scores.feature_dim.size != classes.size:
         message = f"gets {scores.feature_dim.size} scores for the {classes.size} classes of its target"
-        raise Fault("NL208", message, at="from", dims=[scores.feature_dim, classes])
+        raise Fault(codes.LOSS_MISMATCH, message, at="from", dims=[scores.feature_dim, classes])
     if ctx.one_of("input_type", _INPUT_TYPES, "prob") == "regression" and ctx.option("beam_size") != 1:
         raise ctx.bad_value("beam_size", "1 for regression")
     sizes = ctx.option("source_beam_sizes", None) if len(sources) > 1 else None
@@ -93,7 +102,9 @@ def _check_search(ctx: Context, sources: list[Layer], out: TensorType) -> None:
         _beam_of(sources[0])
     if ctx.loop is None and ctx.option("length_normalization", True):
         advice = 'set "length_normalization": False'
-        raise Fault("NL111", "searches outside a rec unit, where it has no length to normalise by", help=advice)
+        raise Fault(
+            codes.BROKEN_LOOP, "searches outside a rec unit, where it has no length to normalise by", help=advice
+        )
 
 
 def _check_forced(ctx: Context) -> None:
@@ -101,12 +112,12 @@ def _check_forced(ctx: Context) -> None:
     if ctx.option("length_normalization", True):
         at = "length_normalization"
         message = "adds the score of a given label to the beam, so it cannot normalise by length"
-        raise Fault("NL111", message, at=at, help=f'set "{at}": False', edits=ctx.edit(at, False))
+        raise Fault(codes.BROKEN_LOOP, message, at=at, help=f'set "{at}": False', edits=ctx.edit(at, False))
 
 
 def _only_source(ctx: Context) -> Layer:
     if len(ctx.sources()) != 1:
-        raise Fault("NL104", f"needs exactly one source, but has {len(ctx.sources())}", at="from")
+        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(ctx.sources())}", at="from")
     return ctx.sources()[0]
 
 
@@ -114,7 +125,7 @@ def _beam_of(source: Layer) -> int | None:
     """None if the source is not known."""
     if source.beam_size is None and source.output.known:
         advice = 'a beam comes from a "choice" layer in a rec unit, and only while that searches'
-        raise Fault("NL111", f"needs a beam, but {source.name!r} has none", at="from", help=advice)
+        raise Fault(codes.BROKEN_LOOP, f"needs a beam, but {source.name!r} has none", at="from", help=advice)
     return source.beam_size
 
 
@@ -122,7 +133,7 @@ def _leave_beam(ctx: Context, source: Layer, out: TensorType) -> TensorType:
     ctx.set_beam(None, chooses=source.beam_size is not None)
     ctx.building(out)
     if ctx.flags.search and ctx.loop and ctx.loop.stepwise:
-        raise Fault("NL111", "ends the search from inside its loop", help="move it out of the rec unit")
+        raise Fault(codes.BROKEN_LOOP, "ends the search from inside its loop", help="move it out of the rec unit")
     return out
 
 
@@ -154,5 +165,10 @@ def split_batch_beam(ctx: Context) -> TensorType:
     source = _only_source(ctx)
     x, size, beam = source.output.batch_major(), _beam_of(source), ctx.dim("beam_dim")
     if beam and beam.size != size:
-        raise Fault("NL203", f"has the beam_dim {beam}, but the beam holds {size}", at="beam_dim", dims=[beam])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"has the beam_dim {beam}, but the beam holds {size}",
+            at="beam_dim",
+            dims=[beam],
+        )
     return _leave_beam(ctx, source, x.insert_dim(beam or ctx.new_dim(f"beam:{source.name}", size), 1))

@@ -12,6 +12,7 @@ from netlint.plugin import (
     OpaqueTensor,
     ParameterAxis,
     TensorType,
+    codes,
     layer_rule,
     map_axes,
 )
@@ -35,7 +36,7 @@ def conv(ctx: Context) -> TensorType:
         out = OpaqueTensor(channels)
     ctx.building(out)
     if ctx.has("out_type"):
-        raise Fault("NL104", "takes no out_type", at="out_type", help='give it "n_out" or "out_dim"')
+        raise Fault(codes.BAD_VALUE, "takes no out_type", at="out_type", help='give it "n_out" or "out_dim"')
     if not 1 <= len(slides) <= 3:
         raise ctx.bad_value("filter_size", "a tuple of 1, 2 or 3 sizes")
     sliding.refuse_numpy(ctx, sizes[:1], "filter_size", "sizes_are_plain_integers")
@@ -55,7 +56,7 @@ def conv(ctx: Context) -> TensorType:
     if kernel:
         _check_given_filter(ctx, kernel.output, sizes, inputs // groups, channels)
     elif ctx.option("filter_perm", None):
-        raise Fault("NL104", "has a filter_perm but no filter", at="filter_perm")
+        raise Fault(codes.BAD_VALUE, "has a filter_perm but no filter", at="filter_perm")
     else:
         ctx.parameter("W", *window, n_in, n_out)
     _add_bias(ctx, bias, out, n_out, default=bias is not None or ctx.dialect.has("conv_bias_by_default"))
@@ -69,7 +70,7 @@ def _given(ctx: Context, at: str) -> Layer | None:
 def _output_channels(ctx: Context) -> Dim:
     channels = ctx.out_feature(f"{ctx.name}:channel")
     if channels is None:
-        raise Fault("NL103", "has no output size", help='give it "n_out" or "out_dim"')
+        raise Fault(codes.MISSING_OPTION, "has no output size", help='give it "n_out" or "out_dim"')
     if isinstance(size := channels.size_or_unknown, int) and size < 1:
         raise ctx.bad_value("out_dim" if ctx.has("out_dim") else "n_out", "at least 1")
     sliding.refuse_numpy(ctx, [size], "n_out", "sizes_are_plain_integers")
@@ -88,13 +89,13 @@ def _channel_axes(ctx: Context, inputs: Dim, outputs: Dim, groups: int = 1) -> t
     """The kernel's axes for the channels that one group reads, and for all that are written."""
     n_in, n_out = ctx.sized(inputs, "input channels"), ctx.sized(outputs, "output channels")
     if n_in.size == 0:
-        raise Fault("NL404", "gets an input with no channels", at="from", dims=[inputs])
+        raise Fault(codes.EMPTY_AXIS, "gets an input with no channels", at="from", dims=[inputs])
     if groups == 1:
         return n_in, n_out
     for axis, dim in ((n_in, inputs), (n_out, outputs)):
         if axis.size is not None and axis.size % groups:
             message = f"cannot divide its {axis.size} {axis.role} into {groups} groups"
-            raise Fault("NL205", message, at="groups", dims=[dim])
+            raise Fault(codes.UNSUITABLE_INPUT, message, at="groups", dims=[dim])
     return ParameterAxis(n_in.size and n_in.size // groups, n_in.role, (ctx.origin("groups"), *n_in.origins)), n_out
 
 
@@ -104,12 +105,12 @@ def _add_bias(ctx: Context, bias: Layer | None, out: TensorType, n_out: Paramete
         if wanted:
             ctx.parameter("bias", n_out)
     elif not wanted:
-        raise Fault("NL104", "is given a bias, but its with_bias is off", at="with_bias")
+        raise Fault(codes.BAD_VALUE, "is given a bias, but its with_bias is off", at="with_bias")
     elif out.known and bias.output.known:
         given, channels = ctx.align(bias.output, out).dims[out.require_axis("feature")], n_out.size
         if channels is not None and given.size_or_unknown not in (channels, 1, "?", None):
             message = f"has {channels} output channels, but its bias is {bias.output}"
-            raise Fault("NL202", message, at="bias", dims=[given])
+            raise Fault(codes.AXES_MISMATCH, message, at="bias", dims=[given])
 
 
 def _check_given_filter(ctx: Context, kernel: TensorType, window: Sequence[Dim | int], n_in: Dim, n_out: Dim) -> None:
@@ -126,7 +127,7 @@ def _check_given_filter(ctx: Context, kernel: TensorType, window: Sequence[Dim |
         fits = [dim.size for dim in rest] == sizes if isinstance(window[0], int) else all(d in rest for d in window)
     if not fits:
         message = f"needs a filter of the shape {wanted}, but is given {kernel}"
-        raise Fault("NL202", message, at="filter", dims=kernel.dims)
+        raise Fault(codes.AXES_MISMATCH, message, at="filter", dims=kernel.dims)
 
 
 def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide], groups: int, channels_first: bool) -> None:
@@ -158,7 +159,7 @@ def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide], groups: i
 def _check_strided_dilated(ctx: Context, layout: Layout, count: int, channels_first: bool) -> None:
     form, at = f"a {count}-D conv with both strides and dilation", "dilation_rate"
     if not ctx.dialect.has("conv_strides_with_dilation"):
-        raise Fault("NL407", f"is {form}, which this release cannot build", at=at)
+        raise Fault(codes.UNSUPPORTED_WINDOW, f"is {form}, which this release cannot build", at=at)
     if count == 1 and layout.outer[0].is_batch:
         note = "Without oneDNN its gradient fails, and TensorFlow 2.3 cannot build it."
         checks.report_on_cpu(ctx, form, at, always=False, note=note)
@@ -166,13 +167,15 @@ def _check_strided_dilated(ctx: Context, layout: Layout, count: int, channels_fi
         checks.report_on_cpu(ctx, form, at, always=True, note="RETURNN builds it only with the channels first.")
     else:
         advice = 'on a GPU, "auto_use_channel_first": True makes it work' if count == 2 else None
-        raise Fault("NL407", f"is {form}, which RETURNN cannot build for {layout.tensor}", at=at, help=advice)
+        raise Fault(
+            codes.UNSUPPORTED_WINDOW, f"is {form}, which RETURNN cannot build for {layout.tensor}", at=at, help=advice
+        )
 
 
 def _check_strided_dilated_depthwise(ctx: Context, layout: Layout, slides: Sequence[Slide]) -> None:
     """TensorFlow strides within each phase of the dilation, so it gives other lengths than RETURNN expects."""
     message = "is a depthwise conv with both strides and dilation, which TensorFlow does not compute correctly"
-    fault = Fault("NL407", message, at="dilation_rate")
+    fault = Fault(codes.UNSUPPORTED_WINDOW, message, at="dilation_rate")
     for dim, slide in zip(layout.spatial, slides, strict=True):
         if dim.size is not None:
             padded = dim.size + (slide.reach - 1 if slide.same else 2 * slide.margin)
@@ -197,7 +200,7 @@ def _check_feature_axis(ctx: Context, x: TensorType, layout: Layout, slides: Seq
             size = channels.size
             message = f"slides its kernel over an axis of size 1, and takes the {size} features for channels"
             advice = f"give the input the axes (time, {size}, 1), with the 1 as its feature axis"
-            fault = Fault("NL207", message, at="filter_size", dims=[dim, channels], help=advice)
+            fault = Fault(codes.KERNEL_OVER_SIZE_ONE_AXIS, message, at="filter_size", dims=[dim, channels], help=advice)
             fault.note = f"Its input is {layout.tensor}, so the kernel never sees neighbouring features as neighbours."
             ctx.report(fault, "warning")
             return
@@ -221,7 +224,11 @@ def transposed_conv(ctx: Context) -> TensorType:
     out = spread_output(ctx, layout, slides, channels, "filter_size") if layout else OpaqueTensor(channels)
     ctx.building(out)
     if count not in (1, 2):
-        raise Fault("NL407", f"has a {count}-D filter, but RETURNN transposes only 1-D and 2-D convs", at="filter_size")
+        raise Fault(
+            codes.UNSUPPORTED_WINDOW,
+            f"has a {count}-D filter, but RETURNN transposes only 1-D and 2-D convs",
+            at="filter_size",
+        )
     if layout:
         x.require_axis("feature")
         sliding.check_input(ctx, x, layout, count, "filter_size")
@@ -261,7 +268,7 @@ def spread_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channel
         dim = (layout.spatial[index] * slide.stride + growth).sub_left(trim) - trim
         if isinstance(size := dim.size_or_unknown, int) and size < 0:
             at = "remove_padding" if trim else "output_padding"
-            raise Fault("NL404", f"gives an axis the size {size}", at=at, dims=[layout.spatial[index]])
+            raise Fault(codes.EMPTY_AXIS, f"gives an axis the size {size}", at=at, dims=[layout.spatial[index]])
         spatial.append(sliding.identify(dim, given, ("out_spatial_dims", index)))
     return TensorType([*layout.outer, *spatial, channels])
 
@@ -271,7 +278,7 @@ def _check_empty_axes(ctx: Context, layout: Layout, padding: str) -> None:
         if dim.size_or_unknown == 0 and padding == "valid":
             message = f"gets an empty axis in {layout.tensor}, so it has no gradient"
             note = "The forward pass makes its output from nothing. Building the gradient raises a ValueError."
-            fault = Fault("NL404", message, at="from", dims=[dim], note=note)
+            fault = Fault(codes.EMPTY_AXIS, message, at="from", dims=[dim], note=note)
             ctx.report(fault, "error" if ctx.flags.train else "warning")
         elif dim.size_or_unknown == 0:
             checks.warn_of_empty_axis(ctx, layout, dim, "from")
@@ -286,4 +293,4 @@ def _check_transposed_filter(ctx: Context, kernel: TensorType, wanted: list[int 
     permuted = ctx.raw("filter_perm") and sorted(given, key=str) == sorted(wanted, key=str)
     if given != wanted and not permuted:
         message = f"needs a filter of the shape {wanted}, but is given {kernel}"
-        raise Fault("NL202", message, at="filter", dims=kernel.dims)
+        raise Fault(codes.AXES_MISMATCH, message, at="filter", dims=kernel.dims)

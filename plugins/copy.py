@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, layer_rule
+from netlint.plugin import Context, Fault, TensorType, codes, layer_rule
 from netlint_plugins._copying import build_copy
 
 
@@ -12,7 +12,7 @@ def source(ctx: Context) -> TensorType:
     ctx.name_tensor(data.tensor_name)
     ctx.building(data.output)
     if ctx.sources():
-        raise Fault("NL104", 'reads the data, so it takes no "from"', at="from")
+        raise Fault(codes.BAD_VALUE, 'reads the data, so it takes no "from"', at="from")
     return data.output
 
 

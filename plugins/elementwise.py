@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, codes, layer_rule
 from netlint_plugins._copying import check_copy, copy_types
 from netlint_plugins._results import (
     check_activation,
@@ -31,11 +31,13 @@ def activation(ctx: Context) -> TensorType:
         out = out.feature_last()
     ctx.building(out)
     if "softmax" in name and ctx.raw("opts"):
-        raise Fault("NL104", "has opts, which a softmax does not take", at="opts")
+        raise Fault(codes.BAD_VALUE, "has opts, which a softmax does not take", at="opts")
     check_activation(ctx, x)
     if x.known and out.known:
         if x.sparse != out.sparse:
-            raise Fault("NL203", f"declares {out}, but its input {x} is not sparse", at="out_type")
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION, f"declares {out}, but its input {x} is not sparse", at="out_type"
+            )
         check_broadcast(ctx, [ctx.align(x, out)], out)
         if name in ("", "identity", "relu", "tanh", "sigmoid", "softmax", "log_softmax", "swish", "gelu", "exp"):
             check_dtype(ctx, x.dtype, out)
@@ -64,10 +66,10 @@ def _grouped(ctx: Context, x: TensorType, pieces: int, at: str | None) -> Tensor
     require_dense(x)
     features = x.feature_dim or x.dims[x.require_axis("feature")]
     if features.is_dynamic:
-        raise Fault("NL204", f"needs a static feature axis, but its input is {x}", dims=[features])
+        raise Fault(codes.NO_FEATURE_AXIS, f"needs a static feature axis, but its input is {x}", dims=[features])
     if isinstance(features.size_or_unknown, int) and features.size_or_unknown % pieces:
         message = f"cannot split the {features.size} features of its input into {pieces} equal parts"
-        raise Fault("NL205", message, at=at, dims=[features])
+        raise Fault(codes.UNSUITABLE_INPUT, message, at=at, dims=[features])
     fewer: Dim = features // pieces
     if out_dim := ctx.dim("out_dim"):
         fewer.declare_same_as(out_dim)
@@ -82,7 +84,9 @@ def gating(ctx: Context) -> TensorType:
         out = out.replace(bare=False, time=x.time_axis, feature=x.feature_mark)
     n_out, half = ctx.raw("n_out"), out.feature_dim
     if isinstance(n_out, int) and half and half.size_or_unknown not in (n_out, "?"):
-        raise Fault("NL203", f"declares n_out {n_out}, but halves {x} to {out}", at="n_out", dims=[half])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION, f"declares n_out {n_out}, but halves {x} to {out}", at="n_out", dims=[half]
+        )
     ctx.activation()
     ctx.activation("gate_activation")
     ctx.building(out)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, codes, layer_rule
 from netlint_plugins import _sliding as sliding
 from netlint_plugins._sliding import Slide
 from netlint_plugins._sliding_checks import note_shortest_input
@@ -24,9 +24,11 @@ def _channels(ctx: Context, size: int, at: str | None) -> Dim:
 def _check_declarations(ctx: Context, channels: Dim, size: int) -> None:
     for name in ("n_out", "out_type"):
         if ctx.has(name):
-            raise Fault("NL104", f"works out its own output size, and takes no {name}", at=name)
+            raise Fault(codes.BAD_VALUE, f"works out its own output size, and takes no {name}", at=name)
     if channels.size not in (size, None):
-        raise Fault("NL203", f"declares the out_dim {channels}, but gives {size} features", at="out_dim")
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION, f"declares the out_dim {channels}, but gives {size} features", at="out_dim"
+        )
 
 
 @layer_rule("stft")
@@ -43,12 +45,14 @@ def stft(ctx: Context) -> TensorType:
         x.require_axis("time")
     sliding.check_input(ctx, x, layout, 1, "from")
     if layout.channels and layout.channels.size != 1:
-        raise Fault("NL205", f"needs a signal with one channel, but gets {x}", at="from", dims=[layout.channels])
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs a signal with one channel, but gets {x}", at="from", dims=[layout.channels]
+        )
     samples = layout.spatial[0]
     if samples.is_dynamic:
         note_shortest_input(ctx, samples, slide, "frame_size")
     elif (slide.over(samples).size or 0) < 0:
-        raise Fault("NL404", f"cuts frames of {slide.size} from {samples}", at="frame_size", dims=[samples])
+        raise Fault(codes.EMPTY_AXIS, f"cuts frames of {slide.size} from {samples}", at="frame_size", dims=[samples])
     return out
 
 
@@ -65,12 +69,14 @@ def istft(ctx: Context) -> TensorType:
     x.require_axis("time")
     spectrum = x.dims[x.require_axis("feature")]
     if spectrum.size != bins:
-        raise Fault("NL205", f"needs {bins} frequency bins for its {at}, but gets {x}", at=at, dims=[spectrum])
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs {bins} frequency bins for its {at}, but gets {x}", at=at, dims=[spectrum]
+        )
     sliding.check_input(ctx, x, layout, 1, "from", "complex64")
     frames = layout.spatial[0]
     if frames.size is not None and (frames != x.time_dim or slide.size < slide.stride):
         message = f"can invert the static axis {frames} only if that is its time axis, and the frames leave no gaps"
-        raise Fault("NL205", message, at="in_spatial_dims", dims=[frames])
+        raise Fault(codes.UNSUITABLE_INPUT, message, at="in_spatial_dims", dims=[frames])
     return out
 
 
@@ -83,14 +89,14 @@ def dct(ctx: Context) -> TensorType:
         out = out.move_axis(axis, place)
     ctx.building(out)
     if ctx.option("n", None) is not None:
-        raise Fault("NL104", "has an n, which RETURNN does not implement", at="n")
+        raise Fault(codes.BAD_VALUE, "has an n, which RETURNN does not implement", at="n")
     kind, norm = ctx.option("type", 2), ctx.one_of("norm", (None, "ortho"), None)
     if kind not in (1, 2, 3, 4):
         raise ctx.bad_value("type", "1, 2, 3 or 4")
     if kind == 1 and (norm or out.dims[-1].size in (0, 1)):
-        raise Fault("NL104", "is of type 1, which takes no norm and needs two features at least", at="type")
+        raise Fault(codes.BAD_VALUE, "is of type 1, which takes no norm and needs two features at least", at="type")
     if x.dynamic_axes != [x.time_axis]:
-        raise Fault("NL205", f"needs time as its only dynamic axis, but gets {x}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs time as its only dynamic axis, but gets {x}", at="from")
     if x.dtype not in (None, "float32", "float64"):
-        raise Fault("NL205", f"needs float input, but gets {x.dtype}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs float input, but gets {x.dtype}", at="from")
     return out

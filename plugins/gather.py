@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Fault, TensorType, distinct_dims, layer_rule
+from netlint.plugin import BATCH, Context, Fault, TensorType, codes, distinct_dims, layer_rule
 from netlint_plugins._axes import checked, is_int, keeps_features, named_axis, optional_layer, require_indices
 from netlint_plugins._gathering import gathered, shared_axes
 
@@ -22,7 +22,7 @@ def gather(ctx: Context) -> TensorType:
         dims = [x.dims[own], position.dims[other]]
         if None not in (dims[0].size, dims[1].size) and dims[0].size != dims[1].size:
             message = f"pairs the axis {dims[0]} of its input with {dims[1]} of its positions"
-            raise Fault("NL202", message, at="position", dims=dims)
+            raise Fault(codes.AXES_MISMATCH, message, at="position", dims=dims)
     return out
 
 
@@ -37,7 +37,7 @@ def gather_nd(ctx: Context) -> TensorType:
     ctx.building(out)
     require_indices(position, "position")
     if x.rank < 2:
-        raise Fault("NL205", f"needs an axis to gather from, but its input is {x}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs an axis to gather from, but its input is {x}", at="from")
     return out
 
 
@@ -48,7 +48,7 @@ def scatter_nd(ctx: Context) -> TensorType:
     x, dim = ctx.input(), ctx.dim("out_spatial_dim")
     if dim is None:
         if like is None:
-            raise Fault("NL103", 'needs "out_spatial_dim" or "output_dim_via_time_from"')
+            raise Fault(codes.MISSING_OPTION, 'needs "out_spatial_dim" or "output_dim_via_time_from"')
         dim = like.output.dims[like.output.require_axis("time")]
     common = checked(position.replace(dtype=x.dtype, sparse_dim=x.sparse_dim))
     distinct, _ = distinct_dims([position, x], ctx.leniency(by_size=True, any_kind=True))
@@ -56,12 +56,16 @@ def scatter_nd(ctx: Context) -> TensorType:
         common = common if extra in common.dims else common.insert_dim(extra, -1)
     axis = ctx.axis(position, "position_axis")
     if axis == position.batch_axis:
-        raise Fault("NL104", "cannot scatter along the batch axis", at="position_axis")
+        raise Fault(codes.BAD_VALUE, "cannot scatter along the batch axis", at="position_axis")
     if common.time_axis is None and common.bare:
-        raise Fault("NL205", f'needs a time mark, which {position}, declared by "dims", cannot have', at="position")
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            f'needs a time mark, which {position}, declared by "dims", cannot have',
+            at="position",
+        )
     out = (common.replace(time=axis) if common.time_axis is None else common).replace_dim(axis, dim)
     ctx.building(out)
     if like and ctx.dim("out_spatial_dim"):
-        raise Fault("NL104", 'has both "out_spatial_dim" and "output_dim_via_time_from"', at="out_spatial_dim")
+        raise Fault(codes.BAD_VALUE, 'has both "out_spatial_dim" and "output_dim_via_time_from"', at="out_spatial_dim")
     require_indices(position, "position")
     return out

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, layer_rule
+from netlint.plugin import Context, Fault, TensorType, codes, layer_rule
 from netlint_plugins._copying import build_copy
 from netlint_plugins._results import check_compatible, named_axis, require_float
 
@@ -24,7 +24,9 @@ def scaled_grad(ctx: Context) -> TensorType:
 def gradient(ctx: Context) -> TensorType:
     y, x = ctx.layer("y").output, ctx.layer("x").output
     if y.known and y.rank:
-        raise Fault("NL205", f"needs a scalar to differentiate, but gets {y}", at="y", help="reduce it first")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs a scalar to differentiate, but gets {y}", at="y", help="reduce it first"
+        )
     return x  # type: ignore[no-any-return]
 
 

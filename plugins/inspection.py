@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, layer_rule
+from netlint.plugin import Context, Fault, TensorType, codes, layer_rule
 from netlint_plugins._results import only_source, require_dense
 
 
@@ -36,7 +36,12 @@ def hdf_dump(ctx: Context) -> TensorType:
         x.require_axis("batch")
     labels, classes = ctx.option("labels", None), x.feature_dim
     if isinstance(labels, (list, tuple)) and len(labels) != (classes.size if classes else None):
-        raise Fault("NL203", f"has {len(labels)} labels for {x}", at="labels", dims=[classes] if classes else [])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"has {len(labels)} labels for {x}",
+            at="labels",
+            dims=[classes] if classes else [],
+        )
     return x
 
 
@@ -46,12 +51,12 @@ def image_summary(ctx: Context) -> TensorType:
         raise ctx.bad_value("from", "the name of one layer")
     x = only_source(ctx).output
     if ctx.has("n_out"):
-        raise Fault("NL102", "has an n_out, which image_summary layers do not take", at="n_out")
+        raise Fault(codes.UNKNOWN_OPTION, "has an n_out, which image_summary layers do not take", at="n_out")
     out = ctx.default_output({"dim": x.feature_dim.size_or_unknown if x.feature_dim else None})
     ctx.building(out)
     require_dense(x)
     if x.rank != 4:
-        raise Fault("NL205", f"needs images with four axes, but gets {x}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs images with four axes, but gets {x}", at="from")
     return out
 
 
@@ -61,10 +66,10 @@ def framewise_statistics(ctx: Context) -> TensorType:
     ctx.name_tensor("framewise_statistics_dummy_output")
     ctx.building(out)
     if not ctx.sources():
-        raise Fault("NL103", 'needs a source, but its "from" is empty', at="from")
+        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
     source = ctx.sources()[0]
     if source.name.startswith("data:") or source.output.sparse or source.output.rank != 3:
-        raise Fault("NL205", f"needs a softmax layer with a target, but gets {source.name!r}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs a softmax layer with a target, but gets {source.name!r}", at="from")
     return out
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, codes, layer_rule
 from netlint_plugins._axes import (
     declared,
     described_axis,
@@ -31,7 +31,9 @@ def postfix_in_time(ctx: Context) -> TensorType:
     ctx.building(out)
     if postfix:
         if x.dims[axis] in postfix.output.dims:
-            raise Fault("NL205", f"needs one frame as its postfix, but gets {postfix.output}", at="postfix")
+            raise Fault(
+                codes.UNSUITABLE_INPUT, f"needs one frame as its postfix, but gets {postfix.output}", at="postfix"
+            )
         fit(ctx, postfix.output, out, "postfix")
     else:
         require_fill_value(ctx, "postfix", x.dtype, 0.0)
@@ -48,7 +50,7 @@ def prefix_in_time(ctx: Context) -> TensorType:
     axis = named_axis(ctx, x, "axis", "T")
     old = x.dims[axis]
     if base and ctx.dim("out_dim"):
-        raise Fault("NL104", 'has both "size_base" and "out_dim"', at="out_dim")
+        raise Fault(codes.BAD_VALUE, 'has both "size_base" and "out_dim"', at="out_dim")
     if base:
         new = base.output.dims[base.output.require_axis("time")]
     elif isinstance(count, Layer):
@@ -91,7 +93,7 @@ def repeat(ctx: Context) -> TensorType:
     axis, place = named_axis(ctx, x), int(x.batch_axis is not None)
     old = x.dims[axis]
     if old.is_batch:
-        raise Fault("NL104", "cannot repeat along the batch axis", at="axis")
+        raise Fault(codes.BAD_VALUE, "cannot repeat along the batch axis", at="axis")
     if counts is None:
         new = old * ctx.integer("repetitions")
     else:
@@ -113,7 +115,7 @@ def _check_counts(ctx: Context, counts: TensorType, repeated: Dim) -> None:
     dims = [dim for dim in counts.dims if not dim.is_batch]
     if len(dims) > 1 or (dims and counts.dims[ctx.axis(counts)].size != repeated.size):
         message = f"needs one count for each entry of the axis {repeated}, but gets {counts}"
-        raise Fault("NL202", message, at="repetitions", dims=[repeated, *dims])
+        raise Fault(codes.AXES_MISMATCH, message, at="repetitions", dims=[repeated, *dims])
 
 
 @layer_rule("tile")
@@ -131,5 +133,7 @@ def tile(ctx: Context) -> TensorType:
     out = x.replace(dims=dims)
     ctx.building(out)
     if dynamic := [dim for dim in tiled if dim.is_dynamic]:
-        raise Fault("NL205", f"cannot tile the axis {dynamic[0]}, which is dynamic", at="multiples", dims=dynamic)
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"cannot tile the axis {dynamic[0]}, which is dynamic", at="multiples", dims=dynamic
+        )
     return out

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, codes, layer_rule
 from netlint_plugins._axes import (
     axis_of_lengths,
     declared,
@@ -29,7 +29,7 @@ def _subject(ctx: Context, find: Callable[..., int], *default: str) -> Dim:
     if description != "sparse_dim":
         return x.dims[find(ctx, x, "axis", *default)]
     if not x.sparse or x.sparse_dim is None:
-        raise Fault("NL201", f"asks for the sparse dim, but {x} is not sparse", at="axis")
+        raise Fault(codes.UNKNOWN_AXIS, f"asks for the sparse dim, but {x} is not sparse", at="axis")
     return x.sparse_dim
 
 
@@ -42,7 +42,7 @@ def length(ctx: Context) -> TensorType:
     if ctx.option("add_time_axis", False):
         if over != (BATCH,):
             message = f"can add a time axis only to one length per sequence, which the axis {dim} does not have"
-            raise Fault("NL205", message, at="add_time_axis", dims=[dim])
+            raise Fault(codes.UNSUITABLE_INPUT, message, at="add_time_axis", dims=[dim])
         time = ctx.new_dim(f"time:static1:{name}", 1, at="add_time_axis")
         out = TensorType([BATCH, time], dtype, sparse_dim=classes, time=1)
     elif dim.is_batch or not dim.is_dynamic:
@@ -56,7 +56,7 @@ def length(ctx: Context) -> TensorType:
     ctx.name_tensor(name)
     ctx.building(out)
     if dim.is_dynamic and out.dtype not in ("int32", None):
-        raise Fault("NL104", f"declares {out.dtype}, but lengths are int32", at="dtype", help="cast its output")
+        raise Fault(codes.BAD_VALUE, f"declares {out.dtype}, but lengths are int32", at="dtype", help="cast its output")
     return out
 
 
@@ -73,7 +73,9 @@ def range_in_axis(ctx: Context) -> TensorType:
     ctx.building(out)
     for option in ("unbroadcast", "keepdims"):
         if ctx.option(option, False):
-            raise Fault("NL104", f"sets {option}, which RETURNN no longer supports", at=option, help="leave it out")
+            raise Fault(
+                codes.BAD_VALUE, f"sets {option}, which RETURNN no longer supports", at=option, help="leave it out"
+            )
     return out
 
 
@@ -87,7 +89,7 @@ def range_(ctx: Context) -> TensorType:
     out = TensorType([declared(ctx, dim, "out_spatial_dim")], dtype_option(ctx, None) or "int32", sparse_dim=classes)
     ctx.building(out)
     if (limit - start) * delta < 0:
-        raise Fault("NL104", f"cannot count from {start} to {limit} in steps of {delta}", at="limit")
+        raise Fault(codes.BAD_VALUE, f"cannot count from {start} to {limit} in steps of {delta}", at="limit")
     return out
 
 
@@ -111,19 +113,29 @@ def seq_len_mask(ctx: Context) -> TensorType:
     axis = ctx.axis(x, "axis", "T")
     if not x.dims[axis].is_dynamic:
         raise Fault(
-            "NL205", f"has no padding to mask: the axis {x.dims[axis]} is static", at="axis", dims=[x.dims[axis]]
+            codes.UNSUITABLE_INPUT,
+            f"has no padding to mask: the axis {x.dims[axis]} is static",
+            at="axis",
+            dims=[x.dims[axis]],
         )
     require_maskable(fit(ctx, lengths.output, x, "seq_len_source") if lengths else x, [axis], "axis")
     if bounds["window_start"]:
         if not size:
-            raise Fault("NL103", 'has a "window_start" but no "window_size"', at="window_start")
+            raise Fault(codes.MISSING_OPTION, 'has a "window_start" but no "window_size"', at="window_start")
         bounds["window_size"] = size if isinstance(size, Layer) else None
     for at, bound in bounds.items():
         if bound and fit(ctx, bound.output, x, at, same_type=False).dtype not in (None, "int32"):
-            raise Fault("NL205", f"needs int32 in {at!r}, but gets {bound.output.dtype}", at=at, help="cast it")
+            raise Fault(
+                codes.UNSUITABLE_INPUT, f"needs int32 in {at!r}, but gets {bound.output.dtype}", at=at, help="cast it"
+            )
     value = ctx.option("mask_value")
     dtype = {bool: "bool", int: "int32", float: "float32"}.get(type(value))
     if dtype and x.dtype and dtype != x.dtype:
         edits = ctx.edit("mask_value", float(value), safe=True) if x.dtype == "float32" else ()
-        raise Fault("NL205", f"masks {x.dtype} input with {value!r}, which is {dtype}", at="mask_value", edits=edits)
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            f"masks {x.dtype} input with {value!r}, which is {dtype}",
+            at="mask_value",
+            edits=edits,
+        )
     return x

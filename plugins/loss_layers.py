@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, codes, layer_rule
 from netlint_plugins._results import check_size, named_axis, only_source, require_float
 
 _WITHOUT_TARGET = ("as_is", "search_score", "sprint", "fast_bw", "via_layer")
@@ -33,21 +33,27 @@ def loss(ctx: Context) -> TensorType:
     ctx.building(out)
     ctx.check_loss("loss_", "loss_opts_", x, target.output if target else None)
     if name in ("ctc", "edit_distance"):
-        raise Fault("NL208", f"needs one value for each frame, but {name!r} gives one for each sequence", at="loss_")
+        raise Fault(
+            codes.LOSS_MISMATCH, f"needs one value for each frame, but {name!r} gives one for each sequence", at="loss_"
+        )
     error_only = name == "bleu" or ctx.option(("loss_opts_", "as_error"), False)
     if ctx.option("use_error", False) and name in _WITHOUT_ERROR and not error_only:
-        raise Fault("NL104", f"asks for the error, but the loss {name!r} computes none", at="use_error")
+        raise Fault(codes.BAD_VALUE, f"asks for the error, but the loss {name!r} computes none", at="use_error")
     if error_only and not ctx.option("use_error", False):
-        raise Fault("NL104", f"has the loss {name!r}, which is only an error", at="loss_", help='add "use_error": True')
+        raise Fault(
+            codes.BAD_VALUE, f"has the loss {name!r}, which is only an error", at="loss_", help='add "use_error": True'
+        )
     if name in ("l1", "bin_ce", "as_is") and x.feature_axis is not None and x.batch_axis is not None:
-        raise Fault("NL208", f"needs one value for each frame, but {name!r} gives one for each feature", at="loss_")
+        raise Fault(
+            codes.LOSS_MISMATCH, f"needs one value for each frame, but {name!r} gives one for each feature", at="loss_"
+        )
     return out
 
 
 def _scores(ctx: Context, x: TensorType, at: str = "from") -> Dim:
     """The classes of a sequence of scores."""
     if x.rank != 3 or x.sparse or None in (x.batch_axis, x.time_axis):
-        raise Fault("NL205", f"needs scores with batch, time and feature axes, but gets {x}", at=at)
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs scores with batch, time and feature axes, but gets {x}", at=at)
     require_float(x, at)
     return x.dims[x.require_axis("feature")]
 
@@ -55,12 +61,12 @@ def _scores(ctx: Context, x: TensorType, at: str = "from") -> Dim:
 def _check_labels(labels: TensorType, classes: Dim, blanks: tuple[int, ...], at: str) -> None:
     """`blanks` says how many more classes than labels there may be."""
     if not labels.sparse_dim or labels.rank != 2 or labels.time_axis is None:
-        raise Fault("NL208", f"needs a sequence of sparse labels, but gets {labels}", at=at)
+        raise Fault(codes.LOSS_MISMATCH, f"needs a sequence of sparse labels, but gets {labels}", at=at)
     count = labels.sparse_dim.size
     if count is not None and classes.size not in [count + blank for blank in blanks]:
         needed = " or ".join(str(count + blank) for blank in blanks)
         message = f"needs scores of {needed} classes for {count} labels, but gets {classes.size}"
-        raise Fault("NL208", message, at=at, dims=[classes, labels.sparse_dim])
+        raise Fault(codes.LOSS_MISMATCH, message, at=at, dims=[classes, labels.sparse_dim])
 
 
 @layer_rule("forced_align")
@@ -104,7 +110,7 @@ def fast_baum_welch(ctx: Context) -> TensorType:
         key = ctx.option("align_target_key", None)
         target = ctx.target_named(key, "align_target_key") if key else ctx.target()
         if target is None:
-            raise Fault("NL103", 'aligns by CTC, so it needs an "align_target_key"', at="align_target")
+            raise Fault(codes.MISSING_OPTION, 'aligns by CTC, so it needs an "align_target_key"', at="align_target")
         _check_labels(target.output, classes, (1,), "align_target_key")
     elif kind == "staircase":
         ctx.option("staircase_seq_len_source")
@@ -120,13 +126,13 @@ def sparse_cross_entropy(ctx: Context) -> TensorType:
     require_float(logits, "logits")
     classes, count = logits.dims[axis], labels.sparse_dim
     if labels.dtype and "int" not in labels.dtype:
-        raise Fault("NL208", f"needs integer targets, but gets {labels.dtype}", at="targets")
+        raise Fault(codes.LOSS_MISMATCH, f"needs integer targets, but gets {labels.dtype}", at="targets")
     by_tag = isinstance(ctx.option("axis", None), Dim)
     if labels.known and (count != classes if by_tag else count and count.size != classes.size):
         message = f"has logits over {classes}, but its targets are {labels}"
-        raise Fault("NL208", message, at="targets", dims=[classes, *filter(None, [count])])
+        raise Fault(codes.LOSS_MISMATCH, message, at="targets", dims=[classes, *filter(None, [count])])
     if labels.rank != out.rank:
-        raise Fault("NL208", f"needs targets with the axes of {out}, but gets {labels}", at="targets")
+        raise Fault(codes.LOSS_MISMATCH, f"needs targets with the axes of {out}, but gets {labels}", at="targets")
     for given, wanted in zip(ctx.align(labels, out).dims, out.dims, strict=True):
         if not given.is_dynamic:
             check_size(ctx, given, wanted, out)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, Layer, LoopPlace, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Fault, Layer, LoopPlace, TensorType, codes, layer_rule
 from netlint_plugins._cells import MaskedPlace
 
 
@@ -43,7 +43,7 @@ def masked_computation(ctx: Context) -> TensorType:
         given["data"] = _premasked_input(premasked, masking, stepwise=stepwise)
     elif ctx.has("from") and (sources := ctx.sources()):
         if len(sources) > 1:
-            raise Fault("NL104", f"takes one source at most, but has {len(sources)}", at="from")
+            raise Fault(codes.BAD_VALUE, f"takes one source at most, but has {len(sources)}", at="from")
         given["data"] = sources[0]._replace(output=masking.view(sources[0].output))
     moved_out = bool(loop and not stepwise and masking.whole == loop.axis)
     place = LoopPlace(masking.kept_axis(), False) if moved_out else loop
@@ -58,23 +58,27 @@ def masked_computation(ctx: Context) -> TensorType:
     elif out.known and moved_out and not premasked:
         assert loop
         if masking.kept not in out.dims:
-            raise Fault("NL111", f"has a unit whose output {out} does not depend on the loop's steps", at="unit")
+            raise Fault(
+                codes.BROKEN_LOOP, f"has a unit whose output {out} does not depend on the loop's steps", at="unit"
+            )
         axis = out.dims.index(masking.kept_axis())
         out = out.replace_dim(axis, loop.axis).move_axis(axis, 0)
     ctx.waive("initial_output")
     if isinstance(ctx.raw("initial_output"), (str, int, float)):
         message = "takes its first output from its unit"
-        ctx.publish(initial_fault=Fault("NL104", message, at="initial_output", help="move the option into the unit"))
+        ctx.publish(
+            initial_fault=Fault(codes.BAD_VALUE, message, at="initial_output", help="move the option into the unit")
+        )
     ctx.building(out)
     if premasked and stepwise:
-        raise Fault("NL111", "has a masked_from, which works only if RETURNN can move it out of the loop")
+        raise Fault(codes.BROKEN_LOOP, "has a masked_from, which works only if RETURNN can move it out of the loop")
     if moved_out and "var" in _flattened(ctx.raw(("unit", "initial_state"))):
         ctx.unchecked("RETURNN saves more copies of its learned first state as it unmasks", parameters=True)
     if mask is not None:
         _check_mask(mask, stepwise=stepwise)
         if masking.shortened_any and masking.whole and mask.time_dim and mask.time_dim != masking.whole:
             message = f"has a mask over {mask.time_dim} for an input over {masking.whole}"
-            raise Fault("NL202", message, at="mask", dims=[mask.time_dim, masking.whole])
+            raise Fault(codes.AXES_MISMATCH, message, at="mask", dims=[mask.time_dim, masking.whole])
     return out
 
 
@@ -97,17 +101,19 @@ def _check_mask(mask: TensorType, *, stepwise: bool) -> None:
     if not mask.known:
         return
     if mask.dtype not in (None, "bool"):
-        raise Fault("NL205", f"needs a bool mask, but gets {mask.dtype}", at="mask", help='use a "compare" layer')
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs a bool mask, but gets {mask.dtype}", at="mask", help='use a "compare" layer'
+        )
     if mask.batch_axis is None or mask.rank != 2 - stepwise or not (stepwise or mask.dynamic_axes):
         needed = "[B]" if stepwise else "[B,T]"
-        raise Fault("NL205", f"needs a mask {needed}, but gets {mask}", at="mask", dims=mask.dims[1:])
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs a mask {needed}, but gets {mask}", at="mask", dims=mask.dims[1:])
 
 
 @layer_rule("unmask")
 def unmask(ctx: Context) -> TensorType:
     mask = ctx.layer("mask").output
     if len(ctx.sources()) != 1:
-        raise Fault("NL104", f"needs exactly one source, but has {len(ctx.sources())}", at="from")
+        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(ctx.sources())}", at="from")
     x = ctx.sources()[0].output
     if not x.known:
         return x
@@ -122,7 +128,9 @@ def unmask(ctx: Context) -> TensorType:
     direct = ctx.sources()[0].layer_class == "masked_computation"
     if direct and ctx.loop is None and ctx.dialect.has("unmask_needs_a_loop"):
         advice = "put a copy layer between the two"
-        raise Fault("NL111", "reads a masked_computation outside a rec unit, on which RETURNN fails", help=advice)
+        raise Fault(
+            codes.BROKEN_LOOP, "reads a masked_computation outside a rec unit, on which RETURNN fails", help=advice
+        )
     if mask.time_dim not in x.dims:
         _check_mask(mask, stepwise=False)
     return out
@@ -137,14 +145,18 @@ def cond(ctx: Context) -> TensorType:
     ctx.building(out)
     flag = condition.output
     if flag.known and (flag.rank or flag.dtype not in (None, "bool")):
-        raise Fault("NL205", f"needs a single bool as its condition, but gets {flag} of {flag.dtype}", at="condition")
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            f"needs a single bool as its condition, but gets {flag} of {flag.dtype}",
+            at="condition",
+        )
     if verdict is not True and out.known and other.known:
         if other.sparse != out.sparse or (None not in (out.dtype, other.dtype) and out.dtype != other.dtype):
             message = f"gives {out} of {out.dtype} if true, but {other} of {other.dtype} if false"
-            raise Fault("NL205", message, at="false_layer")
+            raise Fault(codes.UNSUITABLE_INPUT, message, at="false_layer")
         aligned = ctx.align(other, out)
         if lost := [out.dims[axis] for axis in out.dynamic_axes if not aligned.dims[axis].is_dynamic]:
-            raise Fault("NL202", f"gives {out} if true, but {other} if false", at="false_layer", dims=lost)
+            raise Fault(codes.AXES_MISMATCH, f"gives {out} if true, but {other} if false", at="false_layer", dims=lost)
     return out
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import accumulate
 from operator import mul
 
-from netlint.plugin import Context, Dim, Fault, TensorType, describe_axis, find_axes, layer_rule
+from netlint.plugin import Context, Dim, Fault, TensorType, codes, describe_axis, find_axes, layer_rule
 from netlint_plugins._sliding import identify, renamed
 
 
@@ -23,7 +23,9 @@ def merge_dims(ctx: Context) -> TensorType:
 def combine_dims(ctx: Context) -> TensorType:
     x = ctx.input()
     if ctx.has("keep_order"):
-        raise Fault("NL102", "always keeps the order of its axes, and takes no keep_order", at="keep_order")
+        raise Fault(
+            codes.UNKNOWN_OPTION, "always keeps the order of its axes, and takes no keep_order", at="keep_order"
+        )
     if not ctx.dialect.has("combine_dims_keeps_order"):
         return _merge(ctx, x, sorted(ctx.axes(x)))
     return _merge(ctx, x, _listed_axes(ctx, x))
@@ -49,7 +51,7 @@ def _listed_axes(ctx: Context, x: TensorType) -> list[int]:
         raise ctx.bad_value("axes", "a list with a name or dim tag for each axis, so that their order is clear")
     axes = [axis for index in range(len(ctx.option("axes"))) for axis in ctx.axes(x, ("axes", index))]
     if len(set(axes)) < len(axes):
-        raise Fault("NL201", f"names one axis of {x} twice", at="axes")
+        raise Fault(codes.UNKNOWN_AXIS, f"names one axis of {x} twice", at="axes")
     return axes
 
 
@@ -70,14 +72,14 @@ def _refuse_unordered(ctx: Context, x: TensorType) -> list[int]:
 
 def _merge(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
     if ctx.option("out_type", None):
-        raise Fault("NL104", "takes no out_type", at="out_type")
+        raise Fault(codes.BAD_VALUE, "takes no out_type", at="out_type")
     out = _merged_type(ctx, x, axes) if len(axes) > 1 else x
     ctx.waive("out_dim")
     if x.sparse or ctx.raw("n_out", 0) is None or (out.feature_dim and out.feature_dim.is_dynamic):
         ctx.waive("n_out")
     ctx.building(out)
     if not axes:
-        raise Fault("NL201", f"has nothing to merge: {ctx.option('axes')!r} names no axis of {x}", at="axes")
+        raise Fault(codes.UNKNOWN_AXIS, f"has nothing to merge: {ctx.option('axes')!r} names no axis of {x}", at="axes")
     return out
 
 
@@ -96,7 +98,7 @@ def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
         new = next((axis + shift for index, shift in enumerate(shifts) if index >= axis + shift), axis)
         if new == target or new >= out.rank:
             message = f"cannot merge these axes of {x}: RETURNN loses track of the axis {x.dims[axis]}"
-            raise Fault("NL205", message, at="axes", help="merge them in two steps")
+            raise Fault(codes.UNSUITABLE_INPUT, message, at="axes", help="merge them in two steps")
         return new
 
     new_feature, new_time = place(feature), place(time)

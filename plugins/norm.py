@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, layer_rule
+from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, codes, layer_rule
 from netlint_plugins._copying import build_copy
 from netlint_plugins._results import named_axis, require_dense, require_float
 
@@ -24,7 +24,7 @@ def layer_norm(ctx: Context) -> TensorType:
     in_dim, out_dim = ctx.dim("in_dim"), ctx.dim("out_dim")
     if in_dim and out_dim and in_dim != out_dim:
         message = f"keeps its axes, so its out_dim {out_dim} must be its in_dim {in_dim}"
-        raise Fault("NL203", message, at="out_dim", dims=[out_dim, in_dim])
+        raise Fault(codes.CONTRADICTED_DECLARATION, message, at="out_dim", dims=[out_dim, in_dim])
     features = in_dim or out_dim
     if features and x.known:
         ctx.axis(x, "in_dim" if in_dim else "out_dim")
@@ -36,9 +36,9 @@ def layer_norm(ctx: Context) -> TensorType:
 
 def _axes_option(ctx: Context) -> str:
     if ctx.has("axis") and ctx.has("axes"):
-        raise Fault("NL104", 'has both "axis" and "axes"', at="axes")
+        raise Fault(codes.BAD_VALUE, 'has both "axis" and "axes"', at="axes")
     if not ctx.has("axis") and not ctx.has("axes"):
-        raise Fault("NL103", 'lacks the option "axes"')
+        raise Fault(codes.MISSING_OPTION, 'lacks the option "axes"')
     return "axis" if ctx.has("axis") else "axes"
 
 
@@ -50,7 +50,7 @@ def norm(ctx: Context) -> TensorType:
     require_float(x)
     names = [name for name in ("scale", "bias") if ctx.option(name, True)]
     if not names and ctx.option("param_shape", None):
-        raise Fault("NL104", "has a param_shape, but neither a scale nor a bias", at="param_shape")
+        raise Fault(codes.BAD_VALUE, "has a param_shape, but neither a scale nor a bias", at="param_shape")
     sizes = [ctx.sized(dim, "features") for dim in _parameter_dims(ctx, x)] if names else []
     for name in names:
         ctx.parameter(name, *sizes)
@@ -67,7 +67,7 @@ def _parameter_dims(ctx: Context, x: TensorType) -> list[Dim]:
     listed = isinstance(shape, (list, tuple))
     axes = [named_axis(ctx, x, ("param_shape", index)) for index in range(len(shape))] if listed else []
     if len(set(axes)) < len(axes):
-        raise Fault("NL201", "names an axis twice in its param_shape", at="param_shape")
+        raise Fault(codes.UNKNOWN_AXIS, "names an axis twice in its param_shape", at="param_shape")
     return [x.dims[axis] for axis in (axes if listed else [named_axis(ctx, x, "param_shape")])]
 
 
@@ -88,11 +88,17 @@ def accumulate_mean(ctx: Context) -> TensorType:
     ctx.building(out)
     require_float(x)
     if at == "axis" and ctx.option("axes", "bt") is not None:
-        raise Fault("NL104", 'has an "axis" besides its "axes", which default to "bt"', at="axis", help='use "axes"')
+        raise Fault(
+            codes.BAD_VALUE, 'has an "axis" besides its "axes", which default to "bt"', at="axis", help='use "axes"'
+        )
     if dynamic := [dim for dim in out.dims if dim.is_dynamic]:
-        raise Fault("NL205", f"keeps a running mean of {out}, which needs static axes", at=at, dims=dynamic)
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"keeps a running mean of {out}, which needs static axes", at=at, dims=dynamic
+        )
     if ctx.option("is_prob_distribution", None) and out.rank != 1:
-        raise Fault("NL205", f"needs one axis for a distribution, but has {out}", at="is_prob_distribution")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs one axis for a distribution, but has {out}", at="is_prob_distribution"
+        )
     if ctx.loop:
         raise Undecidable("the name of its variable depends on TensorFlow's name scopes")
     # The name "mean" has gone to the op that reduces.
@@ -107,7 +113,7 @@ def _reduced(ctx: Context, x: TensorType, at: str, description: object, *, keep:
         x = x.batch_major()
     axes = ctx.axes(x, at, description)
     if not axes:
-        raise Fault("NL201", f"has no axis to reduce: {description!r} names none of {x}", at=at)
+        raise Fault(codes.UNKNOWN_AXIS, f"has no axis to reduce: {description!r} names none of {x}", at=at)
     x = x.replace(bare=False, time=x.time_axis, feature=x.feature_mark)
     if not keep:
         return x.remove_axes(*axes) if x.time_axis is not None else x.remove_axes(*axes).replace(time=None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from netlint.plugin import Context, Fault, TensorType, layer_rule
+from netlint.plugin import Context, Fault, TensorType, codes, layer_rule
 from netlint_plugins import _sliding as sliding
 from netlint_plugins import _sliding_checks as checks
 from netlint_plugins._sliding import Layout, Slide
@@ -30,9 +30,13 @@ def pool(ctx: Context) -> TensorType:
     sliding.check_lengths(ctx, x, out)
     masked = ctx.option("use_time_mask", False) and any(dim.varies_over for dim in layout.spatial)
     if masked and ctx.option("mode").lower() == "avg" and ctx.dialect.has("average_pool_mask_broken"):
-        raise Fault("NL407", "averages with use_time_mask, which this release cannot build", at="use_time_mask")
+        raise Fault(
+            codes.UNSUPPORTED_WINDOW, "averages with use_time_mask, which this release cannot build", at="use_time_mask"
+        )
     if idle and any(slide.margin for slide in slides):
-        raise Fault("NL407", "cannot pad with a window and a stride of 1", at="padding", help="use a pad layer")
+        raise Fault(
+            codes.UNSUPPORTED_WINDOW, "cannot pad with a window and a stride of 1", at="padding", help="use a pad layer"
+        )
     if not idle:
         _check_form(ctx, layout, slides)
         checks.check_lengths(ctx, layout, slides, "pool_size")
@@ -42,7 +46,7 @@ def pool(ctx: Context) -> TensorType:
 def _check_options(ctx: Context) -> None:
     for name in ("n_out", "out_type"):
         if ctx.has(name):
-            raise Fault("NL104", f"keeps the features of its input, and takes no {name}", at=name)
+            raise Fault(codes.BAD_VALUE, f"keeps the features of its input, and takes no {name}", at=name)
     mode = ctx.option("mode")
     if not isinstance(mode, str) or mode.lower() not in ("max", "avg"):
         raise ctx.unknown_name("mode", mode, ("max", "avg"))
@@ -54,10 +58,12 @@ def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide]) -> None:
         raise ctx.bad_value("pool_size", "a tuple of 1, 2 or 3 sizes")
     if any(slide.dilation > 1 for slide in slides):
         if slides[0].padding == "same":
-            raise Fault("NL407", 'cannot dilate with "same" padding', at="dilation_rate")
+            raise Fault(codes.UNSUPPORTED_WINDOW, 'cannot dilate with "same" padding', at="dilation_rate")
         if any(slide.stride > 1 for slide in slides):
             advice = None if ctx.raw("strides") else 'the strides default to the pool size: add "strides": 1'
-            raise Fault("NL407", "cannot have both strides and dilation", at="dilation_rate", help=advice)
+            raise Fault(
+                codes.UNSUPPORTED_WINDOW, "cannot have both strides and dilation", at="dilation_rate", help=advice
+            )
     if any(slide.stride > slide.size for slide in slides):
-        raise Fault("NL407", "cannot have a stride larger than its window", at="strides")
+        raise Fault(codes.UNSUPPORTED_WINDOW, "cannot have a stride larger than its window", at="strides")
     checks.check_dilation(layout, slides)

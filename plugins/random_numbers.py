@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Fault, Layer, TensorType, codes, layer_rule
 from netlint_plugins._axes import checked, declared, dtype_option, feature_place, layer_or_value, shape_option
 
 _STATE_SIZES = {"philox": 3, "threefry": 2, "auto_select": 3}
@@ -24,7 +24,9 @@ def _state_dim(ctx: Context) -> Dim:
         message = "names its algorithm, which RETURNN cannot look up in recent releases of TensorFlow"
         number = list(_STATE_SIZES).index(name) + 1
         edits = ctx.edit("algorithm", number, safe=True)
-        ctx.report(Fault("NL104", message, at="algorithm", help=f"use its number, {number}", edits=edits), "warning")
+        ctx.report(
+            Fault(codes.BAD_VALUE, message, at="algorithm", help=f"use its number, {number}", edits=edits), "warning"
+        )
     return ctx.new_dim(f"random_{name.upper()}_state", _STATE_SIZES[name], "feature", at="algorithm")
 
 
@@ -62,9 +64,13 @@ def _declare_state(ctx: Context, state: Layer | None) -> None:
     if state is not None:
         if static or ctx.option("seed", None) is not None:
             at = "static" if static else "seed"
-            raise Fault("NL104", f'has both "explicit_state" and "{at}"', at=at)
+            raise Fault(codes.BAD_VALUE, f'has both "explicit_state" and "{at}"', at=at)
         if updates and state.layer_class == "random_state_init":
-            raise Fault("NL205", "can update its explicit_state only if that is a variable", at="auto_update_state")
+            raise Fault(
+                codes.UNSUITABLE_INPUT,
+                "can update its explicit_state only if that is a variable",
+                at="auto_update_state",
+            )
     elif updates is not None and bool(updates) == bool(static):
         raise ctx.bad_value("auto_update_state", 'the opposite of "static", or left out')
     elif not static:
@@ -74,7 +80,7 @@ def _declare_state(ctx: Context, state: Layer | None) -> None:
 def _require_scalars(values: dict[str, Any]) -> None:
     for at, value in values.items():
         if isinstance(value, Layer) and value.output.known and value.output.rank:
-            raise Fault("NL205", f"needs a scalar as its {at}, but gets {value.output}", at=at)
+            raise Fault(codes.UNSUITABLE_INPUT, f"needs a scalar as its {at}, but gets {value.output}", at=at)
 
 
 def _check_distribution(ctx: Context, given: set[str], dtype: str | None) -> None:
@@ -82,10 +88,12 @@ def _check_distribution(ctx: Context, given: set[str], dtype: str | None) -> Non
     if name == "uniform":
         if given not in ({"maxval"}, {"minval", "maxval"}, {"bound"}, {"stddev"}, {"mean", "stddev"}):
             message = f"has {sorted(given) or 'nothing'} to bound its uniform distribution"
-            raise Fault("NL104", message, at="distribution", help='give "maxval", "bound" or "stddev", not a mix')
+            raise Fault(
+                codes.BAD_VALUE, message, at="distribution", help='give "maxval", "bound" or "stddev", not a mix'
+            )
         return
     if surplus := sorted(given & ({"bound", "minval", "maxval"} if name == "normal" else {"bound"})):
-        raise Fault("NL104", f"has {surplus[0]}, which a {name} distribution does not take", at=surplus[0])
+        raise Fault(codes.BAD_VALUE, f"has {surplus[0]}, which a {name} distribution does not take", at=surplus[0])
     if dtype and "float" not in dtype:
         raise ctx.bad_value("dtype", f"a float type for a {name} distribution")
 

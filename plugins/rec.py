@@ -16,6 +16,7 @@ from netlint.plugin import (
     TensorType,
     Undecidable,
     Unknown,
+    codes,
     layer_rule,
 )
 
@@ -77,7 +78,7 @@ def _implied_axis(ctx: Context, source: TensorType | None, is_network: bool, end
     if ctx.raw("target") and ctx.flags.eval and not ctx.flags.search and (target := ctx.target()):
         return _time_of(ctx, target.output, "target")
     if not is_network:
-        raise Fault("NL111", "has nothing to loop over", at="from", help='give it a source in "from"')
+        raise Fault(codes.BROKEN_LOOP, "has nothing to loop over", at="from", help='give it a source in "from"')
     return ctx.new_dim(f"dyn-time:{ctx.path}", None, varies_over=None)
 
 
@@ -85,7 +86,7 @@ def _time_of(ctx: Context, tensor: TensorType, at: str) -> Dim:
     if not tensor.known:
         return ctx.new_dim(f"unknown-time:{ctx.path}", None)
     if tensor.time_dim is None:
-        raise Fault("NL111", f"should loop over its {at}, but {tensor} has no time axis", at=at)
+        raise Fault(codes.BROKEN_LOOP, f"should loop over its {at}, but {tensor} has no time axis", at=at)
     return tensor.time_dim
 
 
@@ -112,18 +113,18 @@ def _read_length_limit(ctx: Context) -> None:
     try:
         ctx.expression(ctx.option("max_seq_len"), "max_seq_len").call((), names)
     except ConfigError as error:
-        raise Fault("NL104", f"has a max_seq_len that fails: {error}", at="max_seq_len") from error
+        raise Fault(codes.BAD_VALUE, f"has a max_seq_len that fails: {error}", at="max_seq_len") from error
 
 
 def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType:
     if axis is SINGLE_STEP and source is not None and not ctx.loop:
-        raise Fault("NL111", f"should loop over its input, but {source} has no time axis", at="from")
+        raise Fault(codes.BROKEN_LOOP, f"should loop over its input, but {source} has no time axis", at="from")
     if axis is SINGLE_STEP:
         raise Undecidable("it runs a net dict for a single step")
     loop = ctx.rec_unit("unit", axis, source)
     step = loop.step("output")
     if step is None:
-        raise Fault("NL111", 'has a unit with no "output" layer', at="unit")
+        raise Fault(codes.BROKEN_LOOP, 'has a unit with no "output" layer', at="unit")
     targets = loop.targets()
     if axis.varies_over is None and targets:
         axis.declare_same_as(_time_of(ctx, targets[0], "unit"))
@@ -143,14 +144,16 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
     _check_declarations(ctx, out)
     ctx.building(out)
     if ctx.raw("unit_opts") is not None:
-        raise Fault("NL104", "has unit_opts, which only cell units take", at="unit_opts")
+        raise Fault(codes.BAD_VALUE, "has unit_opts, which only cell units take", at="unit_opts")
     if step.output.known and axis in step.output.dims and not loop.failed:
         advice = 'to read one step of a sequence, make it the source of the loop, and use "data:source"'
-        loop.report("output", Fault("NL111", f"gives {step.output}, which has the loop's own axis", help=advice))
+        loop.report(
+            "output", Fault(codes.BROKEN_LOOP, f"gives {step.output}, which has the loop's own axis", help=advice)
+        )
         return out
     if end is None and not (axis.is_dynamic and axis.root.loopable) and ctx.dialect.has("loops_need_tagged_lengths"):
         why = "whose lengths RETURNN loses track of" if axis.is_dynamic else "which is static"
-        raise Fault("NL111", f"cannot run a net dict over the axis {axis}, {why}", at="from", dims=[axis])
+        raise Fault(codes.BROKEN_LOOP, f"cannot run a net dict over the axis {axis}, {why}", at="from", dims=[axis])
     if open_ended and not loop.failed:
         fault = _check_ending(ctx, end, source)
         if fault:
@@ -166,13 +169,15 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         lengths = f"runs over {whole.output.time_dim}, not over the loop's {axis}"
         if ctx.dialect.has("rec_output_time_checked"):
             message = f"{lengths}, which behavior_version 13 and later refuse"
-            loop.report("output", Fault("NL110", message, dims=[whole.output.time_dim, axis]))
+            loop.report("output", Fault(codes.REFUSED_BY_BEHAVIOR_VERSION, message, dims=[whole.output.time_dim, axis]))
         return whole.output.time_major()
     found = whole.output.move_axis(whole.output.dims.index(axis), 0) if axis in whole.output.dims else whole.output
     sizes = [[dim.size_or_unknown for dim in tensor.dims] for tensor in (found, out)]
     if "?" not in sizes[0] + sizes[1] and sizes[0] != sizes[1]:
         message = f"gives {step.output} for one step, but {whole.output} once RETURNN has moved it out of the loop"
-        loop.report("output", Fault("NL111", message, help="name its axes so that they do not include the loop's"))
+        loop.report(
+            "output", Fault(codes.BROKEN_LOOP, message, help="name its axes so that they do not include the loop's")
+        )
     return out
 
 
@@ -184,14 +189,19 @@ def _check_source_layout(source: TensorType) -> None:
     if static := [dim for dim in before if isinstance(dim.size_or_unknown, int)]:
         message = f"cannot loop over {source}, where the static axis {static[0]} stands before the batch axis"
         advice = 'move the batch axis to the front, with a "transpose" or "swap_axes" layer'
-        raise Fault("NL111", message, at="from", dims=static[:1], help=advice)
+        raise Fault(codes.BROKEN_LOOP, message, at="from", dims=static[:1], help=advice)
 
 
 def _check_declarations(ctx: Context, out: TensorType) -> None:
     feature, out_dim = out.feature_dim, ctx.dim("out_dim")
     if out_dim and out.known and out_dim != feature:
         dims = [out_dim, *filter(None, [feature])]
-        raise Fault("NL203", f"declares the out_dim {out_dim}, but its unit gives {out}", at="out_dim", dims=dims)
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"declares the out_dim {out_dim}, but its unit gives {out}",
+            at="out_dim",
+            dims=dims,
+        )
 
 
 def _check_ending(ctx: Context, end: Layer | None, source: TensorType | None) -> Fault | None:
@@ -199,13 +209,13 @@ def _check_ending(ctx: Context, end: Layer | None, source: TensorType | None) ->
     if end is None:
         if source is None:
             advice = 'give it a source or a target, or its unit an "end" layer'
-            raise Fault("NL111", "has no way to know how long to loop", at="from", help=advice)
+            raise Fault(codes.BROKEN_LOOP, "has no way to know how long to loop", at="from", help=advice)
         return None
     if not (ctx.raw("max_seq_len") is not None or ctx.raw("max_seq_len_via")):
-        raise Fault("NL111", 'loops until its "end" layer says so, and needs a "max_seq_len" as well')
+        raise Fault(codes.BROKEN_LOOP, 'loops until its "end" layer says so, and needs a "max_seq_len" as well')
     flag = end.output
     if flag.known and flag.dtype not in (None, "bool"):
-        return Fault("NL111", f"must give bool, but gives {flag.dtype}", help='use a "compare" layer')
+        return Fault(codes.BROKEN_LOOP, f"must give bool, but gives {flag.dtype}", help='use a "compare" layer')
     if flag.known and (extra := [dim for dim in flag.dims if not dim.is_batch]):
-        return Fault("NL111", f"must give one flag for each sequence, but gives {flag}", dims=extra)
+        return Fault(codes.BROKEN_LOOP, f"must give one flag for each sequence, but gives {flag}", dims=extra)
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import prod
 
-from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, TensorType, layer_rule
+from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, TensorType, codes, layer_rule
 from netlint_plugins._axes import (
     axis_of_lengths,
     define,
@@ -30,28 +30,32 @@ def reduce(ctx: Context) -> TensorType:
     at = "axes" if ctx.option("axis", None) is None else "axis"
     description = ctx.option(at, None)
     if description is None:
-        raise Fault("NL103", 'lacks the option "axis"')
+        raise Fault(codes.MISSING_OPTION, 'lacks the option "axis"')
     if not isinstance(mode, str):
         raise ctx.unknown_name("mode", mode, _MODES)
     mode = mode.lower()
     if not x.known and description in ("T", "t", "time") and not mode.startswith("arg"):
         return x
     if x.sparse:
-        raise Fault("NL205", f"cannot reduce the sparse input {x}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"cannot reduce the sparse input {x}", at="from")
     place = ctx.integer("enforce_batch_dim_axis", None)
     x = with_batch_at(ctx, x, 0 if place is None and holds_integer(description) else place)
     axes = ctx.axes(x, at)
     if not axes:
         tags = [description] if isinstance(description, Dim) else []
-        raise Fault("NL201", f"has nothing to reduce: {description!r} names no axis of {x}", at=at, dims=tags)
+        raise Fault(
+            codes.UNKNOWN_AXIS, f"has nothing to reduce: {description!r} names no axis of {x}", at=at, dims=tags
+        )
     out = _reduced(ctx, x, axes)
     if mode.startswith("arg"):
         if len(axes) > 1:
-            raise Fault("NL201", f"needs one axis for {mode}, but {description!r} names {len(axes)} of {x}", at=at)
+            raise Fault(
+                codes.UNKNOWN_AXIS, f"needs one axis for {mode}, but {description!r} names {len(axes)} of {x}", at=at
+            )
         out = out.replace(dtype="int32", sparse_dim=x.dims[axes[0]], feature=None)
     ctx.building(out)
     if at == "axis" and ctx.option("axes", None) is not None:
-        raise Fault("NL104", 'has both "axis" and "axes"', at="axes")
+        raise Fault(codes.BAD_VALUE, 'has both "axis" and "axes"', at="axes")
     if mode not in _MODES:
         raise ctx.unknown_name("mode", ctx.option("mode"), _MODES)
     _check_dtype(x, mode)
@@ -83,7 +87,9 @@ def _check_dtype(x: TensorType, mode: str) -> None:
     else:
         fits = x.dtype != "bool" or mode.startswith("arg")
     if not fits:
-        raise Fault("NL205", f"cannot take the {mode} of {x.dtype} input", at="mode", help="cast it first")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"cannot take the {mode} of {x.dtype} input", at="mode", help="cast it first"
+        )
 
 
 def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: str) -> None:
@@ -95,11 +101,18 @@ def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: 
         return
     if set(axes) == {x.batch_axis, x.time_axis}:
         if ctx.option("keep_dims", False):
-            raise Fault("NL104", "cannot keep its dims when it reduces over batch and time at once", at="keep_dims")
+            raise Fault(
+                codes.BAD_VALUE, "cannot keep its dims when it reduces over batch and time at once", at="keep_dims"
+            )
         return
     require_maskable(x, masked, at)
     if x.dtype and ((mode in ("mean", "avg") and x.dtype != "float32") or (x.dtype == "bool" and "arg" in mode)):
-        raise Fault("NL205", f"cannot take the {mode} of {x.dtype} over a dynamic axis", at="mode", help="cast it")
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            f"cannot take the {mode} of {x.dtype} over a dynamic axis",
+            at="mode",
+            help="cast it",
+        )
 
 
 @layer_rule("cumsum")
@@ -107,12 +120,12 @@ def cumsum(ctx: Context) -> TensorType:
     x, description = ctx.input(), ctx.option("axis", "T")
     ctx.building(x)
     if x.dtype == "bool":
-        raise Fault("NL205", "cannot sum bool input", at="from", help="cast it first")
+        raise Fault(codes.UNSUITABLE_INPUT, "cannot sum bool input", at="from", help="cast it first")
     loop = ctx.loop if ctx.loop and ctx.loop.stepwise else None
     if not (loop and (description in (loop.axis, SINGLE_STEP) or (description in ("T", "t") and x.time_axis is None))):
         ctx.axis(x, "axis", "T")
     elif ctx.option("reverse", False):
-        raise Fault("NL111", "cannot sum in reverse while it sees one step at a time", at="reverse")
+        raise Fault(codes.BROKEN_LOOP, "cannot sum in reverse while it sees one step at a time", at="reverse")
     return x
 
 
@@ -132,11 +145,18 @@ def top_k(ctx: Context) -> TensorType:
     require_maskable(x, axes, "axis")
     if searched[0].varies_over and x.rank > len(searched[0].varies_over) + 1 and ctx.dialect.has("top_k_mask_broken"):
         message = f"cannot mask the dynamic axis {searched[0]} of {x}, as RETURNN does so only without further axes"
-        raise Fault("NL205", message, at="axis", dims=searched)
+        raise Fault(codes.UNSUITABLE_INPUT, message, at="axis", dims=searched)
     if is_int(k) and dims[-1].size not in (k, None):
-        raise Fault("NL203", f"takes {k} entries, but its k_dim is {dims[-1]}", at="k_dim", dims=dims[-1:])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"takes {k} entries, but its k_dim is {dims[-1]}",
+            at="k_dim",
+            dims=dims[-1:],
+        )
     if is_int(k) and not any(dim.is_dynamic for dim in searched) and k > prod(dim.size or 0 for dim in searched):
-        raise Fault("NL205", f"takes {k} entries, which is more than {searched} has", at="k", dims=searched)
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"takes {k} entries, which is more than {searched} has", at="k", dims=searched
+        )
     return out
 
 

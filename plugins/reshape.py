@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import prod
 
-from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, layer_rule
+from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, codes, layer_rule
 from netlint_plugins._axes import (
     checked,
     define,
@@ -31,10 +31,10 @@ def reshape(ctx: Context) -> TensorType:
     out = checked(x.with_dims([*kept[: min(axes)], *new, *kept[min(axes) :]]), "out_dims")
     ctx.building(out)
     if len(set(axes)) < len(axes):
-        raise Fault("NL104", f"names an axis of {x} twice", at="in_dims")
+        raise Fault(codes.BAD_VALUE, f"names an axis of {x} twice", at="in_dims")
     old = [x.dims[axis] for axis in axes]
     if not any(dim.is_dynamic for dim in old + new) and _entries(old) != _entries(new):
-        fault = Fault("NL202", f"cannot reshape {old} into {new}", at="out_dims", dims=old + new)
+        fault = Fault(codes.AXES_MISMATCH, f"cannot reshape {old} into {new}", at="out_dims", dims=old + new)
         if not any(dim.is_dynamic for dim in kept):
             raise fault
         fault.note = "RETURNN builds this, and TensorFlow fails on the first batch."
@@ -62,7 +62,7 @@ def flatten_batch(ctx: Context) -> TensorType:
     x = x.batch_major()
     axis = named_axis(ctx, x, "axis", "T")
     if axis == 0:
-        raise Fault("NL104", "cannot flatten the batch axis into itself", at="axis")
+        raise Fault(codes.BAD_VALUE, "cannot flatten the batch axis into itself", at="axis")
     batch, packed = x.dims[0], x.dims[axis]
     # `base` tells the axis packed without padding from those that merge_dims folds into a batch.
     flat = ctx.new_dim(f"packed:{packed.name}", None, "batch", at="axis", base=packed)
@@ -71,7 +71,7 @@ def flatten_batch(ctx: Context) -> TensorType:
     ctx.building(out)
     if not packed.is_dynamic:
         message = f"cannot flatten the static axis {packed} into the batch"
-        raise Fault("NL205", message, at="axis", dims=[packed], help="use a merge_dims layer")
+        raise Fault(codes.UNSUITABLE_INPUT, message, at="axis", dims=[packed], help="use a merge_dims layer")
     return out
 
 
@@ -81,12 +81,12 @@ def unflatten_batch(ctx: Context) -> TensorType:
     flat = x.dims[0]
     if flat.base is None:
         if ctx.sources()[0].layer_class in (None, "source"):
-            raise Fault("NL205", f"needs a batch that flatten_batch has packed, but gets {x}", at="from")
+            raise Fault(codes.UNSUITABLE_INPUT, f"needs a batch that flatten_batch has packed, but gets {x}", at="from")
         raise Undecidable("netlint has lost track of what its batch axis packs", ctx.span("from"))
     out = x.with_dims([*flat.operands, *x.dims[1:]])
     ctx.building(out)
     if any(dim.is_batch and dim.base for dim in flat.operands):
-        raise Fault("NL205", "cannot unpack a batch that was flattened twice", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, "cannot unpack a batch that was flattened twice", at="from")
     return out
 
 
@@ -106,7 +106,7 @@ def unflatten_nd(ctx: Context) -> TensorType:
     ctx.building(out)
     sizes = sizes.batch_major()
     if sizes.rank != 2 or sizes.sizes[1] not in (None, len(dims)):
-        raise Fault("NL205", f"needs [B,{len(dims)}] as its sizes, but gets {sizes}", at="sizes")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs [B,{len(dims)}] as its sizes, but gets {sizes}", at="sizes")
     return out
 
 
@@ -129,7 +129,7 @@ def _unflattened(ctx: Context, like: dict[int, TensorType]) -> list[Dim]:
 
 def _time_then_batch(x: TensorType, axis: int) -> TensorType:
     if x.dims[axis].is_batch:
-        raise Fault("NL104", "cannot chunk the batch axis", at="axis")
+        raise Fault(codes.BAD_VALUE, "cannot chunk the batch axis", at="axis")
     x = x.move_axis(axis, 0)
     return x.move_axis(x.require_axis("batch"), 1)
 
@@ -140,7 +140,7 @@ def time_chunking(ctx: Context) -> TensorType:
     if keeps_features(ctx, x, "T"):
         return x
     if x.bare:
-        raise Fault("NL205", f'needs a time mark, which {x}, declared by "dims", cannot have', at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f'needs a time mark, which {x}, declared by "dims", cannot have', at="from")
     x = _time_then_batch(x, named_axis(ctx, x, "axis", "T"))
     dim = ctx.new_dim(f"{ctx.name}:chunking", None, x.dims[0].kind, at="chunk_size")
     given = ctx.dim("out_dim")
@@ -149,7 +149,7 @@ def time_chunking(ctx: Context) -> TensorType:
     ctx.building(out)
     require_float32(x)
     if x.rank < 3:
-        raise Fault("NL205", f"needs a feature axis beside batch and time, but gets {x}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"needs a feature axis beside batch and time, but gets {x}", at="from")
     ctx.integer("chunk_size")
     ctx.integer("chunk_step")
     return out
@@ -160,7 +160,9 @@ def time_unchunking(ctx: Context) -> TensorType:
     chunks, x = ctx.layer("chunking_layer"), ctx.input()
     dim = chunks.output.time_dim
     if "chunked_axis" not in chunks.facts:
-        raise Fault("NL205", f"needs a time_chunking layer, but {chunks.name!r} is none", at="chunking_layer")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs a time_chunking layer, but {chunks.name!r} is none", at="chunking_layer"
+        )
     out = _time_then_batch(x, described_axis(ctx, x, dim, "from")).replace_dim(0, chunks.facts["chunked_axis"])
     ctx.building(out)
     require_float32(x)

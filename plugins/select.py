@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, layer_rule, map_axes
+from netlint.plugin import Context, Fault, TensorType, codes, layer_rule, map_axes
 from netlint_plugins._axes import (
     declared,
     define,
@@ -19,13 +19,18 @@ from netlint_plugins._axes import (
 def boolean_mask(ctx: Context) -> TensorType:
     mask, x = ctx.layer("mask").output, only_source(ctx)
     if not mask.rank:
-        raise Fault("NL205", "needs a mask with at least one axis", at="mask")
+        raise Fault(codes.UNSUITABLE_INPUT, "needs a mask with at least one axis", at="mask")
     dim = declared(ctx, ctx.new_dim(f"{ctx.name}:mask", None, None, at="mask", varies_over=()))
     out = x.with_dims([ctx.dim("out_dim") or dim, *(own for own in x.dims if own not in mask.dims)])
     ctx.building(out)
     dims = dim_list(ctx, "dims")
     if set(dims) != set(mask.dims):
-        raise Fault("NL203", f"declares the dims {dims}, but its mask has {list(mask.dims)}", at="dims", dims=dims)
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"declares the dims {dims}, but its mask has {list(mask.dims)}",
+            at="dims",
+            dims=dims,
+        )
     return out
 
 
@@ -33,7 +38,7 @@ def boolean_mask(ctx: Context) -> TensorType:
 def remove(ctx: Context) -> TensorType:
     x = only_source(ctx)
     if not x.sparse:
-        raise Fault("NL205", f"removes a symbol, so it needs sparse input, but gets {x}", at="from")
+        raise Fault(codes.UNSUITABLE_INPUT, f"removes a symbol, so it needs sparse input, but gets {x}", at="from")
     x = x.batch_major()
     axis = named_axis(ctx, x, "axis", "T")
     old, given = x.dims[axis], ctx.dim("out_dim")
@@ -47,7 +52,9 @@ def remove(ctx: Context) -> TensorType:
     if symbol < 0 and symbol + (classes or 0) <= 0:
         raise ctx.bad_value("symbol", "one of the classes of its input")
     if x.rank != 2 or axis != 1 or not old.is_dynamic:
-        raise Fault("NL205", f"needs one sequence of labels for each batch entry, but gets {x}", at="from")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"needs one sequence of labels for each batch entry, but gets {x}", at="from"
+        )
     return out
 
 
@@ -71,7 +78,7 @@ def shift_axis(ctx: Context) -> TensorType:
         return out if adjusts else x
     if pads and adjusts and ctx.dialect.has("lengths_must_be_defined"):
         message = f"pads the static axis {old} back to its size, yet declares it shorter"
-        raise Fault("NL205", message, at="axis", dims=[old], help='set "adjust_size_info": False')
+        raise Fault(codes.UNSUITABLE_INPUT, message, at="axis", dims=[old], help='set "adjust_size_info": False')
     return x if pads else out
 
 
@@ -84,12 +91,17 @@ def search_sorted(ctx: Context) -> TensorType:
     own = [index for index in range(values.rank) if index not in shared]
     if len(own) != 1:
         message = f"needs values with exactly one axis that its sorted sequence {x} lacks, but gets {values}"
-        raise Fault("NL205", message, at="values")
+        raise Fault(codes.UNSUITABLE_INPUT, message, at="values")
     out: TensorType = values.transpose(shared + own).replace(dtype="int32")
     ctx.building(out)
     if str(ctx.option("side", "left")).lower() not in ("left", "right"):
         raise ctx.unknown_name("side", ctx.option("side"), ("left", "right"))
     if x.dtype and values.dtype and x.dtype != values.dtype:
-        raise Fault("NL205", f"cannot look for {values.dtype} among {x.dtype}", at="values", help="cast one of them")
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            f"cannot look for {values.dtype} among {x.dtype}",
+            at="values",
+            help="cast one of them",
+        )
     require_maskable(x, [axis], "axis")
     return out

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Fault, TensorType, codes, layer_rule
 from netlint_plugins._sliding import identify, refuse_numpy
 
 
@@ -23,7 +23,7 @@ def split_dims(ctx: Context) -> TensorType:
     pieces, rest = split(ctx, old, given, padded)
     batches = sum(dim.is_batch for dim in (*x.dims, *pieces)) - old.is_batch
     if batches > 1 or (old.is_batch and not batches):
-        raise Fault("NL205", "must leave exactly one batch axis", at="dims")
+        raise Fault(codes.UNSUITABLE_INPUT, "must leave exactly one batch axis", at="dims")
 
     def place(mark: int, within: int) -> int:
         return mark + (within if mark == axis else len(pieces) - 1 if mark > axis else 0)
@@ -68,11 +68,18 @@ def _remainder(old: Dim, sizes: Sequence[int], padded: bool) -> Any:
         return total
     if -1 not in sizes and fixed != total:
         message = f"splits an axis of size {total} into {' x '.join(map(str, sizes))}, which is {fixed}"
-        raise Fault("NL205", message, at="dims", dims=[old])
+        raise Fault(codes.UNSUITABLE_INPUT, message, at="dims", dims=[old])
     if sizes.count(-1) > 1:
-        raise Fault("NL205", f"splits the static axis {old} into several dynamic ones", at="dims", dims=[old])
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"splits the static axis {old} into several dynamic ones", at="dims", dims=[old]
+        )
     if total % fixed and not padded:
-        raise Fault("NL205", f"splits an axis of size {total}, which {fixed} does not divide", at="dims", dims=[old])
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            f"splits an axis of size {total}, which {fixed} does not divide",
+            at="dims",
+            dims=[old],
+        )
     return -(-total // fixed)
 
 
@@ -109,7 +116,9 @@ def _into_tags(ctx: Context, old: Dim, tags: Sequence[Dim], padded: bool) -> tup
     others = prod(size for index, size in enumerate(sizes) if size > 0 and index != rest)
     size = sizes[rest] if sizes[rest] > 0 else left
     if isinstance(size, int) and size * others != old.size:
-        raise Fault("NL205", f"splits the axis {old}, which {others} does not divide", at="dims", dims=[old])
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"splits the axis {old}, which {others} does not divide", at="dims", dims=[old]
+        )
     identify(_rest_tag(ctx, old, rest, size, others), tags[rest], ("dims", rest))
     return list(tags), rest
 
@@ -122,17 +131,21 @@ def _check_padding(old: Dim, given: Sequence[Any], pieces: Sequence[Dim], padded
         fixed = [piece.size for piece in pieces if piece.size]
         open_ended = sum(piece.is_batch or piece.varies_over is None for piece in pieces)
     if open_ended > 1:
-        raise Fault("NL205", "has several dims whose lengths nothing defines", at="dims")
+        raise Fault(codes.UNSUITABLE_INPUT, "has several dims whose lengths nothing defines", at="dims")
     if old.is_dynamic and not padded and (len(fixed) != len(pieces) - 1 or prod(fixed) != 1):
-        raise Fault("NL205", f"cannot split the dynamic axis {old} without padding it", at="pad_to_multiples")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"cannot split the dynamic axis {old} without padding it", at="pad_to_multiples"
+        )
     if isinstance(size := old.size_or_unknown, int) and size % prod(fixed):
         message = f"splits an axis of size {size}, which {prod(fixed)} does not divide"
-        raise Fault("NL205", message, at="dims", dims=[old], note="pad_to_multiples works on dynamic axes only.")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, message, at="dims", dims=[old], note="pad_to_multiples works on dynamic axes only."
+        )
     if padded and len(fixed) == len(pieces):
         if old.is_dynamic:
             message = f"splits the dynamic axis {old} into fixed sizes"
-            raise Fault("NL205", message, at="dims", dims=[old], help="let one of them be -1")
-        raise Fault("NL205", "pads to a multiple, but has no -1 in its dims", at="pad_to_multiples")
+            raise Fault(codes.UNSUITABLE_INPUT, message, at="dims", dims=[old], help="let one of them be -1")
+        raise Fault(codes.UNSUITABLE_INPUT, "pads to a multiple, but has no -1 in its dims", at="pad_to_multiples")
 
 
 def _warn_of_wrong_mark(ctx: Context, pieces: Sequence[Dim], rest: int) -> None:
@@ -145,4 +158,4 @@ def _warn_of_wrong_mark(ctx: Context, pieces: Sequence[Dim], rest: int) -> None:
     plain = all(isinstance(size, int) for size in sizes)
     advice = f'use another release, or write "dims": {sizes}' if plain else "use another release"
     edits = ctx.edit("dims", sizes) if plain else ()
-    ctx.report(Fault("NL206", message, at="dims", note=note, help=advice, edits=edits), "warning")
+    ctx.report(Fault(codes.SPLIT_DIMS_FEATURE_BUG, message, at="dims", note=note, help=advice, edits=edits), "warning")

@@ -5,10 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
+from netlint.job.scenario import Scenario
+from netlint.model import codes
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall
 from netlint.model.findings import Finding, Label
 from netlint.model.values import Unknown
-from netlint.scenario.scenario import Scenario
 
 _MAPPING_METHODS = ("map", "flat_map", "interleave", "map_and_batch")
 _CONVOLUTIONS = ("conv1d", "conv2d", "conv3d", "convolution", "depthwise_conv2d", "separable_conv2d", "atrous_conv2d")
@@ -58,7 +59,7 @@ class _Watcher:
 
 def _finding(call: ExternalCall, name: str, mapping: ExternalCall) -> Finding:
     return Finding(
-        "NL403",
+        codes.CONV_IN_DATASET_MAP,
         "note",
         f"dataset_pipeline maps tf.nn.{name} over a dataset without naming a device",
         call.span.locate() if call.span else None,

@@ -11,12 +11,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from netlint.checks.reading import locate
+from netlint.job.netdicts import walk
+from netlint.job.recognise import peek
+from netlint.model import codes
 from netlint.model.callables import ConfigFunction
 from netlint.model.declared import EpochValue
 from netlint.model.findings import Finding, did_you_mean
 from netlint.model.values import key_span
-from netlint.scenario.netdicts import walk
-from netlint.scenario.recognise import peek
 from netlint.source.config import Config
 
 LOOK_UP = re.compile(r"""config(?:\(\))?\.[\w.]+[(\[]\s*\\?["'](\w+)""")
@@ -47,7 +48,7 @@ def check_overrides(configs: Sequence[Config], overrides: Sequence[tuple[str, st
             continue
         if key in assigned:
             yield Finding(
-                "NL006",
+                codes.OVERRIDE_NEVER_READ,
                 "warning",
                 f"++{key} does not reach the network: `{key}` is overwritten only after the config has run",
                 locate(key_span(config.values, key)),
@@ -56,7 +57,9 @@ def check_overrides(configs: Sequence[Config], overrides: Sequence[tuple[str, st
         else:
             close = did_you_mean(key, settings | asked | assigned)
             message = f"++{key} has no effect: neither RETURNN nor the config reads `{key}`"
-            yield Finding("NL006", "warning", message, help=f"did you mean ++{close}?" if close else None)
+            yield Finding(
+                codes.OVERRIDE_NEVER_READ, "warning", message, help=f"did you mean ++{close}?" if close else None
+            )
 
 
 def _reader_for(value: object) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from netlint.job.faults import SettingError
+from netlint.model import codes
 from netlint.model.callables import ConfigError
 from netlint.model.findings import Finding, Label
 from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
-from netlint.scenario.faults import SettingError
 from netlint.source.config import Config
 
 SYNTAX_ERRORS = frozenset({"SyntaxError", "IndentationError", "TabError", "UnicodeDecodeError", "JSONDecodeError"})
@@ -22,21 +23,21 @@ def refusal(error: ConfigError | SettingError) -> Finding:
     if isinstance(error, SettingError):
         return Finding(error.code, "error", error.message, locate(error.span), help=error.help)
     if error.kind in SYNTAX_ERRORS:
-        return Finding("NL001", "error", f"{error.kind}: {error.message}", locate(error.span))
+        return Finding(codes.SYNTAX_ERROR, "error", f"{error.kind}: {error.message}", locate(error.span))
     calls = tuple(Label(span.locate(), "called from here") for span in error.calls[:MAX_CALLS_SHOWN])
     message = f"{error.kind}: {error.message}" if error.message else error.kind
-    return Finding("NL002", "error", message, locate(error.span), labels=calls)
+    return Finding(codes.PYTHON_FAILURE, "error", message, locate(error.span), labels=calls)
 
 
 def not_checked(what: str, why: Unknown) -> Finding:
-    return Finding("NL003", "warning", f"{what} not checked, because {why.cause}", locate(why.span))
+    return Finding(codes.NOT_CHECKED, "warning", f"{what} not checked, because {why.cause}", locate(why.span))
 
 
 def limits_reached(config: Config) -> list[Finding]:
     first_by_cause = {limit.cause: limit for limit in reversed(config.limits_hit)}
     return [
         Finding(
-            "NL004",
+            codes.LIMIT_REACHED,
             "warning",
             f"part of the config was not followed, because {limit.cause}",
             locate(limit.span),

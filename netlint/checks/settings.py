@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from netlint.checks.reading import locate, refusal
+from netlint.job.faults import SettingError, Undecided
+from netlint.job.select import Selector
+from netlint.job.settings import describe, flag_setting, is_int, setting, text_setting
+from netlint.model import codes
 from netlint.model.findings import Finding, did_you_mean
 from netlint.model.values import TracedDict, doubt_of, key_span, value_span
-from netlint.scenario.faults import SettingError, Undecided
-from netlint.scenario.select import Selector
-from netlint.scenario.settings import describe, flag_setting, is_int, setting, text_setting
 
 BACKENDS = ("tensorflow-net-dict", "tensorflow", "torch", "jax")
 OPTIMIZER_FLAGS = ("adam", "nadam", "adadelta", "adagrad", "rmsprop", "momentum")
@@ -25,7 +26,7 @@ def check_settings(selector: Selector, *, run_by_rnn: bool = True) -> list[Findi
     findings: list[Finding] = []
     if (unread := selector.settings.doubt) and "behavior_version" not in selector.settings:
         message = f"settings that the config does not show are taken to be unset, though {unread.cause}"
-        findings.append(Finding("NL003", "note", message, locate(unread.span)))
+        findings.append(Finding(codes.NOT_CHECKED, "note", message, locate(unread.span)))
     for check in (_backend, _task, _device, _optimizer) if run_by_rnn else (_device, _optimizer):
         try:
             with suppress(Undecided):
@@ -46,7 +47,7 @@ def _backend(selector: Selector) -> Iterator[Finding]:
     if not backend and not settings.doubt and not flag_setting(settings, "use_tensorflow"):
         place = value_span(settings, "use_tensorflow") or key_span(settings, "network")
         yield Finding(
-            "NL005",
+            codes.NO_BACKEND,
             "warning",
             "the config names no backend",
             locate(place or key_span(settings, "get_network")),
@@ -61,7 +62,11 @@ def _task(selector: Selector) -> Iterator[Finding]:
     if close:
         place = locate(value_span(selector.settings, "task"))
         yield Finding(
-            "NL007", "warning", f"RETURNN has no task {selector.task!r}", place, help=f"did you mean {close!r}?"
+            codes.BAD_SETTING,
+            "warning",
+            f"RETURNN has no task {selector.task!r}",
+            place,
+            help=f"did you mean {close!r}?",
         )
 
 
@@ -81,7 +86,7 @@ def _optimizer(selector: Selector) -> Iterator[Finding]:
     flag = next((name for name in OPTIMIZER_FLAGS if _is_on(settings, name)), None)
     if flag:
         yield Finding(
-            "NL007",
+            codes.BAD_SETTING,
             "error",
             f"from behavior_version 2 on, `{flag}` no longer selects the optimizer",
             locate(key_span(settings, flag)),

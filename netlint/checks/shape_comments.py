@@ -6,11 +6,12 @@ import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from netlint.model import codes
 from netlint.model.findings import Finding
+from netlint.model.network import LayerResult, Network
 from netlint.model.shapes import Shape, Size
 from netlint.model.spans import Location
-from netlint.propagate.network import LayerResult, Network
-from netlint.source.comments import Comment, Comments
+from netlint.source.syntax.comments import Comment, Comments
 
 MAY_HAVE_ANY = r"#\s*[(\[][^#\n]*\d"
 """A file that does not match this has no shape comment with a size in it."""
@@ -80,5 +81,5 @@ def check_shape_comments(network: Network, comments: Comments) -> list[Finding]:
                 f"the comment says that {name!r} gives {comment.text[stated.start : stated.end]}, but it gives {shape}"
             )
             advice = "if the network is right, `netlint annotate` refreshes the comment"
-            findings.append(Finding("NL610", "warning", message, comment.location, name, help=advice))
+            findings.append(Finding(codes.STALE_SHAPE_COMMENT, "warning", message, comment.location, name, help=advice))
     return findings

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from netlint.checks.reading import locate
+from netlint.job.pretrain import COPY_MODES
+from netlint.job.select import Stage
+from netlint.job.settings import describe
+from netlint.model import codes
 from netlint.model.findings import Finding, Label, did_you_mean
+from netlint.model.network import LayerResult, Network
 from netlint.model.shapes import Parameter
 from netlint.model.values import TracedDict, Unknown, doubt_of, key_span, value_span
-from netlint.propagate.network import LayerResult, Network
-from netlint.scenario.pretrain import COPY_MODES
-from netlint.scenario.select import Stage
-from netlint.scenario.settings import describe
 
 STAGE_KEYS = ("#config", "#copy_param_mode", "#repetition", "#trainable", "#finish_all_data")
 MAX_NAMED = 3
@@ -26,7 +27,9 @@ def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:
     for key in network:
         if isinstance(key, str) and key.startswith("#") and key not in STAGE_KEYS and (close := _meant(key)):
             place = locate(key_span(network, key))
-            yield Finding("NL504", "warning", f"RETURNN ignores {key!r}", place, help=f"did you mean {close!r}?")
+            yield Finding(
+                codes.BAD_STAGE_KEY, "warning", f"RETURNN ignores {key!r}", place, help=f"did you mean {close!r}?"
+            )
     overrides = network.get("#config")
     if not isinstance(overrides, dict) or settings.doubt or doubt_of(overrides) or doubt_of(network):
         return
@@ -34,7 +37,7 @@ def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:
         if key not in settings and key != "learning_rate" and not getattr(value, "maybe_absent", False):
             close = did_you_mean(str(key), (name for name in settings if isinstance(name, str)))
             yield Finding(
-                "NL504",
+                codes.BAD_STAGE_KEY,
                 "error",
                 f'"#config" replaces {key!r}, which the config does not set',
                 locate(key_span(overrides, key) or value_span(network, "#config")),
@@ -62,7 +65,9 @@ def check_carry_over(before: Stage, old: Network, after: Stage, new: Network) ->
         close = did_you_mean(str(mode), COPY_MODES)
         help = f"did you mean {close!r}?" if close else f"use one of {', '.join(map(repr, COPY_MODES))}"
         place = locate(value_span(net_dict, "#copy_param_mode"))
-        return [Finding("NL504", "error", f'there is no "#copy_param_mode" {describe(mode)}', place, help=help)]
+        return [
+            Finding(codes.BAD_STAGE_KEY, "error", f'there is no "#copy_param_mode" {describe(mode)}', place, help=help)
+        ]
     return _Handover(old, new, after, mode).findings()
 
 
@@ -126,7 +131,7 @@ class _Handover:
     def _lost(self, layer: LayerResult, parameter: Parameter) -> Finding:
         name, earlier = layer.shape.name, self.old.layers[parameter.layer]
         return Finding(
-            "NL503",
+            codes.CANNOT_CARRY_OVER,
             "error",
             f"at epoch {self.epoch}, {name!r} is handed the trained {parameter.name}, which it no longer has",
             locate(layer.name_span),
@@ -138,7 +143,7 @@ class _Handover:
 
     def _other_rank(self, old: Parameter, new: Parameter) -> Finding:
         return Finding(
-            "NL503",
+            codes.CANNOT_CARRY_OVER,
             "error",
             f"at epoch {self.epoch}, {old.name} goes from {_shape(old)} to {_shape(new)}, "
             'but "subset" cannot copy between ranks',
@@ -158,7 +163,7 @@ class _Handover:
         more = f" and {len(others) - MAX_NAMED} more" if len(others) > MAX_NAMED else ""
         where = '"copy_param_mode": "subset" in `pretrain`' if self.pretraining else '"#copy_param_mode": "subset"'
         return Finding(
-            "NL502",
+            codes.TRAINED_VALUES_DISCARDED,
             "warning" if resized else "note",
             f"at epoch {self.epoch}, {first.name} goes from {_shape(first)} to {_shape(successor)} "
             "and loses its trained values",

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from netlint.checkpoint.store import CheckpointStore
-from netlint.checks.loading import check_loading, predict_checkpoint
+from netlint.job.faults import SettingError, Undecided
+from netlint.job.scenario import Scenario
+from netlint.job.versions import dialect_of
+from netlint.loading.check import check_loading, predict_checkpoint
+from netlint.loading.plan import LoadPlan
+from netlint.loading.sources import Source
+from netlint.model import codes
 from netlint.model.findings import Finding
+from netlint.model.network import Network
 from netlint.model.options import Options
-from netlint.propagate.network import Network
-from netlint.scenario.faults import SettingError, Undecided
-from netlint.scenario.loading import LoadPlan
-from netlint.scenario.loading_preloads import Source
-from netlint.scenario.scenario import Scenario
-from netlint.scenario.versions import dialect_of
 
 
 def at_own_version(scenario: Scenario, options: Options) -> Scenario | None:
@@ -49,4 +50,9 @@ def check_parameters_fit(scenario: Scenario, network: Network, own: Scenario, be
     for finding in check_loading(plan, scenario, network):
         # An edit that makes today's model fit again only spells out today's defaults.
         edits = tuple(replace(edit, safe=True) for edit in finding.edits)
-        yield replace(finding, code="NL505", severity="note" if finding.severity == "note" else "warning", edits=edits)
+        yield replace(
+            finding,
+            code=codes.UPGRADE_CHANGES_PARAMETERS,
+            severity="note" if finding.severity == "note" else "warning",
+            edits=edits,
+        )

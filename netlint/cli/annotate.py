@@ -10,7 +10,7 @@ from netlint.cli.output import complain
 from netlint.cli.rewriting import print_diff, save, tell
 from netlint.model.findings import InputError
 from netlint.rewrite.annotate import annotate
-from netlint.source.text import read_bytes
+from netlint.source.syntax.text import read_bytes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

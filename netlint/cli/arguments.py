@@ -70,7 +70,7 @@ def lint_arguments(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]
 def options_for(path: str, args: argparse.Namespace) -> Options:
     """The options for one config: the flags of `add_network_options`, over the settings that apply to it."""
     from netlint.api import checked_options
-    from netlint.settings import SettingsFinder
+    from netlint.project.settings import SettingsFinder
 
     return SettingsFinder(args.settings).find(path).complete(checked_options(**_network_arguments(args)), path)
 

@@ -8,8 +8,8 @@ from netlint.api import lint, selectors
 from netlint.cli.arguments import add_file_options, add_network_options, lint_arguments
 from netlint.cli.output import add_color_option, complain, style_for
 from netlint.model.findings import InputError
+from netlint.project.settings import Selection
 from netlint.report.report import Report
-from netlint.settings import Selection
 
 FORMATS = ("text", "concise", "json", "github", "sarif", "junit")
 
@@ -72,7 +72,7 @@ def lint_as_asked(args: argparse.Namespace, baseline: str | bool) -> Report:
 
 
 def _write_baseline(args: argparse.Namespace) -> Report:
-    from netlint.baseline import Baseline
+    from netlint.project.baseline import Baseline
 
     baseline = Baseline(args.write_baseline, may_be_new=True)
     report = lint_as_asked(args, baseline=False)

@@ -14,13 +14,13 @@ from dataclasses import replace
 
 from netlint.cli.arguments import add_network_options, options_for
 from netlint.cli.output import add_color_option, complain, style_for
-from netlint.diff import ConfigDiff, diff_against, diff_configs
-from netlint.discovery import Discovery
 from netlint.model.findings import InputError
 from netlint.model.options import Options
+from netlint.project.discovery import Discovery
+from netlint.project.settings import SettingsFinder
 from netlint.report.json_output import dump
 from netlint.report.style import Style, line_start, printable
-from netlint.settings import SettingsFinder
+from netlint.run.diff import ConfigDiff, diff_against, diff_configs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

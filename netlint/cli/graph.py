@@ -7,12 +7,12 @@ import os
 
 from graphviz import CalledProcessError, Digraph, ExecutableNotFound
 
+from netlint.analysis.pipeline import select_network
 from netlint.cli.arguments import add_network_options, options_for
-from netlint.files import write_atomically
 from netlint.model.findings import InputError
-from netlint.pipeline import select_network
 from netlint.report.graph import draw
-from netlint.work import Job, perform
+from netlint.run.request import Job, perform
+from netlint.system.files import write_atomically
 
 _PICTURES = ("svg", "png", "pdf")
 _SOURCE = ("dot", "gv")

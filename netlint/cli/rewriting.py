@@ -10,12 +10,12 @@ from typing import Any
 
 from netlint.api import lint
 from netlint.cli.output import complain
-from netlint.files import read_small_file, write_atomically
 from netlint.model.findings import InputError
 from netlint.model.result import ConfigResult
 from netlint.report.fixable import fixable
 from netlint.report.style import line_start, printable
-from netlint.source.text import read_bytes
+from netlint.source.syntax.text import read_bytes
+from netlint.system.files import read_small_file, write_atomically
 
 
 def print_diff(path: str, old: bytes, new: bytes) -> None:

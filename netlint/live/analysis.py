@@ -13,6 +13,9 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
+from netlint.analysis.pipeline import Analysis
+from netlint.job.recognise import NETWORK_KEYS, other_backend, peek
+from netlint.job.select import evaluator
 from netlint.live.functions import convert_callable
 from netlint.live.places import borrow_places
 from netlint.live.values import Converter, class_names
@@ -21,13 +24,10 @@ from netlint.model.findings import InputError
 from netlint.model.options import Options
 from netlint.model.result import ConfigResult
 from netlint.model.values import TracedDict, Unknown
-from netlint.pipeline import Analysis
-from netlint.scenario.recognise import NETWORK_KEYS, other_backend, peek
-from netlint.scenario.select import evaluator
+from netlint.project.suppression import suppress
 from netlint.source.config import Config
 from netlint.source.library.config_object import as_setting
 from netlint.source.read import compile_expression, parse_config
-from netlint.suppression import suppress
 
 NO_FILE = "<config>"
 

@@ -15,9 +15,9 @@ from typing import Any
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.spans import Location
 from netlint.model.values import Unknown
-from netlint.source.objects import External, Function
+from netlint.source.interpreter.objects import External, Function
 from netlint.source.read import parse_config
-from netlint.source.syntax import FixedSpan
+from netlint.source.syntax.parsing import FixedSpan
 
 LIBRARIES = frozenset({"returnn", "tensorflow", "numpy", "netlint", *sys.stdlib_module_names})
 LAMBDA_NAME = "__function__"

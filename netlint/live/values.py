@@ -8,9 +8,9 @@ import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from netlint.job.netdicts import MAX_DEPTH
 from netlint.model.declared import BATCH_DIM, SINGLE_STEP_DIM, DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
 from netlint.model.values import NumpyArray, NumpyInt, TracedDict, TracedList, TracedTuple, Unknown
-from netlint.scenario.netdicts import MAX_DEPTH
 
 MAX_ITEMS = 100_000
 """Longer containers are data, such as a vocabulary, and stay unknown."""

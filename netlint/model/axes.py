@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
 from netlint.model.findings import did_you_mean
@@ -26,7 +27,7 @@ def _optional(axis: int | None) -> list[int]:
 def _marked(tensor: TensorType, mark: Literal["batch", "time"]) -> int:
     axis = tensor.batch_axis if mark == "batch" else tensor.time_axis
     if axis is None:
-        raise Fault("NL201", f"asks for the {mark} axis, but {tensor} has none")
+        raise Fault(codes.UNKNOWN_AXIS, f"asks for the {mark} axis, but {tensor} has none")
     return axis
 
 
@@ -59,14 +60,14 @@ def find_axes(tensor: TensorType, description: Any, positional: Positional) -> l
         return _by_tag(tensor, description)
     if isinstance(description, int):
         if not -tensor.rank <= description < tensor.rank:
-            raise Fault("NL201", f"asks for axis {description}, but {tensor} has only {tensor.rank}")
+            raise Fault(codes.UNKNOWN_AXIS, f"asks for axis {description}, but {tensor} has only {tensor.rank}")
         positional("integer", description)
         return [description % tensor.rank]
     if isinstance(description, str):
         return _by_name(tensor, description, positional)
     if isinstance(description, (list, tuple, range)):
         return list(dict.fromkeys(axis for part in description for axis in find_axes(tensor, part, positional)))
-    raise Fault("NL201", f"has {description!r} where an axis belongs")
+    raise Fault(codes.UNKNOWN_AXIS, f"has {description!r} where an axis belongs")
 
 
 def find_axis(tensor: TensorType, description: Any, positional: Positional) -> int:
@@ -77,9 +78,9 @@ def find_axis(tensor: TensorType, description: Any, positional: Positional) -> i
     if isinstance(description, Dim):
         rivals = [dim for dim in tensor.dims if not dim.is_batch and dim.is_dynamic == description.is_dynamic]
         message = f"asks for the axis {description}, but its input {tensor} has {list(tensor.dims)}"
-        raise Fault("NL201", message, dims=[*rivals, description])
+        raise Fault(codes.UNKNOWN_AXIS, message, dims=[*rivals, description])
     message = f"needs one axis, but {description!r} names {len(axes) or 'none'} in {tensor}"
-    raise Fault("NL201", message, dims=[tensor.dims[axis] for axis in axes])
+    raise Fault(codes.UNKNOWN_AXIS, message, dims=[tensor.dims[axis] for axis in axes])
 
 
 def describe_axis(tensor: TensorType, axis: int) -> str | None:
@@ -104,7 +105,7 @@ def _by_tag(tensor: TensorType, dim: Dim) -> list[int]:
         axes = [axis for axis in axes if tensor.dims[axis].match_priority == top]
     if len(axes) > 1:
         advice = "give one of them a higher priority with .copy(match_priority=1)"
-        raise Fault("NL201", f"asks for the axis {dim}, which {tensor} has twice", dims=[dim], help=advice)
+        raise Fault(codes.UNKNOWN_AXIS, f"asks for the axis {dim}, which {tensor} has twice", dims=[dim], help=advice)
     return axes
 
 
@@ -118,7 +119,7 @@ def _by_name(tensor: TensorType, written: str, positional: Positional) -> list[i
         # RETURNN wraps a negative spatial index twice.
         index = int(rest) + len(axes) if int(rest) < 0 and group in ("s", "spatial") else int(rest)
         if not -len(axes) <= index < len(axes):
-            raise Fault("NL201", f"asks for axis {written!r}, but {tensor} has {len(axes)} of that kind")
+            raise Fault(codes.UNKNOWN_AXIS, f"asks for axis {written!r}, but {tensor} has {len(axes)} of that kind")
         positional("order", written)
         return [axes[index]]
     if group == "dim" and re.fullmatch(r"\d{1,18}", rest):
@@ -132,7 +133,7 @@ def _by_name(tensor: TensorType, written: str, positional: Positional) -> list[i
         return _only([axes[index]] if -len(axes) <= index < len(axes) else [], tensor, written)
     guess = did_you_mean(group, [*_GROUPS, "dim", "stag", "tag"])
     advice = f"did you mean {guess + name[len(group) :]!r}?" if guess else None
-    raise Fault("NL201", f"has {written!r}, which is no way to name an axis", help=advice)
+    raise Fault(codes.UNKNOWN_AXIS, f"has {written!r}, which is no way to name an axis", help=advice)
 
 
 def _named(tensor: TensorType, part: str, *, spatial: bool) -> list[int]:
@@ -147,5 +148,5 @@ def _named(tensor: TensorType, part: str, *, spatial: bool) -> list[int]:
 def _only(axes: list[int], tensor: TensorType, written: str) -> list[int]:
     if len(axes) != 1:
         message = f"asks for axis {written!r}, which names {len(axes) or 'none'} of {list(tensor.dims)}"
-        raise Fault("NL201", message, dims=[tensor.dims[axis] for axis in axes or tensor.static_axes])
+        raise Fault(codes.UNKNOWN_AXIS, message, dims=[tensor.dims[axis] for axis in axes or tensor.static_axes])
     return axes

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from netlint.model import dims
+from netlint.model import codes, dims
 from netlint.model.faults import Fault
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ def _compute(operator: Operator, a: Size, b: Size) -> Size:
     if operator in ("add", "mul"):
         return a + b if operator == "add" else a * b
     if b == 0:
-        raise Fault("NL104", "divides an axis by zero")
+        raise Fault(codes.BAD_VALUE, "divides an axis by zero")
     return -(-a // b) if "ceil" in operator else a // b
 
 

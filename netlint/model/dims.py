@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from netlint.model import codes
 from netlint.model.declared import DimKind
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.shapes import Origin, Size
@@ -134,7 +135,9 @@ class Dim:
             sizes = (mine._size, theirs._size)
             if "?" not in sizes and sizes[0] != sizes[1]:
                 raise Fault(
-                    "NL202", f"declares {self} and {other} the same, but their sizes differ", dims=(self, other)
+                    codes.AXES_MISMATCH,
+                    f"declares {self} and {other} the same, but their sizes differ",
+                    dims=(self, other),
                 )
         keep_mine = (
             any(dim is mine for dim in theirs.ancestors())

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
 from netlint.model.tensor import TensorType
@@ -139,7 +140,9 @@ def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency
             rivals.sort(key=lambda rival: rival.is_dynamic != dim.is_dynamic)
             among = f"is not the axis {rivals[0]} of {onto}" if rivals else f"has no place in {onto}"
             raise Fault(
-                "NL202", f"cannot match its inputs: the axis {dim} of {tensor} {among}", dims=[dim, *rivals[:1]]
+                codes.AXES_MISMATCH,
+                f"cannot match its inputs: the axis {dim} of {tensor} {among}",
+                dims=[dim, *rivals[:1]],
             )
         mapping[axis] = max(fitting, key=lambda index: (onto.dims[index] is dim, onto.dims[index].match_priority))
     return mapping
@@ -151,7 +154,9 @@ def align(tensor: TensorType, to: TensorType, leniency: Leniency) -> TensorType:
         return tensor.with_marks(to.time_axis, None if tensor.sparse else to.feature_axis)
     if tensor.rank > to.rank or (tensor.batch_axis is not None and to.batch_axis is None):
         extra = [dim for dim in tensor.dims if dim not in to.dims]
-        raise Fault("NL202", f"cannot fit its input {tensor} into {to}, which lacks some of its axes", dims=extra)
+        raise Fault(
+            codes.AXES_MISMATCH, f"cannot fit its input {tensor} into {to}, which lacks some of its axes", dims=extra
+        )
     leniency = leniency._replace(by_size=True, any_kind=True, any_features=True)
     source_of = {place: axis for axis, place in map_axes(tensor, range(tensor.rank), to, leniency).items()}
     dims = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal, NoReturn
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.shapes import Shape
@@ -247,7 +248,10 @@ class TensorType:
         """The marked axis. It is a fault if there is none."""
         axis: int | None = getattr(self, mark + "_axis")
         if axis is None:
-            raise Fault("NL204" if mark == "feature" else "NL205", f"needs a {mark} axis, but {self} has none")
+            raise Fault(
+                codes.NO_FEATURE_AXIS if mark == "feature" else codes.UNSUITABLE_INPUT,
+                f"needs a {mark} axis, but {self} has none",
+            )
         return axis
 
     def as_options(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from netlint.model import codes
 from netlint.model.faults import Fault
 from netlint.model.tensor import TensorType
 
@@ -23,7 +24,7 @@ def apply_option(ctx: Context, output: TensorType) -> None:
         return
     for key in value if isinstance(value, dict) else ctx.option("batch_norm") and ():
         if key not in _OPTIONS:
-            raise ctx.unknown_name("batch_norm", key, _OPTIONS, "NL102")
+            raise ctx.unknown_name("batch_norm", key, _OPTIONS, codes.UNKNOWN_OPTION)
     declare(ctx, output, ("batch_norm",))
 
 
@@ -34,7 +35,7 @@ def declare(ctx: Context, tensor: TensorType, at: tuple[Any, ...]) -> None:
     names = ["mean", "variance"]
     names += [name for name, use in (("gamma", "use_std"), ("beta", "use_shift")) if ctx.option((*at, use), True)]
     if tensor.known and tensor.dtype and not tensor.dtype.startswith("float"):
-        raise Fault("NL205", f"cannot normalise {tensor.dtype} data")
+        raise Fault(codes.UNSUITABLE_INPUT, f"cannot normalise {tensor.dtype} data")
     if version == 2:
         feature = tensor.feature_dim or tensor.dims[tensor.require_axis("feature")]
         axes = [ctx.sized(feature, "features")]
@@ -57,7 +58,7 @@ def declare(ctx: Context, tensor: TensorType, at: tuple[Any, ...]) -> None:
         and (tensor.time_axis is None or tensor.batch_axis is None)
     ):
         message = f"masks the time axis for batch norm, but {tensor} lacks a time or batch axis"
-        raise Fault("NL205", message, help='set "masked_time": False')
+        raise Fault(codes.UNSUITABLE_INPUT, message, help='set "masked_time": False')
 
 
 def _refuse_unstated_masking(ctx: Context, at: tuple[Any, ...]) -> None:

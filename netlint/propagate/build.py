@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from netlint.job.scenario import Scenario
+from netlint.model import codes
+from netlint.model.network import Network
 from netlint.model.values import doubt_of, span_of
 from netlint.propagate.collect import Entry, collect
 from netlint.propagate.driver import Driver
@@ -11,11 +14,9 @@ from netlint.propagate.fixed_point import StepFrame
 from netlint.propagate.graph import Flags, Node, Remark, Run
 from netlint.propagate.inputs import read_inputs
 from netlint.propagate.limits import LimitReached
-from netlint.propagate.network import Network
 from netlint.propagate.registry import load_registry
 from netlint.propagate.scope import Frame, RootScope, Scope
-from netlint.scenario.scenario import Scenario
-from netlint.source.comments import Comments
+from netlint.source.syntax.comments import Comments
 
 
 def propagate(scenario: Scenario, plugins: tuple[str, ...] = (), comments: Comments | None = None) -> Network:
@@ -38,7 +39,7 @@ def _propagate(run: Run) -> Network:
     frame.pending.extend(root.roots())
     if not (frame.pending or run.incomplete):
         message = 'the network has no "output" layer and no loss, so RETURNN builds none of it'
-        run.remarks.append(Remark("NL109", "warning", message, span_of(scenario.network), None))
+        run.remarks.append(Remark(codes.NEVER_BUILT, "warning", message, span_of(scenario.network), None))
     run.drain(frame)
     run.reaching = False
     network = collect(run, root, list(_entries(run, root, None, in_rec=False)))

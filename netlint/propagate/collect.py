@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from netlint.model import codes
 from netlint.model.findings import Finding, Label
+from netlint.model.network import LayerResult, Network
 from netlint.model.shapes import LayerShape, LayerState
 from netlint.model.values import TracedDict
 from netlint.propagate.graph import Node, Outcome, Pointer, Remark, Run
-from netlint.propagate.network import LayerResult, Network
 from netlint.propagate.scope import InlineScope, Scope
 
 
@@ -93,7 +94,7 @@ def _remarks(run: Run, entry: Entry) -> list[Remark]:
     if gap and not gap.inherited and state != "unreached":
         message = f"{node.path!r} is not fully checked, because {gap.reason}"
         pointers = (Pointer(gap.span, "this is not known", None),) if gap.span else ()
-        remarks.append(Remark("NL003", "note", message, node.name_span, node.path, pointers))
+        remarks.append(Remark(codes.NOT_CHECKED, "note", message, node.name_span, node.path, pointers))
     listed = node.name in node.scope.layers or node.path in node.scope.layers
     if (
         state == "unreached"
@@ -102,7 +103,7 @@ def _remarks(run: Run, entry: Entry) -> list[Remark]:
         and (not entry.parent or entry.parent.node.reached)
     ):
         message = f"{node.path!r} is never built: no output or loss depends on it"
-        remarks.append(Remark("NL109", "note", message, node.name_span, node.path))
+        remarks.append(Remark(codes.NEVER_BUILT, "note", message, node.name_span, node.path))
     return remarks
 
 
@@ -116,7 +117,7 @@ def _duplicates(root: Scope, entries: list[Entry]) -> list[Remark]:
     scopes = {id(scope.layers): scope for scope in (root, *(entry.node.scope for entry in entries))}
     return [
         Remark(
-            "NL108",
+            codes.DUPLICATE_LAYER,
             "warning",
             f"{scope.path + name!r} is defined twice, and Python keeps only the later definition",
             later,
@@ -137,7 +138,7 @@ def _without_repeats(remarks: list[Remark]) -> list[Remark]:
     for remark in remarks:
         if (remark.topic and last_of_topic[remark.topic] is not remark) or (remark.code, remark.message) in said:
             continue
-        if remark.severity == "error" and remark.code != "NL110":
+        if remark.severity == "error" and remark.code != codes.REFUSED_BY_BEHAVIOR_VERSION:
             causes = {pointer.layer for pointer in remark.pointers} - {None} if remark.code.startswith("NL2") else set()
             # A dict that several layers share, or a loop that makes many, holds the mistake once.
             place = (remark.code, remark.span.locate(), remark.message.partition(" ")[2]) if remark.span else object()

@@ -6,6 +6,7 @@ from functools import reduce
 from operator import add
 from typing import TYPE_CHECKING
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
 from netlint.model.tensor import OpaqueTensor, TensorType
@@ -18,7 +19,7 @@ def concatenated(ctx: Context, in_dim: Dim | None) -> TensorType:
     """The type that RETURNN expects. Whether the sources can really be joined shows only in `verify`."""
     tensors = [source.output for source in ctx.sources()]
     if not tensors:
-        raise Fault("NL103", 'needs a source, but its "from" is empty', at="from")
+        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
     if len(tensors) == 1:
         return _with_in_dim(tensors[0], in_dim)
     if not all(tensor.known for tensor in tensors):
@@ -32,11 +33,13 @@ def concatenated(ctx: Context, in_dim: Dim | None) -> TensorType:
     features = [tensor.dims[tensor.feature_axis] for tensor in tensors if tensor.feature_axis is not None]
     static = [dim for dim in features if dim and not dim.is_dynamic]
     if not static:
-        raise Fault("NL204", "joins sources whose feature axes have no static size", at="from")
+        raise Fault(codes.NO_FEATURE_AXIS, "joins sources whose feature axes have no static size", at="from")
     joined: Dim = reduce(add, static)
     if in_dim and in_dim.size != joined.size:
         raise Fault(
-            "NL203", f"expects the features {in_dim}, but its sources have {joined.size}", dims=[in_dim, joined]
+            codes.CONTRADICTED_DECLARATION,
+            f"expects the features {in_dim}, but its sources have {joined.size}",
+            dims=[in_dim, joined],
         )
     return common.replace_dim(axis, in_dim or joined)
 
@@ -49,7 +52,12 @@ def _with_in_dim(tensor: TensorType, in_dim: Dim | None) -> TensorType:
     places = [axis for axis, dim in enumerate(tensor.dims) if dim == in_dim]
     if not places or tensor.sparse:
         dims = [in_dim, *filter(None, [tensor.feature_dim])]
-        raise Fault("NL203", f"expects the features {in_dim}, but its input is {tensor}", at="in_dim", dims=dims)
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"expects the features {in_dim}, but its input is {tensor}",
+            at="in_dim",
+            dims=dims,
+        )
     return tensor.replace(feature=max(places, key=lambda axis: tensor.dims[axis].match_priority))
 
 
@@ -62,15 +70,17 @@ def verify(ctx: Context, joined: TensorType) -> None:
         for index, source in enumerate(sources):
             at = ("from", index)
             if source.output.sparse:
-                raise Fault("NL205", f"cannot concatenate {source.name!r}, which is sparse", at=at)
+                raise Fault(codes.UNSUITABLE_INPUT, f"cannot concatenate {source.name!r}, which is sparse", at=at)
             if None not in (source.output.dtype, joined.dtype) and source.output.dtype != joined.dtype:
-                raise Fault("NL205", f"cannot concatenate {source.output.dtype} with {joined.dtype}", at=at)
+                raise Fault(
+                    codes.UNSUITABLE_INPUT, f"cannot concatenate {source.output.dtype} with {joined.dtype}", at=at
+                )
         _verify_sizes(ctx, joined, [ctx.align(source.output, joined) for source in sources])
     dropout = ctx.raw("dropout")
     if isinstance(dropout, (int, float)) and dropout and (ctx.flags.train or ctx.raw("dropout_on_forward") is True):
         if joined.sparse or not (joined.dtype or "float").startswith(("float", "bfloat")):
             kind = "sparse" if joined.sparse else joined.dtype
-            raise Fault("NL205", f"applies dropout to {kind} input", at="dropout")
+            raise Fault(codes.UNSUITABLE_INPUT, f"applies dropout to {kind} input", at="dropout")
         if not 0 < dropout < 1:
             raise ctx.bad_value("dropout", "below 1 and not negative")
         if ctx.raw("dropout_axis") is not None:
@@ -80,7 +90,7 @@ def verify(ctx: Context, joined: TensorType) -> None:
 def _verify_sizes(ctx: Context, joined: TensorType, parts: list[TensorType]) -> None:
     axis = joined.feature_axis
     if axis is None:
-        raise Fault("NL204", f"cannot concatenate its sources: {joined} has no feature axis", at="from")
+        raise Fault(codes.NO_FEATURE_AXIS, f"cannot concatenate its sources: {joined} has no feature axis", at="from")
     known = [part.dims[axis].size_or_unknown for part in parts]
     expected = joined.dims[axis].size_or_unknown
     fits = "?" in (*known, expected) or (None not in known and sum(known) == expected)  # type: ignore[arg-type]
@@ -93,4 +103,6 @@ def _verify_sizes(ctx: Context, joined: TensorType, parts: list[TensorType]) -> 
     if not fits:
         shapes = " and ".join(str(source.output) for source in ctx.sources()[:4])
         dims = [part.dims[axis] for part in parts]
-        raise Fault("NL202", f"cannot concatenate {shapes}: their axes do not line up", at="from", dims=dims)
+        raise Fault(
+            codes.AXES_MISMATCH, f"cannot concatenate {shapes}: their axes do not line up", at="from", dims=dims
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from netlint.model import axes, matching
+from netlint.model import axes, codes, matching
 from netlint.model.callables import ConfigFunction
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, OptionPath, Undecidable
@@ -162,7 +162,11 @@ class Context(Reader):
             return ParameterAxis(size, role, (self.origin(at),) if at else ())
         value = size.size_or_unknown
         if value is None:
-            raise Fault("NL204", f"needs a static size for its {role}, but the axis {size} is dynamic", dims=[size])
+            raise Fault(
+                codes.NO_FEATURE_AXIS,
+                f"needs a static size for its {role}, but the axis {size} is dynamic",
+                dims=[size],
+            )
         origins = (self.origin(at),) if at else size.origins()
         source = self._outcome.input
         from_input = not at and source is not None and all(origin.layer != self.path for origin in origins[:1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from netlint.model import codes
 from netlint.propagate.graph import Node, Pointer, Remark
 from netlint.propagate.scope import names_in_from
 
@@ -21,7 +22,7 @@ def explain(stack: list[Node], target: Node) -> Remark:
         names[_LONGEST - 4 : -3] = [f"({len(names) - _LONGEST + 1} more)"]
     in_loop = reader.scope.frame is read.scope.frame and reader.scope.frame.place(reader) is not None
     return Remark(
-        "NL107",
+        codes.CYCLE,
         "error",
         f"{reader.path!r} depends on itself: {' -> '.join(names)}",
         reader.awaits.get(read) or reader.name_span,

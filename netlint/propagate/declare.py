@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from netlint.model import codes
 from netlint.model.axes import find_axis
 from netlint.model.dims import BATCH, Dim
 from netlint.model.faults import Fault, Undecidable
@@ -73,7 +74,7 @@ def declared_type(name: str, options: Mapping[str, Any], origin: Origin, *, is_i
 
 
 def _invalid(what: str, advice: str | None = None) -> Fault:
-    return Fault("NL203", f"declares {what}", help=advice)
+    return Fault(codes.CONTRADICTED_DECLARATION, f"declares {what}", help=advice)
 
 
 def _is_size(value: Any) -> bool:

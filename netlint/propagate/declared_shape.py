@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from netlint.model import codes
 from netlint.model.declared import DimKind
 from netlint.model.dims import BATCH, Dim
 from netlint.model.shapes import Origin
 from netlint.model.tensor import TensorType
 from netlint.propagate.graph import Remark
-from netlint.source.syntax import FixedSpan
+from netlint.source.syntax.parsing import FixedSpan
 
 if TYPE_CHECKING:
     from netlint.propagate.context import Context
@@ -30,7 +31,9 @@ def declared_output(ctx: Context) -> TensorType | None:
             if tensor is None:
                 message = f"the shape comment of {node.path!r} has no effect: it cannot be read"
                 advice = "write it as `netlint shapes` prints it: `# netlint: shape [B,T,F(64)]`"
-                ctx._outcome.remarks.append(Remark("NL611", "warning", message, place, node.path, help=advice))
+                ctx._outcome.remarks.append(
+                    Remark(codes.UNREADABLE_SHAPE_DECLARATION, "warning", message, place, node.path, help=advice)
+                )
             return tensor
     return None
 

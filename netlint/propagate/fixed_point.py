@@ -6,6 +6,7 @@ import heapq
 from collections import Counter, defaultdict
 from typing import Any
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.tensor import TensorType
@@ -76,7 +77,7 @@ class StepFrame(Frame):
         for source, kind in outcome.reads:
             if source.scope.frame is self and kind != "parameters":
                 self._readers[source][node] = None
-        if outcome.failure and outcome.failure.code in ("NL101", "NL107"):
+        if outcome.failure and outcome.failure.code in (codes.UNKNOWN_CLASS, codes.CYCLE):
             self._settled.add(node)
         elif outcome.failure and node not in self._settled:
             outcome.output = _NOTHING_YET  # The fault may only be that a "prev:" is not known yet.

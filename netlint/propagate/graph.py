@@ -17,11 +17,11 @@ from netlint.propagate import limits
 from netlint.propagate.lifting import Lifter
 
 if TYPE_CHECKING:
+    from netlint.job.scenario import Scenario
     from netlint.propagate.registry import Registry
     from netlint.propagate.reuse import Reuse
     from netlint.propagate.scope import Frame, Scope
-    from netlint.scenario.scenario import Scenario
-    from netlint.source.comments import Comments
+    from netlint.source.syntax.comments import Comments
 
 ReadKind = Literal["now", "prev", "parameters"]
 

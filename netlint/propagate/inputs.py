@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from netlint.job.scenario import Input
+from netlint.model import codes
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.shapes import Origin
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown
 from netlint.propagate.declare import declared_type, read_declaration
 from netlint.propagate.graph import UNKNOWN_OUTPUT, Layer, Remark, Run
-from netlint.scenario.scenario import Input
 
 
 def read_inputs(run: Run) -> dict[str, Layer] | None:
@@ -35,7 +36,9 @@ def _input_type(run: Run, key: str, entry: Input) -> TensorType:
     try:
         tensor = declared_type(key, read_declaration(entry.options, run.lifter), origin, is_input=True)
     except Fault as fault:
-        run.remarks.append(Remark("NL113", "error", f"{entry.what} {fault.message}", entry.span, None, help=fault.help))
+        run.remarks.append(
+            Remark(codes.BAD_INPUT, "error", f"{entry.what} {fault.message}", entry.span, None, help=fault.help)
+        )
         run.incomplete = True
     except Undecidable as gap:
         run.remarks.append(_not_checked(entry.what, gap))
@@ -44,10 +47,10 @@ def _input_type(run: Run, key: str, entry: Input) -> TensorType:
         if isinstance(declared, int) and feature and feature.size_or_unknown not in (declared, "?"):
             message = f"{entry.what} declares dim {declared}, but its shape makes it {tensor}"
             note = "RETURNN goes by the shape and ignores the dim."
-            run.remarks.append(Remark("NL203", "warning", message, entry.span, None, note=note))
+            run.remarks.append(Remark(codes.CONTRADICTED_DECLARATION, "warning", message, entry.span, None, note=note))
         return tensor
     return UNKNOWN_OUTPUT
 
 
 def _not_checked(what: str, gap: Undecidable) -> Remark:
-    return Remark("NL003", "note", f"{what} could not be read, because {gap.reason}", gap.span, None)
+    return Remark(codes.NOT_CHECKED, "note", f"{what} could not be read, because {gap.reason}", gap.span, None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.model import table
+from netlint.model import codes, table
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.findings import Edit, Severity, did_you_mean
 from netlint.model.tensor import OpaqueTensor
@@ -93,10 +93,15 @@ def _check_class(ctx: Context, node: Node, rule: LayerRule | None) -> None:
     if doubt := doubt_of(node.options):
         raise Undecidable(doubt.cause, doubt.span)
     if not isinstance(node.options, dict):
-        raise Fault("NL104", f"is {node.options!r:.40}, not a dict")
+        raise Fault(codes.BAD_VALUE, f"is {node.options!r:.40}, not a dict")
     if "class" not in node.options:
         guess = did_you_mean("class", [key for key in node.options if isinstance(key, str)])
-        raise Fault("NL103", 'has no "class"', at=guess, help=f"is {guess!r} meant to be 'class'?" if guess else None)
+        raise Fault(
+            codes.MISSING_OPTION,
+            'has no "class"',
+            at=guess,
+            help=f"is {guess!r} meant to be 'class'?" if guess else None,
+        )
     name = ctx.option("class")
     if not isinstance(name, str):
         raise Undecidable("its class is not given by name", ctx.span("class"))
@@ -106,7 +111,7 @@ def _check_class(ctx: Context, node: Node, rule: LayerRule | None) -> None:
         return
     ctx.sources()
     if known is None and ctx.is_certain(name):
-        raise ctx.unknown_name("class", name, table.layer_class_names(ctx.dialect.release), "NL101")
+        raise ctx.unknown_name("class", name, table.layer_class_names(ctx.dialect.release), codes.UNKNOWN_CLASS)
     registered = name in ctx._run.scenario.config.registered_classes
     why = "which the config defines" if registered else "for which netlint has no rule"
     raise Undecidable(f"it is of the class {name!r}, {why}", ctx.span("class"))
@@ -154,14 +159,16 @@ def _check_options(ctx: Context, node: Node) -> Remark | None:
         guess = did_you_mean(str(key), known.options - node.options.keys())
         edits = (Edit("replace", span.locate(), as_source(guess)),) if guess and span and _is_quoted(span) else ()
         message = f"has the option {key!r}, which {known.name} layers do not take"
-        fault = Fault("NL102", message, help=f"did you mean {guess!r}?" if guess else None, edits=edits)
+        fault = Fault(codes.UNKNOWN_OPTION, message, help=f"did you mean {guess!r}?" if guess else None, edits=edits)
         remark = ctx._as_remark(fault, severity)._replace(span=span or node.name_span, needs_building=True)
         if severity == "error":
             return remark
         ctx._outcome.remarks.append(remark)
     missing = sorted(known.required - node.options.keys())
     if missing and severity == "error":
-        fault = Fault("NL103", f"lacks the option{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}")
+        fault = Fault(
+            codes.MISSING_OPTION, f"lacks the option{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}"
+        )
         return ctx._as_remark(fault)._replace(needs_building=True)
     return None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from netlint.model import codes
 from netlint.model.declared import BATCH_DIM, SINGLE_STEP_DIM, DeclaredDim, MarkedDim
 from netlint.model.dims import BATCH, SINGLE_STEP, Dim
 from netlint.model.faults import Fault, Undecidable
@@ -71,7 +72,7 @@ class Lifter:
     def _compute(self, declared: DeclaredDim) -> Dim:
         left, right = (self.lift(operand) for operand in declared.operands)
         if not all(isinstance(operand, (Dim, int)) for operand in (left, right)):
-            raise Fault("NL104", "does arithmetic on a dim tag with something that is no integer or tag")
+            raise Fault(codes.BAD_VALUE, "does arithmetic on a dim tag with something that is no integer or tag")
         operator = declared.operator
         assert operator
         if operator == "add":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from netlint.model import codes
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
@@ -79,7 +80,7 @@ def locate(reader: Node, written: str) -> Address:
             scope, name = inner, rest
 
 
-def find_data(reader: Node, scope: Scope, key: str, code: str = "NL105") -> Layer | Node:
+def find_data(reader: Node, scope: Scope, key: str, code: str = codes.UNKNOWN_SOURCE) -> Layer | Node:
     found = scope.data(key, reader)
     if found is not None:
         return found
@@ -133,7 +134,7 @@ def _output_of(node: Node, address: Address, peer: Node, reader: Node, span: Spa
         if source is None:
             if node.scope.frame.place(node):
                 raise Undecidable('it reads "prev:" of a layer inside an inline layer')
-            raise NotFound("NL105", f'reads "prev:" of {node.path!r}, which is not inside a rec unit')
+            raise NotFound(codes.UNKNOWN_SOURCE, f'reads "prev:" of {node.path!r}, which is not inside a rec unit')
         if isinstance(source, Layer):
             return source
         ready, node = source is not node or node.scope.frame.template, source
@@ -154,17 +155,17 @@ def _sub_output(node: Node, name: str) -> Layer:
     if outcome.failure or outcome.unchecked or not outcome.output.known:
         return Layer(f"{node.path}/{name}", UNKNOWN_OUTPUT)
     if found:
-        raise Fault("NL105", f"reads {name!r} of {node.path!r}, but {found}")
+        raise Fault(codes.UNKNOWN_SOURCE, f"reads {name!r} of {node.path!r}, but {found}")
     guess = did_you_mean(name, outcome.sub_outputs)
     offers = ", ".join(repr(key) for key, value in outcome.sub_outputs.items() if isinstance(value, Layer))
     advice = f"did you mean {guess!r}?" if guess else f"it has {offers}" if offers else None
-    raise NotFound("NL105", f"reads {name!r} of {node.path!r}, which has no such output", help=advice)
+    raise NotFound(codes.UNKNOWN_SOURCE, f"reads {name!r} of {node.path!r}, which has no such output", help=advice)
 
 
 def _not_found(written: str, name: str, scope: Scope) -> Exception:
     if doubt := doubt_of(scope.layers):
         return Undecidable(doubt.cause, doubt.span)
-    fault = NotFound("NL105", f"reads {written!r}, but there is no such layer")
+    fault = NotFound(codes.UNKNOWN_SOURCE, f"reads {written!r}, but there is no such layer")
     fault.missing = (name, scope)
     return fault
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.tensor import TensorType
@@ -49,7 +50,9 @@ class UnitScope(Scope):
         axis = layer.output.time_axis
         if axis is None:
             raise Fault(
-                "NL105", f"reads the data {key!r}, which has no time axis to loop over", help=f'read "base:data:{key}"'
+                codes.UNKNOWN_SOURCE,
+                f"reads the data {key!r}, which has no time axis to loop over",
+                help=f'read "base:data:{key}"',
             )
         return _one_step(
             layer if key == "source" or self.frame.feeds(key) else layer._replace(facts={"unfed": key}), axis
@@ -224,7 +227,8 @@ class Loop:
         if initial is None and output.sparse and node.name != "end":
             message = 'is sparse and is read with "prev:", so it needs an initial_output'
             self._report(
-                node, Fault("NL103", message, help='add "initial_output": 0, or the index of your start symbol')
+                node,
+                Fault(codes.MISSING_OPTION, message, help='add "initial_output": 0, or the index of your start symbol'),
             )
         elif initial == "var" and output.feature_dim:
             axis = new_context(node, None).sized(output.feature_dim, "features")
@@ -237,7 +241,10 @@ class Loop:
         declares = inferred.option("n_out") is not None or inferred.option("out_type") is not None
         if declares and len(types) == 2 and sizes[0] != sizes[1] and "?" not in sizes[0] + sizes[1]:
             at = "n_out" if inferred.option("n_out") is not None else "out_type"
-            self._report(inferred, Fault("NL203", f"declares {types[0]} to its loop, but gives {types[1]}", at=at))
+            self._report(
+                inferred,
+                Fault(codes.CONTRADICTED_DECLARATION, f"declares {types[0]} to its loop, but gives {types[1]}", at=at),
+            )
 
     def _offer(self, frame: BuildFrame, twins: dict[Node, Node], collected: set[Node]) -> None:
         """From outside, a layer can be read if it is outside the loop, or if its steps are collected."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from netlint.model import table
+from netlint.model import codes, table
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown, doubt_of
@@ -53,7 +53,7 @@ def prepare(ctx: Context) -> None:
     if not ctx.raw("loss") and not (ctx.flags.search and ctx.raw("loss_only_on_non_search")):
         for key in ("loss_scale", "loss_opts"):
             if ctx.raw(key) is not None and not isinstance(ctx.raw(key), Unknown):
-                raise Fault("NL104", f"has a {key} but no loss", at=key, help=f"remove {key!r}, or name a loss")
+                raise Fault(codes.BAD_VALUE, f"has a {key} but no loss", at=key, help=f"remove {key!r}, or name a loss")
     if is_active(ctx):
         try:
             _read_options(ctx, "loss", "loss_opts")
@@ -71,9 +71,9 @@ def _read_options(ctx: Context, at: str, opts: str) -> LossRule | None:
     if known and ctx.is_certain():
         for key in () if known.open else options:
             if key not in known.options:
-                raise ctx.unknown_name(opts, key, sorted(known.options), "NL102")
+                raise ctx.unknown_name(opts, key, sorted(known.options), codes.UNKNOWN_OPTION)
         for key in sorted(known.required - set(options)):
-            raise Fault("NL103", f"lacks {key!r} in its {opts}", at=opts)
+            raise Fault(codes.MISSING_OPTION, f"lacks {key!r} in its {opts}", at=opts)
     for key in (*rule.layer_options, "custom_inv_norm_factor"):
         ctx.layer((opts, key), None)
     return rule
@@ -84,6 +84,6 @@ def check(ctx: Context, at: str, opts: str, output: TensorType, target: TensorTy
     if rule is None:
         return
     if target is None and rule.needs_target:
-        raise Fault("NL103", f"has the loss {ctx.option(at)!r}, which needs a target", at=at)
+        raise Fault(codes.MISSING_OPTION, f"has the loss {ctx.option(at)!r}, which needs a target", at=at)
     ctx.loss_options = opts
     rule.function(ctx, output, target)

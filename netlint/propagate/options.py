@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from netlint.model import table
+from netlint.model import codes, table
 from netlint.model.dialect import CHANGES
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, OptionPath
@@ -80,7 +80,7 @@ class Options:
         if value is not REQUIRED:
             return self._run.lifter.lift(value)
         if default is REQUIRED:
-            raise Fault("NL103", f"lacks the option {_label(at)!r}")
+            raise Fault(codes.MISSING_OPTION, f"lacks the option {_label(at)!r}")
         return default
 
     def setting(self, name: str, default: Any = None) -> Any:
@@ -125,9 +125,11 @@ class Options:
 
     def bad_value(self, at: OptionPath, expected: str) -> Fault:
         """The fault of an option that should be `expected`, such as "a pair of integers"."""
-        return Fault("NL104", f"has {_label(at)} = {self.option(at, None)!r:.80}, but it must be {expected}", at=at)
+        return Fault(
+            codes.BAD_VALUE, f"has {_label(at)} = {self.option(at, None)!r:.80}, but it must be {expected}", at=at
+        )
 
-    def unknown_name(self, at: OptionPath, value: Any, known: Iterable[str], code: str = "NL104") -> Fault:
+    def unknown_name(self, at: OptionPath, value: Any, known: Iterable[str], code: str = codes.BAD_VALUE) -> Fault:
         """The fault of a value that is none of the `known` names, with a suggestion."""
         known = list(known)
         guess = did_you_mean(value.lower(), known) if isinstance(value, str) else None
@@ -172,7 +174,7 @@ class Options:
         """Report what the dialect refuses from the named change on, and carry on as older ones would."""
         if self.dialect.has(change):
             message += f", which behavior_version {CHANGES[change].behavior_version} and later refuse"
-            self.report(Fault("NL110", message, at=at, help=help, edits=edits))
+            self.report(Fault(codes.REFUSED_BY_BEHAVIOR_VERSION, message, at=at, help=help, edits=edits))
 
     def _remark(
         self, fault: Fault, severity: Severity, *, late: bool, topic: str | None = None, weight: int = 0

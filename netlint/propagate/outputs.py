@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from netlint.model import matching
+from netlint.model import codes, matching
 from netlint.model.callables import ConfigFunction
 from netlint.model.declared import MarkedDim
 from netlint.model.dims import Dim
@@ -86,7 +86,7 @@ def default_output(ctx: Context, out_type: Any, target_tag: bool) -> TensorType:
         sized, n_out = True, target.size_or_unknown
     if sized and options.setdefault("dim", n_out) != n_out and "?" not in (n_out, options["dim"]):
         message = f"declares dim {options['dim']} in out_type, but its {'target' if target else 'n_out'} has {n_out}"
-        raise Fault("NL203", message, at=("out_type", "dim"))
+        raise Fault(codes.CONTRADICTED_DECLARATION, message, at=("out_type", "dim"))
     at = "n_out" if ctx.has("n_out") else "out_type" if ctx.has("out_type") else "target" if target else None
     inputs = [source.output for source in ctx.sources()]
     has_shape = any(key in options for key in SHAPE_KEYS)
@@ -159,7 +159,12 @@ def _with_feature_tag(output: TensorType, out_dim: Dim | None, source: TensorTyp
             return output
         out_dim = inherited.alias(origin=own.origin) if own.origin and not own.is_dynamic else inherited
     elif own is None or own.size_or_unknown not in (out_dim.size_or_unknown, "?"):
-        raise Fault("NL203", f"has the out_dim {out_dim}, but its output is {output}", at="out_dim", dims=[out_dim])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"has the out_dim {out_dim}, but its output is {output}",
+            at="out_dim",
+            dims=[out_dim],
+        )
     if output.sparse:
         return output.replace(sparse_dim=out_dim)
     return output.replace_dim(output.require_axis("feature"), out_dim)
@@ -185,14 +190,16 @@ def check_broadcast(ctx: Context, tensors: Sequence[TensorType], common: TensorT
     message = f"broadcasts {shapes} to {common}"
     advice = "make the axes agree, or give an out_shape if this is meant"
     if forbidden:
-        raise Fault("NL202", f"{message}, which it forbids", at="allow_broadcast_all_sources", dims=lone)
+        raise Fault(codes.AXES_MISMATCH, f"{message}, which it forbids", at="allow_broadcast_all_sources", dims=lone)
     if ctx.dialect.has("broadcast_needs_out_shape"):
         message += ", which behavior_version 4 and later refuse without an out_shape"
-        raise Fault("NL202", message, at="from", dims=lone, help=advice)
+        raise Fault(codes.AXES_MISMATCH, message, at="from", dims=lone, help=advice)
     widths = [dim for dim in lone if dim.kind == "feature" and not dim.is_dynamic]
     if len(widths) > 1 and len({tensor.rank for tensor in tensors}) == 1:
         note = "RETURNN takes features of different sizes for different axes."
-        ctx.report(Fault("NL209", message, at="from", dims=widths, help=advice, note=note), "warning")
+        ctx.report(
+            Fault(codes.ACCIDENTAL_BROADCAST, message, at="from", dims=widths, help=advice, note=note), "warning"
+        )
 
 
 def _implicit_dims(output: TensorType) -> list[Dim]:
@@ -225,7 +232,7 @@ def verify_out_shape(ctx: Context, output: TensorType) -> None:
     if absent or surplus:
         parts = [f"lacks {absent}"] * bool(absent) + [f"has {surplus} as well"] * bool(surplus)
         message = f"declares an out_shape that its output {output} contradicts: that {' and '.join(parts)}"
-        raise Fault("NL203", message, at="out_shape", dims=absent + surplus)
+        raise Fault(codes.CONTRADICTED_DECLARATION, message, at="out_shape", dims=absent + surplus)
 
 
 def verify_declarations(ctx: Context, output: TensorType) -> None:
@@ -239,27 +246,46 @@ def verify_declarations(ctx: Context, output: TensorType) -> None:
 
     if "n_out" not in waived:
         if "n_out" in ctx._node.options and differs(ctx.raw("n_out")):
-            raise Fault("NL203", f"declares n_out {ctx.raw('n_out')}, but {has}", at="n_out", dims=dims)
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION, f"declares n_out {ctx.raw('n_out')}, but {has}", at="n_out", dims=dims
+            )
         if (target := _target_feature(ctx)) and differs(target.size_or_unknown):
             message = f"needs {target.size_or_unknown} features for its target, but {has}"
-            raise Fault("NL203", message, at="target" if ctx.has("target") else "loss", dims=[*dims, target])
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION,
+                message,
+                at="target" if ctx.has("target") else "loss",
+                dims=[*dims, target],
+            )
     if not output.known:
         return
     if isinstance(ctx.raw("out_type"), dict) and "out_type" not in waived:
         options = ctx.out_type()
         if "dim" in options and differs(options["dim"]):
-            raise Fault("NL203", f"declares dim {options['dim']}, but {has}", at=("out_type", "dim"), dims=dims)
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION,
+                f"declares dim {options['dim']}, but {has}",
+                at=("out_type", "dim"),
+                dims=dims,
+            )
         sizes = tuple(dim.size_or_unknown for dim in output.dims if not dim.is_batch)
         shape = options.get("shape", sizes)
         if isinstance(shape, (list, tuple)) and "?" not in (*sizes, *shape) and shape != sizes:
             advice = "write it as a tuple" if tuple(shape) == sizes else None
             message = f"declares the shape {shape}, but {has}"
-            raise Fault("NL203", message, at=("out_type", "shape"), dims=dims, help=advice)
+            raise Fault(codes.CONTRADICTED_DECLARATION, message, at=("out_type", "shape"), dims=dims, help=advice)
     out_dim = None if "out_dim" in waived else ctx.dim("out_dim")
     if out_dim and out_dim not in output.dims and out_dim not in _implicit_dims(output):
-        raise Fault("NL203", f"declares the out_dim {out_dim}, but {has}", at="out_dim", dims=[out_dim, *dims])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"declares the out_dim {out_dim}, but {has}",
+            at="out_dim",
+            dims=[out_dim, *dims],
+        )
     in_dim = None if "in_dim" in waived else ctx.dim("in_dim")
     source = ctx.sources()[0].output if in_dim and len(ctx.sources()) == 1 else None
     if in_dim and source and source.known and [*source.dims, *_implicit_dims(source)].count(in_dim) != 1:
         message = f"needs the in_dim {in_dim} exactly once in its input {source}"
-        raise Fault("NL203", message, at="in_dim", dims=[in_dim, *filter(None, [source.feature_dim])])
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION, message, at="in_dim", dims=[in_dim, *filter(None, [source.feature_dim])]
+        )

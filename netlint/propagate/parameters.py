@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from netlint.model import codes
 from netlint.model.shapes import Parameter
 from netlint.model.values import value_span
 from netlint.propagate.graph import Node, Pointer, Remark, Request
@@ -70,4 +71,4 @@ def _clash(node: Node, request: Request, first: tuple[Request, Node], *, borrowe
 
 def _remark(node: Node, message: str, advice: str | None = None) -> Remark:
     span = value_span(node.options, "reuse_params") or value_span(node.options, "name_scope") or node.name_span
-    return Remark("NL112", "error", f"{node.path!r} {message}", span, node.path, help=advice)
+    return Remark(codes.BAD_SHARING, "error", f"{node.path!r} {message}", span, node.path, help=advice)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from netlint.model import codes
 from netlint.model.faults import Fault, OptionPath, Undecidable
 from netlint.model.values import doubt_of
 from netlint.propagate import lookup, losses
@@ -49,7 +50,7 @@ class Reader(Options):
                 at: OptionPath = ("from", index) if isinstance(self.raw("from"), (list, tuple)) else "from"
                 message = f"reads the data {key!r} inside the loop, which is fed only its source and its targets"
                 advice = f'read "data:source" for a step of the source, or "base:data:{key}" for the whole sequence'
-                raise Fault("NL105", message, at=at, help=advice)
+                raise Fault(codes.UNKNOWN_SOURCE, message, at=at, help=advice)
 
     def layer(self, at: OptionPath, default: Any = REQUIRED) -> Any:
         """The `Layer` that an option names, or `default` if it is absent or None."""
@@ -78,7 +79,7 @@ class Reader(Options):
     def named(self, name: Any, at: OptionPath | None = None) -> Layer:
         """The layer of this name, which was written in the option `at`."""
         if not isinstance(name, str):
-            raise Fault("NL104", f"has {name!r:.60} where the name of a layer belongs", at=at)
+            raise Fault(codes.BAD_VALUE, f"has {name!r:.60} where the name of a layer belongs", at=at)
         try:
             return self._fetch(lookup.locate(self._node, name), at)
         except Fault as fault:
@@ -93,12 +94,12 @@ class Reader(Options):
         if node is None:
             if doubt := doubt_of(scope.layers):
                 raise Undecidable(doubt.cause, doubt.span)
-            raise Fault("NL105", f"holds a network with no {name!r} layer")
+            raise Fault(codes.UNKNOWN_SOURCE, f"holds a network with no {name!r} layer")
         return self._fetch(Address(node, scope), None)
 
     def data(self, key: str | None = None, at: OptionPath | None = None) -> Layer:
         """An entry of `extern_data`, by default the main input. Inside a loop, one step of it."""
-        return self._data(key or self._node.scope.default_input(), at, "NL105")
+        return self._data(key or self._node.scope.default_input(), at, codes.UNKNOWN_SOURCE)
 
     def target(self, index: int = 0) -> Layer | None:
         """The layer or data that "target" names, or that the loss defaults to."""
@@ -119,7 +120,7 @@ class Reader(Options):
             return self._fetch(lookup.locate(self._node, name), at)
         except NotFound:
             self._node.scope.frame.note_target(name, surely_fed=self.flags.train or not self.flags.search)
-        return self._data(name, at, "NL106")
+        return self._data(name, at, codes.UNKNOWN_TARGET)
 
     def _target_names(self) -> list[Any]:
         if not self.has("target"):

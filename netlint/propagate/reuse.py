@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from netlint.model import codes
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.values import Unknown, doubt_of
@@ -63,7 +64,7 @@ def read_reuse(ctx: Context, at: tuple[Any, ...] = ("reuse_params",)) -> Reuse |
         raise ctx.bad_value(at, "the name of a layer, or a dict")
     for key in value:
         if key not in _KEYS:
-            raise ctx.unknown_name(at, key, _KEYS, "NL102")
+            raise ctx.unknown_name(at, key, _KEYS, codes.UNKNOWN_OPTION)
     names = ctx.raw((*at, "map"))
     if doubt := doubt_of(names):
         raise Undecidable(doubt.cause, doubt.span)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
+from netlint.analysis.pipeline import select_network
 from netlint.checks.shape_comments import commented_layers, read_shape_comment
 from netlint.model.findings import InputError
 from netlint.model.options import Options
 from netlint.model.shapes import Shape
-from netlint.pipeline import select_network
-from netlint.source.comments import Comments
-from netlint.source.text import decode
+from netlint.source.syntax.comments import Comments
+from netlint.source.syntax.text import decode
 
 
 def annotate(path: str, content: bytes, options: Options) -> tuple[bytes, int]:

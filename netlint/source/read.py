@@ -11,13 +11,14 @@ from netlint.model.dialect import Dialect
 from netlint.model.release import NEWEST, Release
 from netlint.model.spans import Location, Span
 from netlint.model.values import TracedDict, Unknown
-from netlint.source import copying, expressions, imports, library
+from netlint.source import library
 from netlint.source.config import Config
+from netlint.source.interpreter import copying, expressions, imports
+from netlint.source.interpreter.machine import Machine, Shared
+from netlint.source.interpreter.objects import Frame, Instance, Namespace, Site
 from netlint.source.library.config_object import ConfigObject, as_setting
-from netlint.source.machine import Machine, Shared
-from netlint.source.objects import Frame, Instance, Namespace, Site
-from netlint.source.syntax import FixedSpan, Source
-from netlint.source.text import Decoded, check_size, decode, read_bytes, read_text
+from netlint.source.syntax.parsing import FixedSpan, Source
+from netlint.source.syntax.text import Decoded, check_size, decode, read_bytes, read_text
 
 __all__ = ["ParsedConfig", "compile_expression", "parse_config", "read_text"]
 

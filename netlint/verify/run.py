@@ -9,11 +9,11 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.findings import InputError
 from netlint.model.options import Options
 from netlint.model.release import Release
 from netlint.model.result import ConfigResult
-from netlint.pipeline import analyse
 from netlint.verify.built import BuildError, Built
 from netlint.verify.compare import Disagreement, compare
 

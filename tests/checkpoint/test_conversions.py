@@ -2,8 +2,8 @@
 
 import pytest
 
-from netlint.checkpoint.conversions import find_conversions
 from netlint.checkpoint.saved import SavedVariable
+from netlint.loading.conversions import find_conversions
 
 CUDNN = "cudnn/params_canonical/rnn/multi_rnn_cell/cell_0/cudnn_compatible_lstm_cell"
 NATIVE = ("W", "W_re", "b")

@@ -9,9 +9,9 @@ import pytest
 from support.command_line import cli
 from support.index_files import write_checkpoint
 
-from netlint.checks.loading import predict_checkpoint
+from netlint.analysis.pipeline import select_network
+from netlint.loading.check import predict_checkpoint
 from netlint.model.options import Options
-from netlint.pipeline import select_network
 from netlint.rules import codes, rule
 
 ROOT = Path(__file__).parents[2]

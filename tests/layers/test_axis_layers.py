@@ -4,8 +4,8 @@ import pytest
 from support.coverage import CANNOT_BUILD
 from support.oracle import Code, config_text, lint, source_of
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 HEADER = """
 B, T, U, new = batch_dim, SpatialDim("time"), SpatialDim("other"), SpatialDim("new")

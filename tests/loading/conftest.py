@@ -5,8 +5,8 @@ from support.engine_server import EngineServer
 from support.index_files import write_checkpoint
 from support.networks import config, two_layers
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 
 @pytest.fixture(scope="session")

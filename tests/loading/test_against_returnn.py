@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pytest
 from support.networks import config, linear, two_layers
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 
 @dataclass

@@ -8,9 +8,9 @@ from support.networks import config, two_layers
 
 from netlint.checkpoint.saved import Checkpoint
 from netlint.checkpoint.store import CheckpointStore
+from netlint.loading.plan import plan_loading
 from netlint.model.options import Options
 from netlint.model.values import TracedDict, Unknown
-from netlint.scenario.loading import plan_loading
 from netlint.source.config import Config
 
 FILES = ("m.pretrain.001", "m.002", "m.003", "m.007", "m.0004", "other.080", "best")

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from support.networks import config, linear, two_layers
 
-from netlint.diff import diff_against, diff_configs
 from netlint.model.findings import InputError
 from netlint.model.options import Options
+from netlint.run.diff import diff_against, diff_configs
 
 BASE, WIDER = config(two_layers()), config(two_layers(n_out=7))
 EXTRA = {**two_layers(), "extra": linear("data", 2, with_bias=False, is_output_layer=True)}

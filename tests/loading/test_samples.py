@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 SAMPLES = Path(__file__).parents[2] / "sample_configs"
 EXPECTED = {

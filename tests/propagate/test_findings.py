@@ -4,8 +4,8 @@ import pytest
 from support.oracle import config_text, lint
 
 from netlint import plugin
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 
 def linear(source, n_out=4, **more):

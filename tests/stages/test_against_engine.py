@@ -8,8 +8,8 @@ from support import engine_worker
 from support.configs import run_with_returnn
 from support.stage_cases import CASES, HEAD
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 STAGE_CODES = ("NL007", "NL5")
 

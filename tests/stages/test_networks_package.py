@@ -2,8 +2,8 @@
 
 import pytest
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 CONFIG = """#!rnn.py
 import os

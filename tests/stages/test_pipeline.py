@@ -6,10 +6,10 @@ import pytest
 from support.configs import HEAD, NETWORK, lint_text, said
 from support.returnn_settings import settings_read
 
+from netlint.analysis.pipeline import analyse, select_network
 from netlint.checks.overrides import returnn_settings
 from netlint.model.findings import InputError
 from netlint.model.options import Options
-from netlint.pipeline import analyse, select_network
 
 PLAIN_NETWORK = 'network = {"output": {"class": "copy", "from": "data"}}\n'
 

@@ -5,14 +5,14 @@ import importlib.metadata
 import pytest
 from support.configs import HEAD, NETWORK, scenarios
 
-from netlint.checks.merge import format_epochs
+from netlint.analysis.merge import format_epochs
+from netlint.job.epochs import scan_epochs
+from netlint.job.faults import Refused
+from netlint.job.netdicts import Fingerprints
+from netlint.job.versions import installed_release
 from netlint.model.callables import ConfigFunction
 from netlint.model.release import Release
 from netlint.model.values import Unknown
-from netlint.scenario.epochs import scan_epochs
-from netlint.scenario.faults import Refused
-from netlint.scenario.netdicts import Fingerprints
-from netlint.scenario.versions import installed_release
 from netlint.source.read import parse_config
 
 BARE = '#!rnn.py\nnetwork = {"output": {"class": "copy", "from": "data"}}\n'

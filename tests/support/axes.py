@@ -2,8 +2,8 @@
 
 from support.oracle import Code, config_text
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 TAGS = """
 B, T, U, NEW = batch_dim, SpatialDim("time"), SpatialDim("other"), SpatialDim("new")

@@ -66,7 +66,11 @@ def save_model(prefix, hidden=8):
 def cli(*args):
     """In this process, which has threads and so must not fork."""
     out, err = io.StringIO(), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), patch("netlint.jobs._CAN_FORK", False):
+    with (
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        patch("netlint.run.outcomes._CAN_FORK", False),
+    ):
         status = main(args)
     return Done(status, out.getvalue(), err.getvalue())
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 import textwrap
 
+from netlint.analysis.pipeline import analyse
+from netlint.job.select import select_scenarios
 from netlint.model.options import Options
-from netlint.pipeline import analyse
-from netlint.scenario.select import select_scenarios
 from netlint.source.read import parse_config
 
 HEAD = """#!rnn.py

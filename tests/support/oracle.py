@@ -66,7 +66,7 @@ def config_text(network, extern_data=None, *, header="", **settings):
 
 
 def lint(text, task="train"):
-    from netlint.pipeline import analyse
+    from netlint.analysis.pipeline import analyse
 
     return analyse("oracle.config", Options(task=task, epoch="last", device="cpu"), text=text)
 

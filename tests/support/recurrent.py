@@ -2,8 +2,8 @@
 
 from support.oracle import config_text
 
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
 
 
 def layer(kind, source="data", /, **options):

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from support.command_line import BROKEN, CLEAN, DOUBTFUL, above, cli, codes, write
 
-from netlint.baseline import Baseline
 from netlint.model.findings import Finding
 from netlint.model.result import ConfigResult
-from netlint.settings import Selection
+from netlint.project.baseline import Baseline
+from netlint.project.settings import Selection
 
 EXTRA = 'network["extra"] = {"class": "cpoy", "from": "data", "is_output_layer": True}\n'
 

@@ -10,11 +10,11 @@ import pytest
 from support.command_line import BROKEN, CLEAN, NETLINT, above, cli, run, save_model, write
 
 import netlint
-import netlint.jobs
+import netlint.run.outcomes
 import netlint_plugins
-from netlint.cache import plain
+from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
-from netlint.pipeline import analyse
+from netlint.run.cache import plain
 
 IMPORTING = above(
     "import os, sys\nsys.path.insert(0, os.path.dirname(__file__))\nfrom sizes import HIDDEN\n",
@@ -25,9 +25,9 @@ IMPORTING = above(
 @pytest.fixture
 def analysed(monkeypatch):
     """The paths that were really analysed."""
-    paths, perform = [], netlint.jobs.perform
-    monkeypatch.setattr("netlint.jobs.perform", lambda job: paths.append(job.path) or perform(job))
-    monkeypatch.setattr("netlint.cache.stamps.plugin_files", lambda named: [])  # other tests' scratch modules
+    paths, perform = [], netlint.run.outcomes.perform
+    monkeypatch.setattr("netlint.run.outcomes.perform", lambda job: paths.append(job.path) or perform(job))
+    monkeypatch.setattr("netlint.run.cache.stamps.plugin_files", lambda named: [])  # other tests' scratch modules
     return paths
 
 
@@ -111,9 +111,11 @@ def test_each_option_has_its_own_entry(options, analysed):
 
 def test_a_file_that_changes_during_the_run_is_not_kept(analysed, monkeypatch):
     write({"a.config": IMPORTING, "sizes.py": "HIDDEN = 8\n"})
-    perform = netlint.jobs.perform
+    perform = netlint.run.outcomes.perform
     with monkeypatch.context() as patch:
-        patch.setattr("netlint.jobs.perform", lambda job: (perform(job), write({"sizes.py": "HIDDEN = 9\n"}))[0])
+        patch.setattr(
+            "netlint.run.outcomes.perform", lambda job: (perform(job), write({"sizes.py": "HIDDEN = 9\n"}))[0]
+        )
         assert netlint.lint("a.config").shape("hidden").sizes[-1] == 8
     assert netlint.lint("a.config").shape("hidden").sizes[-1] == 9
 
@@ -189,7 +191,14 @@ def test_a_hit_loads_no_stage_and_edited_code_is_a_miss(tmp_path):
         return {line.split("|")[-1].strip() for line in done.err.splitlines()}
 
     assert "libcst" in modules()
-    heavy = ("libcst", "netlint.source", "netlint.pipeline", "netlint_plugins", "importlib.metadata", "multiprocessing")
+    heavy = (
+        "libcst",
+        "netlint.source",
+        "netlint.analysis.pipeline",
+        "netlint_plugins",
+        "importlib.metadata",
+        "multiprocessing",
+    )
     assert [name for name in modules() if name.startswith(heavy)] == []
     for path in (
         "rules.py",

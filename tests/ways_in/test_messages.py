@@ -6,7 +6,7 @@ import stat
 import pytest
 from support.command_line import BROKEN, CLEAN, HEADER, NETLINT, above, cli, codes, run, write
 
-from netlint.files import write_atomically
+from netlint.system.files import write_atomically
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from support.command_line import BROKEN, CLEAN, DOUBTFUL, OTHER_FILES, cli, codes, git, save_model, write
 
 from netlint.model.options import Options
-from netlint.settings import SettingsFinder
+from netlint.project.settings import SettingsFinder
 
 BOTH = BROKEN.replace("use_tensorflow = True", "num_epochs = 3")
 TOML = """\

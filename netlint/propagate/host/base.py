@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from netlint.model import codes
 from netlint.model.callables import ConfigError, ExternalHandler, HostObject
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.values import Unknown
@@ -12,7 +13,7 @@ from netlint.model.values import Unknown
 if TYPE_CHECKING:
     from netlint.propagate.context import Context
 
-_EXCEPTIONS = {"NL201": "ValueError", "NL202": "ValueError", "NL205": "TypeError"}
+_EXCEPTIONS = {codes.UNKNOWN_AXIS: "ValueError", codes.AXES_MISMATCH: "ValueError", codes.UNSUITABLE_INPUT: "TypeError"}
 
 
 class Trace:
@@ -62,7 +63,7 @@ def known(value: Any, *types: type | None) -> Any:
 def position(axis: Any, rank: int) -> int:
     """An axis number, counted from the front."""
     if not -rank <= known(axis, int) < rank:
-        raise Fault("NL201", f"uses axis {axis} in its code, where there are only {rank}")
+        raise Fault(codes.UNKNOWN_AXIS, f"uses axis {axis} in its code, where there are only {rank}")
     return int(axis) % rank
 
 

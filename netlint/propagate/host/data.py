@@ -5,7 +5,7 @@ from __future__ import annotations
 from operator import add, floordiv, mul, sub
 from typing import Any
 
-from netlint.model import axes
+from netlint.model import axes, codes
 from netlint.model.declared import DeclaredDim, DeclaredTensor
 from netlint.model.dims import BATCH, Dim
 from netlint.model.faults import Fault, Undecidable
@@ -208,7 +208,11 @@ class DataView(View):
             return
         if ctx.dialect.has("tensor_dim_is_read_only"):
             advice = "set sparse_dim, or use copy_template_replace_dim_tag or a new Data"
-            raise Fault("NL203", f"sets {name} = {value!r:.40} on {tensor}, which RETURNN refuses", help=advice)
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION,
+                f"sets {name} = {value!r:.40} on {tensor}, which RETURNN refuses",
+                help=advice,
+            )
         if not (name == "dim" and tensor.sparse) and not (name == "sparse" and tensor.feature_dim is None):
             raise Undecidable(f"its code sets {name}")
         size = known(value, int, None) if name == "dim" else None
@@ -373,7 +377,7 @@ class DataView(View):
     def call_copy_transpose(self, perm: Any) -> DataView:
         order = [self.call_get_axis_from_description(axis) for axis in sequence(perm)]
         if sorted(order) != list(range(self.type.rank)):
-            raise Fault("NL201", f"transposes {self.type} in its code, but does not name each axis once")
+            raise Fault(codes.UNKNOWN_AXIS, f"transposes {self.type} in its code, but does not name each axis once")
         return self._derive(self.type.transpose(order))
 
     def call_copy_compatible_to(self, data: Any, *, check_sparse: Any = True, check_dtype: Any = True) -> DataView:
@@ -434,7 +438,9 @@ class DataView(View):
     ) -> DataView:
         dims = [as_dim(self._trace, tag) for tag in sequence(new_dim_tags)]
         if known(keep_special_axes, bool) and len(dims) != self.type.rank:
-            raise Fault("NL203", f"keeps the marks of {self.type} for {len(dims)} axes in its code")
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION, f"keeps the marks of {self.type} for {len(dims)} axes in its code"
+            )
         return self._derive(
             self.type.replace(dims=dims) if keep_special_axes else self.type.with_dims(dims), filled=False
         )

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from netlint.model import table
+from netlint.model import codes, table
 from netlint.model.callables import ConfigError, ConfigFunction
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
@@ -43,7 +43,7 @@ def _run(trace: Trace, at: str, function: ConfigFunction, names: Mapping[str, An
         if isinstance(error, Rejected):
             error.fault.at, error.fault.note = at, error.fault.note or where
             raise error.fault from None
-        raise Fault("NL104", f"has code in {at!r} that fails with {error}", at=at, note=where) from None
+        raise Fault(codes.BAD_VALUE, f"has code in {at!r} that fails with {error}", at=at, note=where) from None
 
 
 def _locals(ctx: Context) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def declared_by(ctx: Context, function: ConfigFunction) -> TensorType:
     result = _call_with_options(trace, "out_type", function)
     if isinstance(result, (int, float, str, list, tuple, dict, type(None))):
         message = f"has an out_type function that gives {type(result).__name__.removeprefix('Traced').lower()}"
-        raise Fault("NL104", f"{message}, not a Data", at="out_type")
+        raise Fault(codes.BAD_VALUE, f"{message}, not a Data", at="out_type")
     try:
         return as_type(trace, result)
     except Undecidable as gap:
@@ -114,7 +114,7 @@ class _Source(Method):
         as_layer: Any = False,
     ) -> Any:
         if not 0 <= known(i, int) < len(self._layers):
-            raise Fault("NL105", f'reads source({i}) in its code, but "from" has only {len(self._layers)}')
+            raise Fault(codes.UNKNOWN_SOURCE, f'reads source({i}) in its code, but "from" has only {len(self._layers)}')
         self.unread.discard(i)
         if known(as_layer, bool):
             return self._layers[i]
@@ -150,12 +150,12 @@ def trace(ctx: Context, at: str, output: TensorType) -> None:
         ctx.unchecked("its code may add parameters", parameters=True)
     if isinstance(result, _NOT_TENSORS):
         advice = "return its .placeholder" if isinstance(result, DataView) else None
-        raise Fault("NL104", "has code that gives no TensorFlow tensor", at=at, help=advice)
+        raise Fault(codes.BAD_VALUE, "has code that gives no TensorFlow tensor", at=at, help=advice)
     followed = isinstance(result, (Raw, Shapeless))
     if followed and source.unread and not state.partial:
         index = min(source.unread)
         message = f"never reads source({index}), which is {layers[index].layer.name!r}"
-        fault = Fault("NL104", message, at=("from", index), help='use it, or take it out of "from"')
+        fault = Fault(codes.BAD_VALUE, message, at=("from", index), help='use it, or take it out of "from"')
         if isinstance(result, Raw):
             raise fault
         ctx.report(fault, "warning")  # The part that could not be followed might still read it.
@@ -173,10 +173,15 @@ def _check_result(ctx: Context, at: str, result: Raw | Shapeless, output: Tensor
     if isinstance(result, Raw) and (dims := _misfitting_axes(result, output)) is not None:
         advice = None if declared else 'declare what it gives with "out_type"'
         message = f"{expects} {output}, but its code computes {result}"
-        raise Fault("NL203", message, at=declared or at, dims=dims, help=advice)
+        raise Fault(codes.CONTRADICTED_DECLARATION, message, at=declared or at, dims=dims, help=advice)
     if result.dtype and output.dtype and result.dtype != output.dtype:
         message = f"{expects} {output.dtype}, but its code computes {result.dtype}"
-        raise Fault("NL203", message, at=declared or at, help=f'put "dtype": "{result.dtype}" in its out_type')
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            message,
+            at=declared or at,
+            help=f'put "dtype": "{result.dtype}" in its out_type',
+        )
 
 
 def _misfitting_axes(result: Raw, output: TensorType) -> list[Dim] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from netlint.model import codes
 from netlint.model.callables import ExternalCall
 from netlint.model.declared import DeclaredDim, DeclaredTensor
 from netlint.model.faults import Fault
@@ -107,7 +108,7 @@ def _check_layout(trace: Trace, call: ExternalCall) -> None:
     placed = any(scope.name == "device" and "cpu" not in str(scope.args).lower() for scope in call.within)
     if layout and call.certain and not placed and trace.ctx.device == "cpu":
         fault = Fault(
-            "NL402",
+            codes.CHANNELS_FIRST_ON_CPU,
             f"calls {call.name} with the layout {layout}, but the device is a CPU",
             at="eval",
             help="put the channels last, or use a conv or pool layer, which picks the layout",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.propagate.host.base import known, position
@@ -54,7 +55,7 @@ def _keep_type(x: Any, /, *_args: Any, **_options: Any) -> Raw:
 def _on_floats(operation: str, x: Any, /, *_args: Any, **_options: Any) -> Raw:
     x = as_raw(x)
     if is_integer(x.dtype) or x.dtype == "bool":
-        raise Fault("NL205", f"applies {operation!r} to {x.dtype} data", help="add a tf.cast")
+        raise Fault(codes.UNSUITABLE_INPUT, f"applies {operation!r} to {x.dtype} data", help="add a tf.cast")
     return Raw(x.dims, x.dtype)
 
 
@@ -150,7 +151,9 @@ def _squeeze(input: Any, axis: Any, name: Any = None) -> Raw:
         raise Undecidable("it squeezes every axis of size 1")
     for place in places:
         if input.dims[place].size_or_unknown not in (1, None, "?"):
-            raise Fault("NL205", f"squeezes axis {place} of {input} in its code", dims=[input.dims[place]])
+            raise Fault(
+                codes.UNSUITABLE_INPUT, f"squeezes axis {place} of {input} in its code", dims=[input.dims[place]]
+            )
     return _reduce(input, axis)
 
 
@@ -172,14 +175,14 @@ def _same_axes(operation: str, parts: Sequence[Raw], free: int | None = None) ->
     """The axes of tensors that must agree on all but the `free` one."""
     message = f"applies {operation!r} to {' and '.join(map(repr, parts[:4]))}, whose shapes do not agree"
     if len({len(part.dims) for part in parts}) > 1:
-        raise Fault("NL202", message)
+        raise Fault(codes.AXES_MISMATCH, message)
     result = []
     for place, dims in enumerate(zip(*(part.dims for part in parts), strict=True)):
         static = [dim for dim in dims if isinstance(dim.size_or_unknown, int)]
         if place == free:
             result.append(axis_of(sum(dim.size or 0 for dim in dims) if len(static) == len(dims) else "?"))
         elif clash := [dim for dim in static if dim.size != static[0].size]:
-            raise Fault("NL202", message, dims=[static[0], clash[0]])
+            raise Fault(codes.AXES_MISMATCH, message, dims=[static[0], clash[0]])
         else:
             result.append(static[0] if static else max(dims, key=lambda dim: dim.size_or_unknown == "?"))
     return result
@@ -205,7 +208,7 @@ def _transpose(a: Any, perm: Any = None, *, name: Any = None) -> Raw:
     dims = _tensor(a).dims
     order = range(len(dims))[::-1] if perm is None else _axes(perm, len(dims))
     if len(order) != len(dims):
-        raise Fault("NL205", f"transposes {a} with a permutation of {len(order)} axes in its code")
+        raise Fault(codes.UNSUITABLE_INPUT, f"transposes {a} with a permutation of {len(order)} axes in its code")
     return Raw([dims[place] for place in order], a.dtype)
 
 
@@ -222,7 +225,7 @@ def _where(condition: Any, x: Any, y: Any, name: Any = None) -> Raw:
     if any(0 < len(part.dims) < rank for part in (mask, *parts)):
         dims = [axis_of("?") if dim.size_or_unknown == 1 else dim for dim in dims]
     if mask.dtype not in (None, "bool"):
-        raise Fault("NL205", f"gives 'where' a condition of {mask.dtype} in its code")
+        raise Fault(codes.UNSUITABLE_INPUT, f"gives 'where' a condition of {mask.dtype} in its code")
     tensors = [value for value in (x, y) if isinstance(value, Raw)]
     return Raw(dims, common_dtype("where", tensors or (x, y)))
 

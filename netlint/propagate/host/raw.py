@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.shapes import Size
@@ -154,7 +155,7 @@ class Raw(View):
                 raise Undecidable("it is a mask")
             known(key, int, slice, Raw, type(Ellipsis), None)
         if spare < 0:
-            raise Fault("NL205", f"indexes {len(rest) - spare} axes of {self} in its code")
+            raise Fault(codes.UNSUITABLE_INPUT, f"indexes {len(rest) - spare} axes of {self} in its code")
         for key in keys:
             if key is None:
                 dims.append(axis_of(1))
@@ -203,7 +204,7 @@ def broadcast(operation: str, tensors: Sequence[Raw]) -> list[Dim]:
         wide = [dim for dim in dims if dim.size_or_unknown not in (1, None, "?")]
         if clash := [dim for dim in wide if dim.size != wide[0].size]:
             message = f"applies {operation!r} to {' and '.join(map(repr, tensors))}, which do not broadcast"
-            raise Fault("NL202", message, dims=[wide[0], clash[0]])
+            raise Fault(codes.AXES_MISMATCH, message, dims=[wide[0], clash[0]])
         result.append(wide[0] if wide else min(dims, key=lambda dim: ("?", None, 1).index(dim.size_or_unknown)))
     return result
 
@@ -212,11 +213,15 @@ def common_dtype(operation: str, operands: Sequence[Any]) -> str | None:
     """TensorFlow never converts one tensor to suit another. A Python number follows a tensor that precedes it."""
     dtypes = list(dict.fromkeys(x.dtype for x in operands if isinstance(x, Raw) and x.dtype))
     if len(dtypes) > 1:
-        raise Fault("NL205", f"applies {operation!r} to {dtypes[0]} and {dtypes[1]}", help="add a tf.cast")
+        raise Fault(
+            codes.UNSUITABLE_INPUT, f"applies {operation!r} to {dtypes[0]} and {dtypes[1]}", help="add a tf.cast"
+        )
     if dtypes and is_integer(dtypes[0]) and isinstance(operands[0], Raw):
         for number in operands:
             if type(number) is float:
-                raise Fault("NL205", f"applies {operation!r} to {dtypes[0]} and {number}", help="add a tf.cast")
+                raise Fault(
+                    codes.UNSUITABLE_INPUT, f"applies {operation!r} to {dtypes[0]} and {number}", help="add a tf.cast"
+                )
     if dtypes or any(isinstance(x, Raw) for x in operands):
         return dtypes[0] if dtypes else None
     own = {as_raw(x).dtype for x in operands}

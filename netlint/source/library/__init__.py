@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, Any
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
 from netlint.model.spans import Span
 from netlint.model.values import Unknown
+from netlint.source.interpreter.objects import ABSENT, Array, External
 from netlint.source.library.origins import canonical
-from netlint.source.objects import ABSENT, Array, External
 
 if TYPE_CHECKING:
-    from netlint.source.machine import Machine
+    from netlint.source.interpreter.machine import Machine
 
 Model = Callable[..., Any]
 
@@ -69,7 +69,7 @@ def builtin(vm: Machine, name: str) -> Any:
         return vm.singletons.get(f"added builtin {name}", ABSENT)
     real = getattr(builtins, name, None)
     if isinstance(real, type) and issubclass(real, BaseException):
-        from netlint.source.classes import builtin_exception
+        from netlint.source.interpreter.classes import builtin_exception
 
         return builtin_exception(vm, real)
     if name in ("__debug__", "__doc__", "Ellipsis"):

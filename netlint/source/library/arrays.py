@@ -8,12 +8,12 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from netlint.files import read_small_file, read_start
 from netlint.model.values import Unknown, doubt_of
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import Array
 from netlint.source.library import Model
 from netlint.source.library.dynamic import find_file
-from netlint.source.machine import Machine
-from netlint.source.objects import Array
+from netlint.system.files import read_small_file, read_start
 
 MAX_TEXT_BYTES = 1_000_000
 _BYTES_PER_STEP = 20

@@ -8,10 +8,9 @@ from typing import Any
 
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source import attributes, calls, classes, containers, copying, formatting, names, operators
-from netlint.source.library import Model, dynamic, methods, reads_keywords
-from netlint.source.machine import Machine
-from netlint.source.objects import (
+from netlint.source.interpreter import attributes, calls, classes, containers, copying, formatting, names, operators
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
     Alias,
@@ -36,6 +35,7 @@ from netlint.source.objects import (
     new_tuple,
     type_name,
 )
+from netlint.source.library import Model, dynamic, methods, reads_keywords
 
 
 def lazy(generate: Any) -> Model:

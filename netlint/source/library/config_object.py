@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from netlint.model.values import TracedDict, Unknown
-from netlint.source import calls, classes, containers, formatting, operators
+from netlint.source.interpreter import calls, classes, containers, formatting, operators
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import ABSENT, Alias, Method, Modelled, Opaque, bare, new_tuple
 from netlint.source.library import Model, part
-from netlint.source.machine import Machine
-from netlint.source.objects import ABSENT, Alias, Method, Modelled, Opaque, bare, new_tuple
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -183,7 +183,7 @@ def _load_file(vm: Machine, config: ConfigObject, f: Any) -> Any:
 
 def _is_python(path: str) -> bool:
     from netlint.model.findings import InputError
-    from netlint.source.text import read_text
+    from netlint.source.syntax.text import read_text
 
     try:
         return path.endswith(".py") or read_text(path).lstrip().startswith("#!")

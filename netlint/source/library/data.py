@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source import calls, containers, copying, formatting
+from netlint.source.interpreter import calls, containers, copying, formatting
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import Class, Instance, Method, Modelled, Opaque
 from netlint.source.library import Model, dynamic, methods, reads_keywords
-from netlint.source.machine import Machine
-from netlint.source.objects import Class, Instance, Method, Modelled, Opaque
 
 _REPEATED_GROUP = re.compile(r"\)[*+{]|\\\d|\(\?P=|\(\?[a-z]*x")
 _REPEAT = re.compile(r"[*+{]")

@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from netlint.model.values import TracedDict, Unknown
-from netlint.source import copying, expressions, imports, limits, names
+from netlint.source import limits
+from netlint.source.interpreter import copying, expressions, imports, names
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import ABSENT, Frame, Method, Modelled, Opaque, bare
 from netlint.source.library import Model
-from netlint.source.machine import Machine
-from netlint.source.objects import ABSENT, Frame, Method, Modelled, Opaque, bare
-from netlint.source.syntax import Source
+from netlint.source.syntax.parsing import Source
 
 
 class OpenFile(Modelled):

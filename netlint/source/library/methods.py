@@ -6,11 +6,10 @@ from functools import cmp_to_key, partial
 from typing import Any
 
 from netlint.model.values import NumpyInt, Unknown, key_span, value_span
-from netlint.source import calls, classes, containers, copying, formatting, operators
-from netlint.source.journal import CONTENT, Merger
-from netlint.source.library import Model, reads_keywords
-from netlint.source.machine import Machine
-from netlint.source.objects import (
+from netlint.source.interpreter import calls, classes, containers, copying, formatting, operators
+from netlint.source.interpreter.journal import CONTENT, Merger
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import (
     ABSENT,
     Alias,
     Item,
@@ -24,6 +23,7 @@ from netlint.source.objects import (
     new_tuple,
     present,
 )
+from netlint.source.library import Model, reads_keywords
 
 _TEXT_METHODS = frozenset(
     (

@@ -9,10 +9,10 @@ from typing import Any
 
 from netlint.model.callables import HostObject
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source import containers, operators
+from netlint.source.interpreter import containers, operators
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import ABSENT, Array, Method, NumpyFloat, Opaque, bare, new_tuple
 from netlint.source.library import Model, arrays, methods
-from netlint.source.machine import Machine
-from netlint.source.objects import ABSENT, Array, Method, NumpyFloat, Opaque, bare, new_tuple
 
 _INTEGER_TYPES = ("int", "int8", "int16", "int32", "int64", "int_", "intp")
 _FLOAT_TYPES = ("float", "float64", "float_", "double")

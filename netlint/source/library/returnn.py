@@ -18,10 +18,20 @@ from netlint.model.declared import (
 )
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, TracedDict, Unknown
-from netlint.source import attributes, calls, containers, copying, imports
+from netlint.source.interpreter import attributes, calls, containers, copying, imports
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import (
+    ABSENT,
+    SCALARS,
+    Class,
+    External,
+    Method,
+    Modelled,
+    Opaque,
+    bare,
+    type_name,
+)
 from netlint.source.library import Model, reads_keywords
-from netlint.source.machine import Machine
-from netlint.source.objects import ABSENT, SCALARS, Class, External, Method, Modelled, Opaque, bare, type_name
 
 _KINDS: dict[str, DimKind | None] = {
     "Batch": "batch",

@@ -7,10 +7,10 @@ import posixpath
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source import attributes, calls, formatting, imports
+from netlint.source.interpreter import attributes, calls, formatting, imports
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import Class, Method, Modelled, Module, Namespace, SpecialDict
 from netlint.source.library import Model, builtin_functions, dynamic, methods
-from netlint.source.machine import Machine
-from netlint.source.objects import Class, Method, Modelled, Module, Namespace, SpecialDict
 
 
 class PurePath(Modelled):

@@ -8,12 +8,10 @@ from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source import attributes, calls, classes, containers, copying, formatting, operators
-from netlint.source.handlers import GeneratorContext
-from netlint.source.library import Model, methods, reads_keywords
-from netlint.source.library.builtin_functions import as_tuple, lazy
-from netlint.source.machine import Machine
-from netlint.source.objects import (
+from netlint.source.interpreter import attributes, calls, classes, containers, copying, formatting, operators
+from netlint.source.interpreter.handlers import GeneratorContext
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import (
     ABSENT,
     Class,
     Descriptor,
@@ -27,6 +25,8 @@ from netlint.source.objects import (
     SpecialDict,
     new_tuple,
 )
+from netlint.source.library import Model, methods, reads_keywords
+from netlint.source.library.builtin_functions import as_tuple, lazy
 
 
 def _special_dict(vm: Machine, class_path: str, factory: Any, other: Any) -> SpecialDict:

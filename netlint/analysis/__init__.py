@@ -1,0 +1,1 @@
+"""One config from text to result: open, plan, check, merge."""

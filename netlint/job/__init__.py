@@ -1,0 +1,1 @@
+"""What RETURNN does around the network: settings, inputs, epochs and tasks."""

@@ -1,0 +1,165 @@
+"""The network's inputs, from `extern_data` or from `num_inputs` and `num_outputs`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from netlint.job.faults import SettingError, Undecided, stand_in
+from netlint.job.netdicts import shallow_copy
+from netlint.job.scenario import Input
+from netlint.job.settings import (
+    describe,
+    flag_setting,
+    int_setting,
+    is_int,
+    known,
+    setting,
+    text_setting,
+)
+from netlint.model.declared import DeclaredTensor
+from netlint.model.spans import Location, Span
+from netlint.model.values import TracedDict, TracedTuple, Unknown, doubt_of, value_span
+
+TASKS_WITH_TRAINING_SETUP = frozenset({"train", "eval", "nop_init_net_train", "initialize_model"})
+"""Only these fall back on asking the dataset."""
+
+MAX_RANK = 64
+SIZE_OPTIONS = ("shape", "dims", "dim_tags", "dim")
+
+
+@dataclass(frozen=True)
+class _EntrySpan:
+    """An entry, unless a later statement replaced its sizes: then that is the place to look."""
+
+    entry: Span
+    sizes: Span
+
+    def locate(self) -> Location:
+        entry, sizes = self.entry.locate(), self.sizes.locate()
+        return sizes if sizes.path == entry.path and sizes.line > entry.end_line else entry
+
+
+def inputs_of(settings: TracedDict, task: str) -> dict[str, Input] | Unknown:
+    """The inputs by key; `Refused` if RETURNN cannot derive them."""
+    try:
+        default_input = text_setting(settings, "default_input", "data")
+        if "extern_data" in settings:
+            inputs = _from_extern_data(settings)
+        else:
+            inputs = _from_sizes(settings, task, default_input)
+        _mark_available(inputs, default_input, text_setting(settings, "target", "classes"))
+    except (SettingError, Undecided) as stop:
+        return stand_in(stop)
+    return inputs
+
+
+def _from_extern_data(settings: TracedDict) -> dict[str, Input]:
+    entries = known(setting(settings, "extern_data"))
+    if not isinstance(entries, dict):
+        if entries is not None and not isinstance(entries, (str, int, float, list, tuple, set)):
+            raise Undecided(Unknown("`extern_data` is not a plain dict", value_span(settings, "extern_data")))
+        raise SettingError(
+            f"`extern_data` must be a dict, not {describe(entries)}", value_span(settings, "extern_data")
+        )
+    return {key: _input(entry, f'extern_data["{key}"]', value_span(entries, key)) for key, entry in entries.items()}
+
+
+def _from_sizes(settings: TracedDict, task: str, default_input: str) -> dict[str, Input]:
+    if settings.doubt:
+        raise Undecided(settings.doubt)
+    outputs, span = known(setting(settings, "num_outputs")), value_span(settings, "num_outputs")
+    if "num_outputs" not in settings or (is_int(outputs) and "num_inputs" not in settings):
+        _leave_to_dataset(settings, task)
+    if "num_outputs" not in settings:
+        raise SettingError(
+            "the config does not describe its inputs",
+            value_span(settings, "num_inputs"),
+            help="set `extern_data`" + (", or `num_outputs` as well" if "num_inputs" in settings else ""),
+        )
+    if isinstance(outputs, dict):
+        entries = [(key, entry, f'num_outputs["{key}"]', value_span(outputs, key)) for key, entry in outputs.items()]
+    else:
+        entries = [(text_setting(settings, "target", "classes"), outputs, "num_outputs", span)]
+    inputs = {
+        key: _input((entry, 2 if key == "data" else 1) if is_int(entry) else entry, what, place)
+        for key, entry, what, place in entries
+    }
+    if not inputs:
+        raise SettingError("`num_outputs` is empty", span, help="set `extern_data`")
+    size, size_span = _input_size(settings, inputs)
+    if default_input not in inputs:
+        rank = 1 if flag_setting(settings, "sparse_input") else 2
+        inputs[default_input] = _input((size, rank), "num_inputs", size_span)
+    return inputs
+
+
+def _leave_to_dataset(settings: TracedDict, task: str) -> None:
+    """Raises `Undecided` where RETURNN takes the sizes from the data."""
+    train = settings.get("train")
+    first = train[0] if isinstance(train, (list, tuple)) and train else train
+    from_hdf = isinstance(first, Unknown) or (isinstance(first, str) and first and ":" not in first)
+    from_any = task in TASKS_WITH_TRAINING_SETUP and "num_inputs" not in settings and "num_outputs" not in settings
+    if from_hdf or (from_any and any(settings.get(key) for key in ("train", "dev", "eval"))):
+        cause = "the inputs' sizes come from the dataset; `extern_data` would declare them"
+        raise Undecided(Unknown(cause, value_span(settings, "train")))
+
+
+def _input_size(settings: TracedDict, inputs: dict[str, Input]) -> tuple[Any, Span | None]:
+    """`num_outputs["data"]` wins over `num_inputs`."""
+    if "data" in inputs:
+        data = inputs["data"]
+        if isinstance(data.options, Unknown):
+            return data.options, data.span
+        shape = data.options.get("shape")
+        last = shape[-1] if isinstance(shape, (list, tuple)) and shape else doubt_of(shape) or data.options.doubt
+        size = data.options.get("dim", last)
+        if not size:
+            raise SettingError(f"{data.what} gives no input size", data.span, help="use `extern_data` instead")
+        return size, data.span
+    size = settings.get("num_inputs")
+    if not isinstance(size, Unknown) and not (size := int_setting(settings, "num_inputs", 0)):
+        raise SettingError(
+            "the config gives `num_outputs` but no input size",
+            value_span(settings, "num_inputs") or value_span(settings, "num_outputs"),
+            help="set `num_inputs`, or use `extern_data`",
+        )
+    return size, value_span(settings, "num_inputs")
+
+
+def _input(entry: Any, what: str, span: Span | None) -> Input:
+    if isinstance(entry, dict):
+        sizes = next(filter(None, (value_span(entry, key) for key in SIZE_OPTIONS)), None)
+        return Input(shallow_copy(entry), what, _EntrySpan(span, sizes) if span and sizes else span)
+    if doubt := doubt_of(entry):
+        return Input(doubt, what, span)
+    if not isinstance(entry, (list, tuple)) or len(entry) != 2:
+        found = "a Tensor" if isinstance(entry, DeclaredTensor) else describe(entry)
+        raise SettingError(f"{what} must be a dict or a pair (dim, ndim), not {found}", span)
+    size, rank = entry
+    if isinstance(rank, Unknown):
+        return Input(rank, what, span)
+    if not isinstance(rank, (int, float)) or (rank not in (1, 2) and not (isinstance(rank, int) and rank >= 3)):
+        raise SettingError(f"the ndim of {what} must be 1 or more, not {describe(rank)}", value_span(entry, 1) or span)
+    if rank > MAX_RANK:
+        return Input(Unknown(f"{what} has more than {MAX_RANK} axes", span), what, span)
+    size_span = value_span(entry, 0) or span
+    shape = TracedTuple((None,) if rank == 1 else (*[None] * (int(rank) - 1), size))
+    shape.span, shape.item_spans = span, (size_span,) * len(shape)
+    options = TracedDict(dim=size, shape=shape)
+    if rank == 1:
+        options["sparse"] = True
+    options.span = span
+    if size_span:
+        options.value_spans = dict.fromkeys(options, size_span)
+    return Input(options, what, span)
+
+
+def _mark_available(inputs: dict[str, Input], default_input: str, default_target: str) -> None:
+    """Only the default input is available for inference; if that leaves none, all are but the target."""
+    entries = {key: entry.options for key, entry in inputs.items() if isinstance(entry.options, TracedDict)}
+    for key, options in entries.items():
+        options.setdefault("available_for_inference", key == default_input)
+    if len(entries) == len(inputs) and not any(options["available_for_inference"] for options in entries.values()):
+        for key, options in entries.items():
+            options["available_for_inference"] = key != default_target

@@ -1,0 +1,182 @@
+"""Copying and comparing net dicts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import Any, cast
+
+from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
+from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown, doubt_of
+from netlint.source.interpreter.objects import Frame, Function, Partial
+from netlint.source.syntax.parsing import descendants, kind
+
+MAX_DEPTH = 100
+"""Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
+
+RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
+VARYING = {**dict.fromkeys(RATES, float), "filename": str}
+"""Options that vary from epoch to epoch, and of which only being zero or empty changes the graph."""
+
+TRAINING_ONLY = frozenset(
+    {"learning_rate", "batch_size", "max_seqs", "max_seq_length", "accum_grad_multiple_step", "chunking"}
+    | {"train", "dev", "eval", "eval_datasets"}
+)
+"""Keys of "#config" whose values have no part in the network."""
+
+
+def shallow_copy(source: dict[Any, Any]) -> TracedDict:
+    copy = TracedDict(source)
+    if isinstance(source, TracedDict):
+        copy.span, copy.doubt, copy.overwritten = source.span, source.doubt, source.overwritten
+        copy.key_spans, copy.value_spans = dict(source.key_spans), dict(source.value_spans)
+    return copy
+
+
+def deep_copy(value: Any) -> Any:
+    """Like `copy.deepcopy`, which keeps aliases and shares functions and dim tags, and with the spans."""
+    copies: dict[int, Any] = {}
+
+    def copy_of(old: Any, depth: int) -> Any:
+        if not isinstance(old, (dict, list, tuple)) or depth > MAX_DEPTH:
+            return old
+        if id(old) in copies:
+            return copies[id(old)]
+        new: Any
+        if isinstance(old, dict):
+            new = copies[id(old)] = shallow_copy(old)
+            for key, item in old.items():
+                if isinstance(item, (dict, list, tuple)):
+                    new[key] = copy_of(item, depth + 1)
+        elif isinstance(old, list):
+            new = copies[id(old)] = TracedList(old)
+            new[:] = [copy_of(item, depth + 1) for item in old]
+            if isinstance(old, TracedList):
+                new.span, new.doubt, new.item_spans = old.span, old.doubt, list(old.item_spans)
+        else:
+            items = [copy_of(item, depth + 1) for item in old]
+            new = copies[id(old)] = old if all(a is b for a, b in zip(items, old, strict=True)) else like(old, items)
+        return new
+
+    return copy_of(value, 0)
+
+
+def like(old: list[Any] | tuple[Any, ...], items: list[Any]) -> Any:
+    """A sequence of the kind and with the spans of `old`."""
+    if isinstance(old, list):
+        as_list = TracedList(items)
+        if isinstance(old, TracedList):
+            as_list.span, as_list.doubt, as_list.item_spans = old.span, old.doubt, list(old.item_spans)
+        return as_list
+    as_tuple = TracedTuple(items)
+    if isinstance(old, TracedTuple):
+        as_tuple.span, as_tuple.item_spans = old.span, old.item_spans
+    return as_tuple
+
+
+def walk(value: Any) -> Iterator[Any]:
+    """The value and everything inside it; each container once."""
+    seen: set[int] = set()
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, (dict, list, tuple)):
+            if id(item) in seen:
+                continue
+            seen.add(id(item))
+            pending.extend(item.values() if isinstance(item, dict) else item)
+        yield item
+
+
+class Fingerprints:
+    """Numbers net dicts so that those which give the same graph get the same number, wherever they were written."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._kept: list[object] = []
+        self._known: dict[int, tuple[object, int]] = {}
+
+    def of(self, network: Any) -> int:
+        """The number is remembered, so the net dict must not change afterwards."""
+        if id(network) not in self._known:
+            essence = _without_remarks(network) if isinstance(network, dict) else network
+            self._known[id(network)] = network, self._number(self._describe(essence, {}, 0))
+        return self._known[id(network)][1]
+
+    def _number(self, description: Hashable) -> int:
+        return self._numbers.setdefault(description, len(self._numbers))
+
+    def _describe(self, value: Any, seen: dict[int, Hashable], depth: int) -> Hashable:
+        if value is None or type(value) is str:
+            return value
+        if isinstance(value, (str, int, float, bytes, frozenset)):
+            return type(value).__name__, value
+        if id(value) not in seen:
+            seen[id(value)] = ("itself", len(seen))
+            seen[id(value)] = self._number(self._describe_object(value, seen, depth + 1))
+        return seen[id(value)]
+
+    def _describe_object(self, value: Any, seen: dict[int, Hashable], depth: int) -> Hashable:
+        if depth > MAX_DEPTH:
+            return self._identity(value)
+        if isinstance(value, dict):
+            items = [
+                (key, ("set", bool(item)) if type(item) is VARYING.get(key) else self._describe(item, seen, depth))
+                for key, item in value.items()
+            ]
+            return "dict", doubt_of(value) is None, frozenset(items)
+        if isinstance(value, (list, tuple)):
+            parts = [self._describe(item, seen, depth) for item in value]
+            return isinstance(value, list), doubt_of(value) is None, *parts
+        if isinstance(value, set):
+            return "set", frozenset(self._describe(item, seen, depth) for item in value)
+        if isinstance(value, DeclaredDim):
+            # Its rank among the dims seen tells two uses of one tag from two tags that look alike.
+            rank = len(seen)
+            fields = (value.size, value.same_as, *value.operands)
+            return rank, value.name, value.kind, value.operator, *(self._describe(f, seen, depth) for f in fields)
+        if isinstance(value, MarkedDim):
+            return value.mark, self._describe(value.dim, seen, depth)
+        if isinstance(value, DeclaredTensor):
+            return "tensor", self._describe(value.options, seen, depth)
+        if isinstance(value, EpochValue):
+            return "epoch value", self._describe(value.function, seen, depth)
+        if isinstance(value, NumpyArray):
+            return "array", value.shape, value.dtype
+        if isinstance(value, Unknown):
+            return "unknown", value.cause, value.path
+        if isinstance(value, Function):
+            return (
+                "function",
+                cast(Hashable, value.span),
+                *(self._describe(held, seen, depth) for held in _held_by(value)),
+            )
+        if isinstance(value, Partial):
+            return "partial", *(self._describe(x, seen, depth) for x in (value.function, value.kwargs, *value.args))
+        return self._identity(value)
+
+    def _identity(self, value: object) -> Hashable:
+        self._kept.append(value)  # so that no later object gets its id
+        return "object", id(value)
+
+
+def _held_by(function: Function) -> Iterator[Any]:
+    """Its defaults, and the variables of enclosing functions that it names."""
+    yield from (value for value, _ in function.defaults.values())
+    frame: Frame | None = function.frame
+    used: list[str] | None = None
+    while frame is not None and frame.names is not frame.module:
+        if used is None:
+            used = sorted({node.value for node in descendants(function.node.body) if kind(node) == "Name"})
+        yield from (frame.names[name] for name in used if name in frame.names)
+        frame = frame.parent
+
+
+def _without_remarks(network: dict[Any, Any]) -> TracedDict:
+    essence = TracedDict((k, v) for k, v in network.items() if not (isinstance(k, str) and k.startswith("#")))
+    essence.doubt = doubt_of(network)
+    overrides = network.get("#config")
+    if isinstance(overrides, dict):
+        overrides = {key: value for key, value in overrides.items() if key not in TRAINING_ONLY} or None
+    if overrides is not None:
+        essence["#config"] = overrides
+    return essence

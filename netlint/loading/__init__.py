@@ -1,0 +1,1 @@
+"""All that concerns checkpoints meeting a network."""

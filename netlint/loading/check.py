@@ -1,0 +1,44 @@
+"""Compares a network with everything that RETURNN would load into it.
+
+store = CheckpointStore(config.path, in_memory={"model.001": predict_checkpoint(earlier_network, "model.001")})
+plan = plan_loading(config, task, options, store)
+findings = check_loading(plan, scenario, network)  # the stage of `plan.epoch`
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint, SavedVariable
+from netlint.job.scenario import Scenario
+from netlint.loading.plan import LoadPlan
+from netlint.loading.preloads import never_applied
+from netlint.loading.sequence import RANDOM_STATE, follow_loading, has_weight_noise, unknown_scopes
+from netlint.model.findings import Finding
+from netlint.model.network import Network
+
+
+def check_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> list[Finding]:
+    """The findings of loading into `network`. It may add to `plan.store.problems` and `.files_used`."""
+    loading = follow_loading(plan, scenario, network)
+    findings = [*plan.findings, *loading.findings]
+    findings += filter(None, (never_applied(plan, source, network) for source in plan.preloads))
+    if loading.steps:
+        from netlint.loading.variables import variable_findings  # most runs have no checkpoint
+
+        findings += variable_findings(loading, scenario, network)
+    if scenario.settings.doubt:  # code that netlint has not read may have changed how RETURNN loads
+        return [replace(x, severity="warning") if x.severity == "error" else x for x in findings]
+    return findings
+
+
+def predict_checkpoint(network: Network, prefix: str, scenario: Scenario | None = None) -> Checkpoint:
+    """What training `network` would save under the name `prefix`. Without its scenario, random state is left open."""
+    variables = {name: SavedVariable(p.shape, p.dtype) for name, p in network.parameters.items()}
+    variables[STEP_COUNTER] = SavedVariable((), "int64")
+    unknown = unknown_scopes(network)
+    if scenario and has_weight_noise(scenario, network):
+        variables[RANDOM_STATE.name] = SavedVariable(RANDOM_STATE.shape, RANDOM_STATE.dtype)
+    elif scenario is None or unknown:
+        unknown += (RANDOM_STATE.name,)
+    return Checkpoint(prefix, variables, unknown_scopes=unknown)

@@ -1,0 +1,1 @@
+"""Get results for many configs: from the cache, in this process or from workers."""

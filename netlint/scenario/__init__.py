@@ -1,1 +1,0 @@
-"""Select what RETURNN would build and load."""

@@ -1,0 +1,1 @@
+"""Evaluates Python over plain values and unknowns."""

@@ -1,0 +1,216 @@
+"""`str`, `repr`, `%`, `format` and f-strings. Python's own formatting sees only plain copies of bounded size."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from netlint.model.values import NumpyInt, Unknown
+from netlint.source.interpreter import attributes, calls, containers, copying
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import (
+    ABSENT,
+    SCALARS,
+    Instance,
+    Modelled,
+    NumpyFloat,
+    Opaque,
+    Record,
+    SpecialDict,
+    bare,
+    type_name,
+)
+from netlint.source.syntax.parsing import Node
+
+_PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?([-+ #.*\d]*)")
+_ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|[\x00-\x7f][0-9a-fA-F]*)", re.DOTALL)
+_FIELD_PART = re.compile(r"\.([^.[]+)|\[([^]]+)\]")
+
+
+def plain(vm: Machine, value: Any, depth: int = 0) -> Any:
+    """A copy made only of Python's own data types. Raises `Opaque` if there is none."""
+    if isinstance(value, (str, bytes)):
+        vm.allow_characters(len(value))
+    elif isinstance(value, int):
+        vm.allow_bits(value.bit_length())
+    if isinstance(value, (*SCALARS, range)):
+        return value
+    vm.allow_depth(depth)
+    if why := value if isinstance(value, Unknown) else containers.unsure_of(vm, value):
+        raise Opaque(bare(why))
+    if isinstance(value, (dict, list, tuple, set, frozenset)):
+        vm.spend(len(value))
+    if isinstance(value, dict):
+        return {plain(vm, key, depth + 1): plain(vm, item, depth + 1) for key, item in value.items()}
+    for cls in (list, tuple, set, frozenset):
+        if isinstance(value, cls):
+            return cls(plain(vm, item, depth + 1) for item in value)
+    raise Opaque(f"it needs the text or value of a {type_name(value)} object")
+
+
+def to_text(vm: Machine, value: Any, conversion: str = "s") -> str:
+    """`str(value)`; for the conversions "r" and "a", `repr` and `ascii`."""
+    if isinstance(value, (Instance, Record, Modelled)):
+        for name in ("__str__", "__repr__") if conversion == "s" else ("__repr__",):
+            if (text := attributes.call_special(vm, value, name)) is not ABSENT:
+                return str(plain(vm, text))
+    if isinstance(value, Instance) and value.cls.is_exception:
+        args = value.attrs.get("args")
+        if isinstance(args, tuple) and conversion == "s" and len(args) < 2:
+            return to_text(vm, args[0], "r" if value.cls.name == "KeyError" else "s") if args else ""
+    if isinstance(value, (Record, SpecialDict)) or (isinstance(value, (NumpyInt, NumpyFloat)) and conversion != "s"):
+        raise Opaque("its text depends on the version of Python or NumPy")
+    result = vm.native({"s": str, "r": repr, "a": ascii}[conversion], plain(vm, value))
+    vm.allow_characters(len(result))
+    return str(result)
+
+
+def remembered_text(vm: Machine, value: Any, conversion: str) -> Any:
+    """`to_text`, or an unknown. `eval` of a container's text gives back its spans, and what is known of it."""
+    text = calls.or_unknown(to_text, vm, value, conversion)
+    if isinstance(value, (dict, list)) and not vm.config.limits_hit:
+        text = Unknown(text.cause, text.span) if isinstance(text, Unknown) else text
+        vm.reprs = {id(text): (text, _unshared(vm, value))}
+    return text
+
+
+def _unshared(vm: Machine, value: Any, depth: int = 0) -> Any:
+    """A deep copy in which, as in text, no container occurs twice."""
+    if not isinstance(value, (dict, list)):
+        return value
+    vm.allow_depth(depth)
+    result = copying.copy(vm, value)
+    for key in result if isinstance(result, dict) else range(len(result)):
+        result[key] = _unshared(vm, result[key], depth + 1)
+    return result
+
+
+def concatenate(vm: Machine, parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    for part in parts:
+        if isinstance(part, Unknown):
+            return bare(part)
+    vm.allow_characters(sum(map(len, parts)))
+    return parts[0][:0].join(parts) if parts else ""
+
+
+def _allow_widths(vm: Machine, spec: str) -> None:
+    vm.allow_characters(sum(int(digits[:12]) for digits in re.findall(r"[^\D0]\d*", spec)))
+
+
+def format_value(vm: Machine, value: Any, spec: Any, conversion: str | None = None) -> Any:
+    """One field of an f-string or of `str.format`."""
+    if isinstance(spec, Unknown):
+        return bare(spec)
+    if not spec and not isinstance(value, Instance):
+        return remembered_text(vm, value, conversion or "s")
+    try:
+        if not conversion and (text := attributes.call_special(vm, value, "__format__", spec)) is not ABSENT:
+            return str(plain(vm, text))
+        value = to_text(vm, value, conversion or "s") if conversion or isinstance(value, Instance) else plain(vm, value)
+        _allow_widths(vm, spec)
+        return vm.native(format, value, spec)
+    except Opaque as opaque:
+        return opaque.unknown
+
+
+class _Text:
+    """Stands for an object in `%` formatting."""
+
+    def __init__(self, vm: Machine, value: Any) -> None:
+        self.vm, self.value = vm, value
+
+    def __str__(self) -> str:
+        return to_text(self.vm, self.value)
+
+    def __repr__(self) -> str:
+        return to_text(self.vm, self.value, "r")
+
+    def __index__(self) -> int:
+        raise Opaque("it formats an object as a number")
+
+
+class _Fields(_Text, Mapping[str, Any]):
+    """Stands for the dict in `"%(name)s" % dict`."""
+
+    def __getitem__(self, key: str) -> Any:
+        return _operand(self.vm, containers.get_item(self.vm, self.value, key))
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.value
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+
+def _operand(vm: Machine, value: Any) -> Any:
+    return _Text(vm, value) if isinstance(value, (Instance, Record, SpecialDict, Modelled)) else plain(vm, value)
+
+
+def percent(vm: Machine, template: str, value: Any) -> Any:
+    if template in ("%r", "%s"):
+        only = value[0] if isinstance(value, tuple) and len(value) == 1 else value
+        if not isinstance(only, tuple):
+            return remembered_text(vm, only, template[1])
+    vm.allow_characters(len(template) + 8 * template.count("%"))
+    operands = tuple(_operand(vm, item) for item in value) if isinstance(value, tuple) else None
+    if widths := " ".join(filter(None, _PERCENT_FIELD.findall(template))):
+        starred = [abs(item) for item in operands or () if isinstance(item, int)] if "*" in widths else []
+        _allow_widths(vm, widths)
+        vm.allow_characters(sum(starred))
+    if operands is None:
+        operands = _Fields(vm, value) if isinstance(value, dict) else _operand(vm, value)  # type: ignore[assignment]
+    return vm.native(template.__mod__, operands)
+
+
+def format_method(vm: Machine, template: str, args: Any, kwargs: Any) -> Any:
+    """`template.format(...)`. Attributes named in a field are looked up as the config's code would."""
+    from string import Formatter
+
+    position = 0
+
+    def expand(text: str, depth: int) -> Any:
+        nonlocal position
+        parts = []
+        vm.allow_characters(len(text))
+        for literal, field, spec, conversion in vm.native(lambda: list(Formatter().parse(text))):
+            parts.append(literal)
+            vm.spend(2)
+            if field is None:
+                continue
+            if conversion not in (None, "r", "s", "a") or depth > 1:
+                raise vm.fail("ValueError", "bad format string")
+            first = re.split(r"[.[]", field, maxsplit=1)[0]
+            index = int(first[:9]) if first.isdecimal() else None if first else position
+            position += not first
+            if index is not None and index >= len(args):
+                raise vm.fail("IndexError", f"Replacement index {index} out of range for positional args tuple")
+            value = containers.get_item(vm, kwargs, first) if index is None else args[index]
+            for name, key in _FIELD_PART.findall(field[len(first) :]):
+                key = int(key[:9]) if key.isdecimal() else key
+                value = attributes.get_attr(vm, value, name) if name else containers.get_item(vm, value, key)
+            parts.append(format_value(vm, value, spec and expand(spec, depth + 1), conversion))
+        return concatenate(vm, [part for part in parts if part != ""])
+
+    return expand(template, 0)
+
+
+def f_string_text(text: str, is_raw: bool) -> str:
+    text = text.replace("{{", "{").replace("}}", "}")
+    if is_raw or "\\" not in text:
+        return text
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return _ESCAPE.sub(lambda match: codecs.decode(match[0].encode(), "unicode_escape", "replace"), text)
+
+
+def debug_prefix(part: Node) -> str:
+    """The "name=" of `f"{name=}"`."""
+    import libcst
+
+    pieces = (part.whitespace_before_expression, part.expression, part.whitespace_after_expression, part.equal)
+    return "".join(map(libcst.Module([]).code_for_node, pieces))

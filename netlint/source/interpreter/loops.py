@@ -1,0 +1,117 @@
+"""`for`, `while` and the loops of comprehensions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from netlint.model.values import Unknown
+from netlint.source.interpreter import branches, containers, expressions, names, statements
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import BREAK, Alias, Exit, Frame, Item, Opaque, Run, bare
+from netlint.source.syntax.parsing import Node
+
+_ROUNDS_AFTER_A_POSSIBLE_BREAK = 20
+"""`while True: ... if unknown: break` never ends for certain."""
+
+
+def emit(vm: Machine, frame: Frame, item: Item) -> Run:
+    """Yield from a generator. After a yield that may not happen, the rest of what it yields is unknown."""
+    if frame.holds or frame.vague:
+        why = frame.vague or frame.undecided or Unknown("it yields on an undecidable path")
+        frame.vague = Alias(why, [why, item[0]])
+        vm.spend(len(frame.vague.targets))
+    else:
+        yield item
+    return None
+
+
+def each(vm: Machine, iterable: Any, frame: Frame, body: Callable[[Item], Run]) -> Run:
+    """Run the body for every item, until it leaves by more than `continue`."""
+    items = containers.iterate(vm, iterable)
+    while True:
+        try:
+            item = next(items, None)
+        except Opaque as opaque:
+            rest = opaque.unknown
+            break
+        if item is None:
+            return None
+        vm.steps -= 1
+        exit = yield from body(item)
+        if exit:
+            return exit
+    return (yield from branches.repeat(vm, frame, lambda: body((rest, None)), bare(rest)))
+
+
+def _round(vm: Machine, node: Node, frame: Frame) -> Run:
+    exit = yield from branches.arrive(vm, frame, statements.run_block(vm, node.body, frame), "continue")
+    return None if exit and exit.kind == "continue" else exit
+
+
+def _with_else(vm: Machine, node: Node, frame: Frame, rounds: Run) -> Run:
+    # A `break` in the `else` block belongs to the loop around this one, so this loop's own are renamed first.
+    own_break, start = Exit(f"break out of {id(node)}"), len(frame.pending)
+
+    def whole() -> Run:
+        try:
+            exit = yield from rounds
+        finally:
+            frame.pending[start:] = [
+                p._replace(exit=own_break) if p.exit == BREAK else p for p in frame.pending[start:]
+            ]
+        if exit is None and node.orelse:
+            return (yield from statements.run_block(vm, node.orelse.body, frame))
+        return own_break if exit and exit.kind == BREAK.kind else exit
+
+    exit = yield from branches.arrive(vm, frame, whole(), own_break.kind)
+    return None if exit == own_break else exit
+
+
+def run_for(vm: Machine, node: Node, frame: Frame) -> Run:
+    iterable, span = expressions.traced(vm, node.iter, frame)
+
+    def body(item: Item) -> Run:
+        names.assign(vm, node.target, item[0], item[1] or span, frame)
+        return _round(vm, node, frame)
+
+    return _with_else(vm, node, frame, each(vm, iterable, frame, body))
+
+
+def run_while(vm: Machine, node: Node, frame: Frame) -> Run:
+    def one_more() -> Run:
+        exit = yield from _round(vm, node, frame)
+        if exit is None:
+            expressions.test(vm, node.test, frame)
+        return exit
+
+    def rounds() -> Run:
+        waiting = len(frame.pending)
+        while truth := expressions.test(vm, node.test, frame):
+            if isinstance(truth, Unknown):
+                return (yield from branches.repeat(vm, frame, one_more, truth))
+            if exit := (yield from _round(vm, node, frame)):
+                return exit
+            if len(frame.pending) > waiting + _ROUNDS_AFTER_A_POSSIBLE_BREAK:
+                return (yield from branches.repeat(vm, frame, one_more, frame.pending[-1].why))
+        return None
+
+    return _with_else(vm, node, frame, rounds())
+
+
+def comprehend(vm: Machine, clause: Node, iterable: Any, frame: Frame, element: Callable[[], Item]) -> Run:
+    def filtered(index: int) -> Run:
+        if index < len(clause.ifs):
+            truth = expressions.test(vm, clause.ifs[index].test, frame)
+            if isinstance(truth, Unknown):
+                return branches.explore(vm, frame, [lambda: filtered(index + 1), branches.nothing], truth)
+            return filtered(index + 1) if truth else branches.nothing()
+        if inner := clause.inner_for_in:
+            return comprehend(vm, inner, expressions.evaluate(vm, inner.iter, frame), frame, element)
+        return emit(vm, frame, element())
+
+    def body(item: Item) -> Run:
+        names.assign(vm, clause.target, *item, frame)
+        return filtered(0)
+
+    return each(vm, iterable, frame, body)

@@ -1,0 +1,297 @@
+"""The state of one evaluation: budgets, the call stack, and what is undecided."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from netlint.model.callables import ConfigError, ExternalCall, ExternalHandler, HostObject
+from netlint.model.dialect import Dialect
+from netlint.model.spans import Span
+from netlint.model.values import TracedDict, TracedList, Unknown
+from netlint.source import limits
+from netlint.source.config import Config
+from netlint.source.interpreter.host_stack import in_one_chunk
+from netlint.source.interpreter.journal import Journal
+from netlint.source.interpreter.objects import (
+    Alias,
+    Array,
+    Class,
+    Frame,
+    Instance,
+    Lazy,
+    Modelled,
+    Module,
+    Namespace,
+    Opaque,
+    OutOfBudget,
+    Raised,
+    Site,
+    View,
+    bare,
+)
+from netlint.source.syntax.parsing import Node, Source
+
+T = TypeVar("T")
+
+
+class Shared:
+    """What all evaluations of one config have in common."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
+        self.steps = limits.STEPS
+
+
+class Machine:
+    """One evaluation of a config. It lives on, because later stages call the config's functions."""
+
+    def __init__(self, config: Config, shared: Shared, dialect: Dialect, env: Iterable[tuple[str, str]] = ()) -> None:
+        self.config = config
+        self.shared = shared
+        self.dialect = dialect
+        self.env = dict(env)
+        self.steps = shared.steps
+        self.stack: list[Frame] = []
+        self.entered = 0
+        self.holds = 0
+        """How many undecided matters are open. While any is, changes are logged and nothing is certain."""
+        self.journal = Journal(self)
+        self.externals: ExternalHandler | None = None
+        self.site = Site()
+        """The place of the library call in progress."""
+        self.kwargs = TracedDict()
+        """Its keyword arguments, with their spans."""
+        self.origin: tuple[Node, Span | None] = (None, None)
+        """The expression just evaluated and where its value was written, if that is elsewhere."""
+        self.found_at: Span | None = None
+        """Where the result of the library call just made was written."""
+        self.last_external: tuple[ExternalCall | None, Any] = (None, None)
+        self.modules: dict[str, Module] = {}
+        self.singletons: dict[str, Any] = {}
+        """Library objects that exist once in a process, such as `sys.path`."""
+        self.reprs: dict[int, tuple[Any, Any]] = {}
+        """By the id of a container's `repr`: that text and a copy of the container, for `eval` to give back."""
+        self.read_unset_variable = False
+        self._doubts: dict[int, tuple[Any, Unknown]] = {}
+
+    def singleton(self, name: str, make: Callable[[], T]) -> T:
+        if name not in self.singletons:
+            self.singletons[name] = make()
+            self.journal.births.pop(id(self.singletons[name]), None)
+        found: T = self.singletons[name]
+        return found
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise OutOfBudget(f"evaluating it takes more than the step limit of {limits.STEPS:,} steps")
+
+    def allow_items(self, count: int) -> None:
+        """Call before making a container of this size."""
+        if count > limits.ITEMS:
+            raise self.too_large(f"{limits.ITEMS:,} items")
+        self.spend(max(count, 0) // limits.ITEMS_PER_STEP)
+
+    def allow_characters(self, count: int) -> None:
+        if count > limits.CHARACTERS:
+            raise self.too_large(f"{limits.CHARACTERS:,} characters")
+        self.spend(max(count, 0) // limits.CHARACTERS_PER_STEP)
+
+    def allow_bits(self, count: int) -> None:
+        if count > limits.INTEGER_BITS:
+            raise self.too_large(f"{limits.INTEGER_BITS:,} bits in an integer")
+        self.spend(max(count, 0) // 200)
+
+    def allow_depth(self, depth: int) -> None:
+        if depth > limits.VALUE_DEPTH:
+            raise self.too_large(f"{limits.VALUE_DEPTH} levels of nesting, or contains itself")
+        self.spend(1)
+
+    def too_large(self, limit: str) -> Opaque:
+        return Opaque(self.hit_limit(Unknown(f"a value passes the size limit of {limit}")))
+
+    def hit_limit(self, why: Unknown) -> Unknown:
+        if all(why.cause != hit.cause for hit in self.config.limits_hit):
+            self.config.limits_hit.append(why)
+        return why
+
+    def enter(self, work: Callable[[], Any], externals: ExternalHandler | None, lost: Any = None) -> Any:
+        """Do work for an outside caller. If it cannot be finished, `lost` is in doubt and the result unknown."""
+        saved = self.externals, self.holds, len(self.stack), self.site, self.kwargs
+        recursion_limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+        gc.disable()  # Collections would walk the syntax tree again and again; the step limit bounds the garbage.
+        if not self.entered:
+            self.steps = self.shared.steps
+            sys.setrecursionlimit(max(recursion_limit, limits.HOST_FRAMES))
+        self.entered += 1
+        self.externals = externals
+        try:
+            return in_one_chunk(work) if self.entered == 1 else work()
+        except Opaque as opaque:
+            why = opaque.unknown
+        except ConfigError as error:
+            if getattr(error, "certain", True) and not saved[1]:
+                raise
+            why = Unknown(f"it may fail with {error}", error.span)
+        except (OutOfBudget, RecursionError) as error:
+            too_deep = f"its calls and values nest beyond the call depth limit of {limits.CALL_DEPTH}"
+            cause = error.args[0] if isinstance(error, OutOfBudget) else too_deep
+            why = self.hit_limit(Unknown(cause, getattr(error, "span", None)))
+            if self.steps < 0:
+                self.shared.steps = max(self.shared.steps // 4, limits.FEWEST_STEPS)
+        finally:
+            self.entered -= 1
+            self.externals, self.holds, self.site, self.kwargs = saved[0], saved[1], saved[3], saved[4]
+            del self.stack[saved[2] :]
+            if not self.entered:
+                self.journal.clear()
+                sys.setrecursionlimit(recursion_limit)
+            if collecting:
+                gc.enable()
+        for value in lost or ():
+            if isinstance(value, (TracedDict, TracedList)):
+                value.doubt = bare(why)
+        return why
+
+    def push(self, frame: Frame) -> None:
+        if len(self.stack) >= limits.CALL_DEPTH:
+            raise OutOfBudget(f"its calls nest beyond the call depth limit of {limits.CALL_DEPTH}")
+        self.stack.append(frame)
+
+    def hold(self, frame: Frame, count: int = 1) -> None:
+        self.holds += count
+        frame.holds += count
+
+    def release(self, frame: Frame, count: int = 1) -> None:
+        self.hold(frame, -count)
+        if not self.holds:
+            self.journal.clear()
+
+    def may_raise(self, why: Unknown) -> None:
+        """An exception may or may not be raised here, so the handlers of enclosing `try` blocks may run."""
+        for frame in self.stack:
+            for guard in frame.guards:
+                if not guard.marks:
+                    guard.why = why
+                    self.hold(frame)
+                if not guard.marks or guard.marks[-1] != len(self.journal.entries):
+                    guard.marks.append(self.journal.mark())
+
+    def in_try(self) -> bool:
+        return any(frame.guards for frame in self.stack)
+
+    def fail(self, kind: str, message: str, span: Span | None = None) -> Raised | Opaque:
+        """The exception to raise for a Python failure. One that an environment variable would avert is not certain."""
+        error = Raised(kind, message, span)
+        error.certain = not (self.read_unset_variable and "NoneType" in message)
+        if error.certain or self.in_try():
+            return error
+        return Opaque("it needs an environment variable that was not given with --env")
+
+    def native(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        """Apply a pure function of Python's to plain values. What it raises, the config would."""
+        try:
+            return function(*args, **kwargs)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            builtin = next(base for base in type(error).__mro__ if base.__module__ == "builtins")
+            raise self.fail(builtin.__name__, str(error)[:200]) from None
+
+    def fresh(self, value: T) -> T:
+        """Register a mutable object that has just been made."""
+        if self.holds:
+            self.journal.born(value)
+        return value
+
+    def new_dict(self, span: Span | None = None) -> TracedDict:
+        result = TracedDict()
+        result.span = span
+        self.steps -= 2
+        if self.holds:
+            self.journal.born(result)
+        return result
+
+    def new_list(
+        self, items: Iterable[Any] = (), spans: Sequence[Span | None] | None = None, span: Span | None = None
+    ) -> TracedList:
+        result = TracedList(items)
+        result.span = span = span or self.site.span
+        result.item_spans = [span] * len(result) if spans is None else list(spans)
+        self.allow_items(len(result))
+        return self.fresh(result)
+
+    def doubt_of(self, container: Any) -> Unknown | None:
+        if isinstance(container, (TracedDict, TracedList)):
+            return container.doubt
+        return self._doubts.get(id(container), (None, None))[1]
+
+    def doubt(self, container: Any, why: Unknown) -> None:
+        """The dict, list, set or array may have changed in any way. Its items, as objects, have not."""
+        if isinstance(container, Namespace):
+            self._blur(container, bare(why))
+        elif isinstance(container, Array):
+            container.items = None
+        elif isinstance(container, (TracedDict, TracedList)):
+            if container.doubt is None or isinstance(why, Alias):
+                self.journal.set_field(container, "doubt", Alias(container.doubt or why, (container.doubt, why)))
+        elif isinstance(container, (dict, list, set)) and id(container) not in self._doubts:
+            self._doubts[id(container)] = container, bare(why)
+            # These have no place for doubt, so it shows in their items.
+            if isinstance(container, set):
+                container.add(bare(why))
+            else:
+                for key in list(container) if isinstance(container, dict) else range(len(container)):
+                    container[key] = Alias(why, [container[key]])
+
+    def _blur(self, names: Namespace, why: Unknown) -> None:
+        """Any name may have been set. Names set from here on are known again, and code is taken to stay."""
+        self.spend(len(names))
+        self.journal.set_field(names, "open_ended", why)
+        for name, value in list(names.items()):
+            if isinstance(value, (str, int, float, dict, list, tuple, set, type(None))) and str(name)[:2] != "__":
+                self.journal.note(names, name)
+                names[name] = Alias(why, [value])
+
+    def contents(self, value: Any) -> list[Any]:
+        """The objects that a value holds directly."""
+        found: Iterable[Any] = ()
+        if isinstance(value, Alias):
+            return [inner for target in value.targets for inner in self.contents(target)]
+        if isinstance(value, (dict, View)):
+            found = (value.mapping if isinstance(value, View) else value).values()
+        elif isinstance(value, (list, tuple)):
+            found = value
+        elif isinstance(value, (Instance, Class)):
+            found = value.attrs.values()
+        elif isinstance(value, Lazy):
+            found = [item for item, _ in value.given]
+        items = [*found, getattr(value, "doubt", None)] if isinstance(value, (dict, list)) else list(found)
+        self.spend(len(items) // 2)
+        return items
+
+    def escape(self, values: Iterable[Any], why: Unknown) -> None:
+        """Unread code has these values, and may change whatever it can reach from them."""
+        todo, seen, why = list(values), set(), bare(why)
+        while todo:
+            value = todo.pop()
+            self.spend(1)
+            if id(value) in seen or isinstance(value, (str, int, float, Class)):
+                continue
+            seen.add(id(value))
+            if isinstance(value, HostObject):
+                value.escaped()
+            elif isinstance(value, Alias):
+                todo += value.targets
+            elif isinstance(value, Instance):
+                todo.append(value.attrs)
+            elif isinstance(value, Modelled):
+                todo += value.contents()
+            elif isinstance(value, Array):
+                value.items = value.shape = value.dtype = None
+            else:
+                todo += self.contents(value)
+                if isinstance(value, Lazy):
+                    self.journal.set_field(value, "position", why)
+                self.doubt(value, why)

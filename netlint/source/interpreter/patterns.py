@@ -1,0 +1,110 @@
+"""The `match` statement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from netlint.model.values import Unknown
+from netlint.source.interpreter import (
+    attributes,
+    branches,
+    calls,
+    classes,
+    containers,
+    copying,
+    expressions,
+    names,
+    operators,
+    statements,
+)
+from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import ABSENT, Class, Frame, Run, bare, present
+from netlint.source.syntax.parsing import Node, descendants, kind
+
+Verdict = bool | Unknown
+
+
+def run_match(vm: Machine, node: Node, frame: Frame) -> Run:
+    subject = expressions.evaluate(vm, node.subject, frame)
+
+    def from_case(index: int) -> Run:
+        if index == len(node.cases):
+            return branches.nothing()
+        case = node.cases[index]
+        verdict = _matches(vm, case.pattern, subject, frame)
+        if case.guard and verdict is True:
+            verdict = expressions.test(vm, case.guard, frame)
+        sides = [lambda: statements.run_block(vm, case.body, frame), lambda: from_case(index + 1)]
+        return branches.explore(vm, frame, sides, verdict) if isinstance(verdict, Unknown) else sides[not verdict]()
+
+    return from_case(0)
+
+
+def _matches(vm: Machine, pattern: Node, value: Any, frame: Frame) -> Verdict:
+    def all_match(pairs: Iterable[tuple[Node, Any]]) -> Verdict:
+        return operators.all_of(_matches(vm, part, item, frame) for part, item in pairs)
+
+    match kind(pattern):
+        case "MatchValue" | "MatchSingleton":
+            symbol = "==" if kind(pattern) == "MatchValue" else "is"
+            wanted = expressions.evaluate(vm, pattern.value, frame)
+            return operators.truth(vm, operators.compare(vm, symbol, value, wanted))
+        case "MatchAs" | "MatchStar":
+            inner = getattr(pattern, "pattern", None)
+            verdict = _matches(vm, inner, value, frame) if inner else True
+            if verdict and pattern.name:
+                names.assign(vm, pattern.name, value, None, frame)
+            return verdict
+        case "MatchOr":
+            return operators.any_of(_matches(vm, option.pattern, value, frame) for option in pattern.patterns)
+    if why := value if isinstance(value, Unknown) else containers.unsure_of(vm, value):
+        return _undecided(vm, pattern, value, why, frame)
+    if kind(pattern) == "MatchClass":
+        cls = expressions.evaluate(vm, pattern.cls, frame)
+        verdict = classes.is_instance(vm, value, cls)
+        if isinstance(verdict, Unknown):
+            return _undecided(vm, pattern, value, verdict, frame)
+        return verdict and all_match(_class_parts(vm, pattern, cls, value))
+    if kind(pattern) == "MatchMapping":
+        if not isinstance(value, dict):
+            return False
+        keys = [expressions.evaluate(vm, element.key, frame) for element in pattern.elements]
+        items = [containers.look_up(vm, value, key) for key in keys]
+        if any(item is ABSENT for item in items):
+            return False
+        if pattern.rest:
+            rest = copying.copy(vm, value)
+            for key in keys:
+                containers.remove(vm, rest, key)
+            names.assign(vm, pattern.rest, rest, None, frame)
+        return all_match(
+            (element.pattern, present(item)) for element, item in zip(pattern.elements, items, strict=True)
+        )
+    if not isinstance(value, (list, tuple, range)):
+        return False
+    parts = [part if kind(part) == "MatchStar" else part.value for part in pattern.patterns]
+    items = calls.or_unknown(containers.values_of, vm, value)
+    if isinstance(items, Unknown):
+        return _undecided(vm, pattern, value, items, frame)
+    star = next((i for i, part in enumerate(parts) if kind(part) == "MatchStar"), None)
+    if star is not None and (end := len(items) - (len(parts) - star - 1)) >= star:
+        items[star:end] = [vm.new_list(items[star:end])]
+    return len(items) == len(parts) and all_match(zip(parts, items, strict=True))
+
+
+def _class_parts(vm: Machine, pattern: Node, cls: Any, value: Any) -> Iterable[tuple[Node, Any]]:
+    fields = list(cls.attrs.get("__match_args__") or cls.fields or ()) if isinstance(cls, Class) else []
+    for index, part in enumerate(pattern.patterns):
+        named = index < len(fields) and isinstance(fields[index], str)
+        yield part.value, calls.or_unknown(attributes.get_attr, vm, value, fields[index]) if named else value
+    for keyword in pattern.kwds:
+        yield keyword.pattern, calls.or_unknown(attributes.get_attr, vm, value, keyword.key.value)
+
+
+def _undecided(vm: Machine, pattern: Node, value: Any, why: Unknown, frame: Frame) -> Unknown:
+    for part in descendants(pattern):
+        name = part.rest if kind(part) == "MatchMapping" else getattr(part, "name", None)
+        if name:
+            names.assign(vm, name, containers.any_item(vm, value, why), None, frame)
+    return bare(why)

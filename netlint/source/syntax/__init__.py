@@ -1,0 +1,1 @@
+"""From a file to its text, syntax tree, positions and comments."""

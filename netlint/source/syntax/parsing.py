@@ -1,0 +1,225 @@
+"""Parsing. CPython judges the text first, because libcst is laxer and crashes the process on deep nesting."""
+
+from __future__ import annotations
+
+import ast
+import gc
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal
+
+from netlint.model.callables import ConfigError
+from netlint.model.spans import Location, Span
+from netlint.model.values import Unknown
+from netlint.source import limits
+
+Node = Any
+"""A libcst node. Nodes are told apart by class name, so that libcst is imported only to parse."""
+
+_LAYOUT_FIELDS = re.compile(
+    "^_|whitespace|lpar|rpar|lbra|rbra|comma|colon|equal|dot|lines|header|footer|operator|indent"
+)
+_TOKEN = r"""(["'])\w*\1|\w+|\S"""
+_child_fields: dict[type, tuple[str, ...]] = {}
+
+
+def kind(node: Node) -> str:
+    return type(node).__name__
+
+
+def children(node: Node) -> Iterator[Node]:
+    """The nodes directly below, without punctuation and whitespace. Much faster than libcst's visitors."""
+    fields = _child_fields.get(type(node))
+    if fields is None:
+        fields = _child_fields[type(node)] = tuple(f for f in node.__dataclass_fields__ if not _LAYOUT_FIELDS.search(f))
+    for field in fields:
+        value = getattr(node, field, None)
+        if isinstance(value, (tuple, list)):
+            yield from value
+        elif hasattr(value, "__dataclass_fields__"):
+            yield value
+
+
+def descendants(node: Node, stop_at: tuple[str, ...] = ()) -> Iterator[Node]:
+    """The node and all below it, but nothing below the kinds in `stop_at`."""
+    todo = [node]
+    while todo:
+        node = todo.pop()
+        yield node
+        if kind(node) not in stop_at:
+            todo.extend(children(node))
+
+
+class FixedSpan:
+    """A place that is already known."""
+
+    def __init__(self, location: Location) -> None:
+        self.location = location
+
+    def locate(self) -> Location:
+        return self.location
+
+
+class NodeSpan:
+    """The place of a syntax node."""
+
+    __slots__ = ("node", "source")
+
+    def __init__(self, source: Source, node: Node) -> None:
+        self.source = source
+        self.node = node
+
+    def locate(self) -> Location:
+        return self.source.locate(self.node)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NodeSpan) and other.node is self.node and other.source is self.source
+
+    def __hash__(self) -> int:
+        return id(self.node)
+
+    def __deepcopy__(self, memo: object) -> NodeSpan:
+        return self
+
+
+class Source:
+    """Parsed Python. Exactly one of `tree`, `error` and `unreadable` is set."""
+
+    def __init__(self, path: str, text: str, mode: Literal["exec", "eval"] = "exec", indent: int = 0) -> None:
+        self.path = path
+        self.text = text
+        self.indent = indent
+        """Characters of whitespace at the start that RETURNN strips."""
+        self.tree: Node = None
+        self.error: ConfigError | None = None
+        self.unreadable: Unknown | None = None
+        """Why netlint cannot read what may be valid Python."""
+        self.limit: Unknown | None = None
+        self.place: Span | None = None
+        """For a string given to `eval`: where the string stands. All its nodes are located there."""
+        self.cache: dict[int, Any] = {}
+        """What has been worked out about a node, by its id: a literal's value, a function's scope."""
+        self._reference: ast.AST | None = None
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            self._parse(mode)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def at(self, place: Span | None) -> Source:
+        """The same code, as a string that stands at `place`."""
+        moved = object.__new__(Source)
+        vars(moved).update(vars(self), place=place)
+        return moved
+
+    def _parse(self, mode: str) -> None:
+        code = "\n" * self.text.count("\n", 0, self.indent) + self.text[self.indent :]
+        if mode == "exec":
+            code = code.rstrip() + "\n"
+        if len(code) > limits.TOKENS and next(islice(re.finditer(_TOKEN, code), limits.TOKENS, None), None):
+            cause = f"it is longer than the file size limit of {limits.TOKENS:,} tokens"
+            self.unreadable = self.limit = Unknown(cause, self.line_span(1))
+            return None
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self._reference = ast.parse(code, self.path, mode)
+                if line := _too_deep(self._reference):
+                    return self._past_nesting_limit(line)
+                compile(self._reference, self.path, mode, dont_inherit=True)  # type: ignore[call-overload]
+        except SyntaxError as error:
+            return self._refuse(error, code, mode)
+        except ValueError as error:
+            self.error = ConfigError("SyntaxError", str(error), self.line_span(1))
+            return None
+        except (RecursionError, MemoryError):
+            return self._past_nesting_limit(1)
+        return self._build_tree(code, mode)
+
+    def _build_tree(self, code: str, mode: str) -> None:
+        import libcst
+
+        try:
+            self.tree = libcst.parse_module(code) if mode == "exec" else libcst.parse_expression(f"({code}\n)")
+        except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError) as error:
+            line = min(getattr(error, "raw_line", 1), len(self.lines))
+            self.unreadable = Unknown("libcst cannot parse this valid Python", self.line_span(line))
+            if isinstance(error, RecursionError) or "concatenated" in str(error):
+                self._past_nesting_limit(line)
+
+    def _refuse(self, error: SyntaxError, code: str, mode: str) -> None:
+        from netlint.source.syntax.newer_syntax import without_newer_syntax
+
+        if self._reference is None and (older := without_newer_syntax(code, mode)):
+            if line := _too_deep(older):
+                return self._past_nesting_limit(line)
+            self._reference = older
+            self._build_tree(code, mode)
+            if self.tree is not None:
+                return None
+            self.unreadable = None
+        line, column = error.lineno or 1, max(error.offset or 1, 1)
+        end = error.end_offset if error.end_lineno == line and (error.end_offset or 0) > column else None
+        span = self.line_span(line, column, end or column + 1)
+        self.error = ConfigError(type(error).__name__, error.msg, span)
+        if error.msg.startswith("too many"):
+            self.limit = Unknown(f"it passes Python's own nesting limit ({error.msg})", span)
+        return None
+
+    def _past_nesting_limit(self, line: int) -> None:
+        cause = f"its code is nested or chained beyond the nesting limit of {limits.NESTING} levels"
+        self.unreadable = self.limit = Unknown(cause, self.line_span(line))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def line_span(self, line: int, column: int = 1, end_column: int | None = None) -> Span:
+        line = max(1, min(line, len(self.lines)))
+        text = self.lines[line - 1]
+        return FixedSpan(Location(self.path, line, column, line, end_column or len(text) + 1, text))
+
+    @cached_property
+    def _positions(self) -> dict[int, Any]:
+        from netlint.source.syntax.positions import pair_nodes
+
+        return pair_nodes(self.tree, self._reference)
+
+    def locate(self, node: Node) -> Location:
+        if self.place is not None:
+            return self.place.locate()
+        twin = self._positions.get(id(node))
+        if twin is None:
+            return self.line_span(1).locate()
+        start, end = self._column(twin.lineno, twin.col_offset), self._column(twin.end_lineno, twin.end_col_offset)
+        return Location(self.path, twin.lineno, start, twin.end_lineno, end, self.lines[twin.lineno - 1])
+
+    def _column(self, line: int, byte_offset: int) -> int:
+        text = self.lines[min(line, len(self.lines)) - 1]
+        if self.indent and line == self.text.count("\n", 0, self.indent) + 1:
+            byte_offset += len(self.text[: self.indent].rpartition("\n")[2].encode())
+        if text.isascii():
+            return byte_offset + 1
+        return len(text.encode(errors="replace")[:byte_offset].decode(errors="ignore")) + 1
+
+
+def _too_deep(tree: ast.AST) -> int | None:
+    """The line at which libcst's tree would pass the nesting limit, if it would."""
+    todo: list[tuple[Any, int, int]] = [(tree, 0, 1)]
+    while todo:
+        node, depth, line = todo.pop()
+        line = getattr(node, "lineno", line)
+        depth += len(node.values) if type(node) is ast.BoolOp else 1 + len(getattr(node, "generators", ()))
+        if depth > limits.NESTING:
+            return line
+        for field in node._fields:
+            value = getattr(node, field, None)
+            for child in value if type(value) is list else (value,):
+                if isinstance(child, ast.AST) and child._fields and type(child) not in (ast.Constant, ast.Name):
+                    todo.append((child, depth, line))
+    return None

@@ -1,0 +1,1 @@
+"""Files, git and the process: what any program needs of its machine."""
