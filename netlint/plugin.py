@@ -14,9 +14,9 @@ from netlint.model.shapes import ParameterAxis
 from netlint.model.table import unit_names
 from netlint.model.tensor import OpaqueTensor, TensorType
 from netlint.model.values import NumpyArray, NumpyInt, Unknown
-from netlint.propagate.context import Context
-from netlint.propagate.graph import Layer, LoopPlace
-from netlint.propagate.rules import Nested, layer_rule, loss_rule
+from netlint.propagate.interface.claims import Flags, Layer, LoopPlace
+from netlint.propagate.interface.context import Context, Loop
+from netlint.propagate.interface.rules import Nested, layer_rule, loss_rule
 
 __all__ = [
     "BATCH",
@@ -26,8 +26,10 @@ __all__ = [
     "Context",
     "Dim",
     "Fault",
+    "Flags",
     "HostObject",
     "Layer",
+    "Loop",
     "LoopPlace",
     "Nested",
     "NumpyArray",

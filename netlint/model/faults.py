@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, TypeVar
 
 from netlint.model.findings import Edit
+from netlint.model.shapes import Origin
 from netlint.model.spans import Span
+from netlint.model.values import doubt_of
 
-if TYPE_CHECKING:
-    from netlint.model.dims import Dim
-
+T = TypeVar("T")
 OptionPath = str | tuple[Any, ...]
 """An option's name, or a path into its value, such as ("from", 1)."""
+
+
+class HasOrigins(Protocol):
+    """A dim tag, as far as a finding needs it."""
+
+    def origins(self) -> tuple[Origin, ...]: ...
 
 
 class Fault(Exception):
@@ -24,7 +30,7 @@ class Fault(Exception):
         message: str,
         *,
         at: OptionPath | None = None,
-        dims: Sequence[Dim] = (),
+        dims: Sequence[HasOrigins] = (),
         help: str | None = None,
         note: str | None = None,
         edits: Sequence[Edit] = (),
@@ -49,3 +55,10 @@ class Undecidable(Exception):
         self.span = span
         self.inherited = inherited
         """The gap lies in an earlier layer, where it has been reported."""
+
+
+def certain(value: T) -> T:
+    """The value. Raises `Undecidable` if it cannot be trusted; its items are not looked at."""
+    if doubt := doubt_of(value):
+        raise Undecidable(doubt.cause, doubt.span)
+    return value

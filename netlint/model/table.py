@@ -33,12 +33,6 @@ class LayerClass(NamedTuple):
     """The class attribute. Some layers change it on the instance."""
 
 
-class LossClass(LayerClass):
-    """The same for a loss, whose `options` are the keys of `loss_opts`."""
-
-    __slots__ = ()
-
-
 def covers(release: Release | None) -> bool:
     """Whether the release lies within the sampled ones. Outside them, a name that the table lacks may still exist."""
     return release is None or _samples()[0] <= release <= _samples()[-1]
@@ -62,9 +56,9 @@ def loss_names(release: Release | None = None) -> tuple[str, ...]:
 
 
 @cache
-def loss_class(name: str, release: Release | None = None) -> LossClass | None:
-    found = _look_up("losses", name, release)
-    return LossClass(*found) if found else None
+def loss_class(name: str, release: Release | None = None) -> LayerClass | None:
+    """A loss, whose `options` are the keys of `loss_opts`."""
+    return _look_up("losses", name, release)
 
 
 @cache

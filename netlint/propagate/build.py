@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from netlint.job.scenario import Scenario
 from netlint.model import codes
 from netlint.model.network import Network
 from netlint.model.values import doubt_of, span_of
-from netlint.propagate.collect import Entry, collect
-from netlint.propagate.driver import Driver
-from netlint.propagate.fixed_point import StepFrame
-from netlint.propagate.graph import Flags, Node, Remark, Run
-from netlint.propagate.inputs import read_inputs
+from netlint.propagate.engine.collect import collect
+from netlint.propagate.engine.driver import Driver
+from netlint.propagate.engine.rows import list_rows
+from netlint.propagate.graph.nodes import Propagation, Region
+from netlint.propagate.graph.scopes import RootScope
+from netlint.propagate.interface.claims import Flags, Remark
 from netlint.propagate.limits import LimitReached
 from netlint.propagate.registry import load_registry
-from netlint.propagate.scope import Frame, RootScope, Scope
+from netlint.propagate.shared.inputs import read_inputs
 from netlint.source.syntax.comments import Comments
 
 
@@ -32,17 +31,17 @@ def propagate(scenario: Scenario, plugins: tuple[str, ...] = (), comments: Comme
         return Network(unchecked=str(limit))
 
 
-def _propagate(run: Run) -> Network:
-    scenario, frame = run.scenario, Frame(run)
+def _propagate(run: Propagation) -> Network:
+    scenario, region = run.scenario, Region(run)
     inputs = read_inputs(run)
-    root = RootScope(scenario.network, frame, _flags(scenario), inputs)
-    frame.pending.extend(root.roots())
-    if not (frame.pending or run.incomplete):
+    root = RootScope(scenario.network, region, _flags(scenario), inputs)
+    region.pending.extend(root.roots())
+    if not (region.pending or run.incomplete):
         message = 'the network has no "output" layer and no loss, so RETURNN builds none of it'
         run.remarks.append(Remark(codes.NEVER_BUILT, "warning", message, span_of(scenario.network), None))
-    run.drain(frame)
+    run.drain(region)
     run.reaching = False
-    network = collect(run, root, list(_entries(run, root, None, in_rec=False)))
+    network = collect(run, root, list(list_rows(run, root, None, in_rec=False)))
     network.inputs = {layer.name: layer.output.shape() for layer in (inputs or {}).values()}
     return network
 
@@ -54,28 +53,3 @@ def _flags(scenario: Scenario) -> Flags:
     if task == "forward":
         return Flags(False, False, settings.get("forward_use_search") is True)
     return Flags(task == "train", True, False)
-
-
-def _entries(run: Run, scope: Scope, parent: Entry | None, *, in_rec: bool) -> Iterator[Entry]:
-    """Every layer of a net dict, nested ones after their parent. Those not reached so far are worked out now."""
-    for node in list(scope.all_nodes()):
-        inferred = node.scope.frame.stand_in(node)
-        if not node.done:
-            node = inferred or node
-            _work_out(run, node)
-        entry = Entry(node, inferred if inferred is not node else None, parent, in_rec)
-        yield entry
-        assert node.outcome
-        if node.inner:
-            yield from _entries(run, node.inner, entry, in_rec=in_rec)
-        for inner in node.outcome.scopes:
-            yield from _entries(run, inner, entry, in_rec=in_rec or inner.frame.place(node) is not None)
-
-
-def _work_out(run: Run, node: Node) -> None:
-    frame = node.scope.frame
-    if isinstance(frame, StepFrame):
-        if not node.done:
-            frame.solve([node])
-    else:
-        run.resolve(node)

@@ -6,13 +6,14 @@ import importlib
 import importlib.util
 import os
 import sys
+import traceback
 from collections.abc import Iterator
 from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
 from netlint.model.findings import InputError
-from netlint.propagate.rules import LayerRule, LossRule
+from netlint.propagate.interface.rules import LayerRule, LossRule, file_of
 
 ENTRY_POINT_GROUP = "netlint.layers"
 _OWN_PACKAGE = "netlint_plugins"
@@ -21,28 +22,39 @@ _OWN_PACKAGE = "netlint_plugins"
 class Registry(NamedTuple):
     layers: dict[str, LayerRule]
     losses: dict[str, LossRule]
+    plugin_files: set[str]
+    """Those that hold rules which are not netlint's own."""
 
 
 @cache
 def load_registry(plugins: tuple[str, ...] = ()) -> Registry:
     """All rules. A later one replaces an earlier one, so that the user's win over the built-in ones."""
-    registry = Registry({}, {})
-    installed = sorted(_entry_points(), key=lambda target: target != _OWN_PACKAGE)
-    if _OWN_PACKAGE not in installed:
+    registry = Registry({}, {}, set())
+    if _OWN_PACKAGE not in _entry_points():
         raise InputError("netlint's own layer rules are not registered: install it with pip")
-    for target in (*installed, *plugins):
+    for target in (_OWN_PACKAGE, *installed_plugins(), *plugins):
         try:
             found = [value for module in _modules(target) for value in vars(module).values()]
-        except Exception as error:
+        except (Exception, SystemExit) as error:
+            if os.environ.get("NETLINT_TRACEBACK"):
+                traceback.print_exception(error)
             raise InputError(f"{target}: cannot load this plugin: {type(error).__name__}: {error}") from error
         for value in found:
             if isinstance(value, LayerRule):
                 registry.layers.update(dict.fromkeys(value.classes, value))
             elif isinstance(value, LossRule):
                 registry.losses.update(dict.fromkeys(value.names, value))
+            if target != _OWN_PACKAGE and isinstance(value, (LayerRule, LossRule)):
+                registry.plugin_files.add(file_of(value))
     return registry
 
 
+def installed_plugins() -> tuple[str, ...]:
+    """The modules that other packages register."""
+    return tuple(target for target in _entry_points() if target != _OWN_PACKAGE)
+
+
+@cache
 def _entry_points() -> list[str]:
     """The modules registered in our group. `importlib.metadata` would cost more than linting a config does."""
     targets: dict[str, None] = {}

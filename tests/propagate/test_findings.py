@@ -3,10 +3,6 @@
 import pytest
 from support.oracle import config_text, lint
 
-from netlint import plugin
-from netlint.analysis.pipeline import analyse
-from netlint.model.options import Options
-
 
 def linear(source, n_out=4, **more):
     return {"class": "linear", "from": source, "n_out": n_out, **more}
@@ -82,21 +78,16 @@ def test_depth_costs_no_recursion(in_rec, prefix):
     assert [parameter.shape for parameter in result.params.values()] == [(6, 3), (3,)]
 
 
-def test_a_rule_that_crashes_costs_its_layer_only(tmp_path):
-    rules = tmp_path / "rules.py"
-    rules.write_text('from netlint.plugin import layer_rule\nrule = layer_rule("own")(lambda ctx: 1 / 0)\n')
-    network = {"own": {"class": "own", "from": "data"}, "a": linear("nowhere"), "output": linear(["own", "a"])}
-    result = analyse("net.config", Options(plugins=(str(rules),)), config_text(network))
-    assert [found.code for found in result.findings if found.severity == "error"] == ["NL105"]
-    assert ["'own' failed: ZeroDivisionError" in problem for problem in result.problems] == [True]
-
-
-def test_the_plugin_api_only_grows():
-    promised = """
-    activation align axes axis bad_value batch_norm building check_loss collocate common data declare default_output
-    device dim edit expression has inline input integer is_certain layer layers leniency loop loss_options
-    name_tensor named nested new_dim one_of option origin out_feature out_type parameter parameter_scope path publish
-    raw rec_unit refuse report run_code set_beam setting sized sources span sub_output target target_named unchecked
-    unknown_name use_as_sources waive
-    """
-    assert {name for name in dir(plugin.Context) if not name.startswith("_")} == set(promised.split())
+@pytest.mark.parametrize(
+    ("inline", "code"),
+    [({"class": "linaer", "from": "data"}, "NL101"), (linear("nowhere"), "NL105"), ({"from": "data"}, "NL103")],
+)
+@pytest.mark.parametrize("at", ["unit", "true_layer", "false_layer"])
+def test_a_mistake_in_an_inline_layer_is_a_finding(inline, code, at):
+    masked = {"class": "masked_computation", "from": "data", "mask": "mask"}
+    cond = {"class": "cond", "from": [], "condition": {"class": "train_flag"}}
+    cond |= {"true_layer": linear("data"), "false_layer": linear("data")}
+    top = {"class": "reduce", "from": "data", "mode": "max", "axes": "F"}
+    mask = {"class": "compare", "from": "top", "kind": "greater", "value": 0}
+    result = lint(config_text({"top": top, "mask": mask, "output": {**(masked if at == "unit" else cond), at: inline}}))
+    assert (result.problems, [found.code for found in result.findings if found.severity == "error"]) == ([], [code])

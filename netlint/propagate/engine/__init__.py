@@ -1,0 +1,1 @@
+"""Run each layer's rule in RETURNN's order, and collect the network."""

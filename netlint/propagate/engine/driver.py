@@ -1,0 +1,69 @@
+"""Work out layers in the order of their dependencies, with a stack of our own, so that depth costs no recursion."""
+
+from __future__ import annotations
+
+from netlint.model.faults import certain
+from netlint.model.values import doubt_of
+from netlint.propagate.engine.layer import evaluate
+from netlint.propagate.engine.layer_context import LayerContext
+from netlint.propagate.graph.nodes import NetScope, Node, Propagation, Waiting
+
+
+class Driver(Propagation):
+    """A run that can work out layers."""
+
+    def resolve(self, node: Node) -> None:
+        stack, floor = self.stack, len(self.stack)
+        if node.active:
+            return
+        stack.append(node)
+        try:
+            while len(stack) > floor:
+                top = stack[-1]
+                if not top.done:
+                    top.active = True
+                    try:
+                        outcome = evaluate(top)
+                    except Waiting as waiting:
+                        stack.extend(reversed(waiting.nodes))
+                        continue
+                    previous, top.outcome = top.outcome, outcome
+                    self._finish(top)
+                    top.scope.region.finished(top, previous)
+                stack.pop()
+        finally:
+            for abandoned in stack[floor:]:
+                abandoned.active = False
+            del stack[floor:]
+
+    def _finish(self, node: Node) -> None:
+        node.active, node.done = False, True
+        if not node.order:
+            self.finished += 1
+            node.order, node.reached = self.finished, self.reaching
+        key = node.option("register_as_extern_data")
+        if isinstance(key, str) and key and self.reaching:
+            node.scope.registered[key] = node
+
+    def open_subnetwork(self, node: Node, *, strict: bool = False) -> NetScope | None:
+        if node.inner is not None:
+            return node.inner
+        rule = self.rule_for(node)
+        if rule is None or rule.nested is None or doubt_of(node.options):
+            return None
+        ctx = LayerContext(node)
+        try:
+            nested = rule.nested(ctx)
+            aliases = dict(nested.inputs)
+            layers = certain(ctx.raw(nested.option))
+            if not isinstance(layers, dict):
+                raise ctx.bad_value(nested.option, "a net dict")
+        except Exception:
+            if strict:
+                raise
+            return None
+        scope = node.scope
+        node.inner = NetScope(layers, scope.region, scope.flags, scope, f"{node.path}/", ctx.outcome.prefix)
+        node.inner.aliases = aliases
+        scope.region.opened(node.inner, node)
+        return node.inner

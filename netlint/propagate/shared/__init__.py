@@ -1,0 +1,1 @@
+"""What RETURNN does for a layer of any class."""

@@ -1,0 +1,300 @@
+"""What every class shares about its output: `n_out`, `out_dim`, `out_type`, `out_shape` and the target's size."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from netlint.model import codes, matching
+from netlint.model.callables import ConfigFunction
+from netlint.model.declared import MarkedDim
+from netlint.model.dims import Dim
+from netlint.model.faults import Fault, OptionPath, Undecidable
+from netlint.model.shapes import Size
+from netlint.model.tensor import OpaqueTensor, TensorType
+from netlint.model.values import Unknown
+from netlint.propagate.graph.reading import Reader
+from netlint.propagate.shared.declare import SHAPE_KEYS, declared_type, read_declaration
+
+
+def read_out_type(ctx: Reader) -> Any:
+    out_type = ctx.raw("out_type")
+    if isinstance(out_type, (dict, Unknown)):
+        return read_declaration(out_type, ctx.run.lifter)
+    if out_type is not None and not isinstance(out_type, ConfigFunction):
+        raise ctx.bad_value("out_type", "a dict or a function")
+    return out_type
+
+
+def declare(ctx: Reader, options: Mapping[str, Any], at: OptionPath | None = None) -> TensorType:
+    name = options.get("name")
+    try:
+        return declared_type(name if isinstance(name, str) else f"{ctx.name}_output", options, ctx.origin(at))
+    except Fault as fault:
+        fault.at = fault.at or at
+        raise
+
+
+def _given_size(ctx: Reader) -> tuple[bool, Size]:
+    """Whether `n_out` is given, and its value."""
+    if not ctx.has("n_out"):
+        return False, None
+    value = ctx.raw("n_out")
+    if isinstance(value, Unknown):
+        ctx.unchecked(f"its n_out is not known: {value.cause}")
+        return True, "?"
+    if isinstance(value, float):
+        # RETURNN only compares it, so a whole float passes until a variable is made.
+        raise Undecidable("its n_out is a float", ctx.span("n_out"))
+    return True, ctx.integer("n_out", None)
+
+
+def _target_feature(ctx: Reader) -> Dim | None:
+    """The features that the target implies, for a layer with neither `n_out` nor `out_dim`."""
+    if ctx.has("n_out") or ctx.has("out_dim") or "target" in ctx.outcome.waived:
+        return None
+    target = ctx.target()
+    dim = target.output.feature_dim if target else None
+    loss = ctx.loss_rule() if dim else None
+    return dim + loss.extra_classes if dim and loss else dim
+
+
+def out_feature(ctx: Reader, name: str | None = None) -> Dim | None:
+    name = name or f"{ctx.name}:feature-dense"
+    if dim := ctx.dim("out_dim"):
+        return dim
+    given, size = _given_size(ctx)
+    if given:
+        return None if size is None else ctx.new_dim(name, size, "feature", at="n_out")
+    target = _target_feature(ctx)
+    origin = next(iter(target.origins()), None) if target else None
+    return Dim(name, target.size_or_unknown, "feature", origin=origin) if target else None
+
+
+def default_output(ctx: Reader, out_type: Any, target_tag: bool) -> TensorType:
+    options = dict(out_type or {})
+    out_dim, (sized, n_out), target = ctx.dim("out_dim"), _given_size(ctx), _target_feature(ctx)
+    if target and target_tag:
+        out_dim = target
+    elif target:
+        sized, n_out = True, target.size_or_unknown
+    if sized and options.setdefault("dim", n_out) != n_out and "?" not in (n_out, options["dim"]):
+        message = f"declares dim {options['dim']} in out_type, but its {'target' if target else 'n_out'} has {n_out}"
+        raise Fault(codes.CONTRADICTED_DECLARATION, message, at=("out_type", "dim"))
+    at = "n_out" if ctx.has("n_out") else "out_type" if ctx.has("out_type") else "target" if target else None
+    inputs = [source.output for source in ctx.sources()]
+    has_shape = any(key in options for key in SHAPE_KEYS)
+    if not all(tensor.known for tensor in inputs):
+        if has_shape:
+            return _declared_after_opaque(ctx, options, at)
+        dense = "dim" in options and options["dim"] is not None and not options.get("sparse")
+        new = ctx.new_dim(f"{ctx.name}:feature-dense", options["dim"], "feature", at=at) if dense else None
+        return OpaqueTensor(out_dim or new)
+    if ctx.dim("in_dim") and len(inputs) == 1:
+        inputs = [ctx.input()]
+    broadcast = True if has_shape or ctx.raw("out_shape") is not None else None
+    source = ctx.common(inputs, any_features=True, allow_broadcast=broadcast) if inputs else None
+    if source is not None:
+        _inherit(ctx, options, source, out_dim, at)
+    elif not has_shape and ctx.loop and ctx.loop.stepwise:
+        options.setdefault("time_dim_axis", None)
+        options["shape"] = () if options.get("sparse") else (options.get("dim"),)
+    if out_dim:
+        options.setdefault("dim", out_dim.size_or_unknown)
+    output = _with_feature_tag(declare(ctx, options, at), out_dim, source)
+    return _fill_placeholders(ctx, output, inputs)
+
+
+def _declared_after_opaque(ctx: Reader, options: dict[str, Any], at: str | None) -> TensorType:
+    """A declared shape holds whatever the sources are. Its dynamic axes stay placeholders, which match any."""
+    output = declare(ctx, options, at)
+    return output if "dtype" in options else output.replace(dtype=None)
+
+
+def _inherit(ctx: Reader, options: dict[str, Any], source: TensorType, out_dim: Dim | None, at: str | None) -> None:
+    """Complete a declaration from the sources' common type."""
+    sparse = bool(options.get("sparse") or options.get("sparse_dim"))
+    if not source.sparse and not options.get("sparse"):
+        options.setdefault("dtype", source.dtype)
+    if any(key in options for key in SHAPE_KEYS):
+        if options.get("dtype", "") is None:
+            options.setdefault("version", 2 if "dims" in options else 1)
+        return
+    if "time_dim_axis" not in options and "feature_dim_axis" not in options:
+        options["time_dim_axis"] = source.time_axis
+        mark = source.feature_mark
+        if not sparse and (isinstance(mark, int) or (mark is None and options.get("dim") is None)):
+            options["feature_dim_axis"] = mark
+    options.setdefault("version", 2 if source.bare else 1)
+    options.setdefault("dtype", "int32" if sparse else "float32")
+    dims = [dim for axis, dim in enumerate(source.dims) if axis != source.feature_axis]
+    if not sparse:
+        place = options.get("feature_dim_axis")
+        place = place if isinstance(place, int) else len(dims) if source.feature_axis is None else source.feature_axis
+        size = options.get("dim")
+        if size is not None and size != "?" and not isinstance(size, int):
+            raise ctx.bad_value(("out_type", "dim"), "an integer")
+        new = out_dim or ctx.new_dim(f"{ctx.name}:feature-dense", size, "feature", at=at, varies_over=None)
+        dims.insert(place, new)
+        if options.get("feature_dim_axis", "") is None and out_dim:
+            del options["feature_dim_axis"]
+        if source.bare:
+            options.setdefault("feature_dim_axis", dims.index(new))
+    options["dims"] = dims
+
+
+def _with_feature_tag(output: TensorType, out_dim: Dim | None, source: TensorType | None) -> TensorType:
+    """Features as wide as the input's keep the input's tag, which is why residual connections match."""
+    own, inherited = output.feature_dim, source.feature_dim if source else None
+    if out_dim is None:
+        if not own or not inherited or own is inherited or not own.root.generated:
+            return output
+        if own.size_or_unknown != inherited.size_or_unknown or own.size_or_unknown == "?":
+            return output
+        out_dim = inherited.alias(origin=own.origin) if own.origin and not own.is_dynamic else inherited
+    elif own is None or own.size_or_unknown not in (out_dim.size_or_unknown, "?"):
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"has the out_dim {out_dim}, but its output is {output}",
+            at="out_dim",
+            dims=[out_dim],
+        )
+    if output.sparse:
+        return output.replace(sparse_dim=out_dim)
+    return output.replace_dim(output.require_axis("feature"), out_dim)
+
+
+def _fill_placeholders(ctx: Reader, output: TensorType, inputs: list[TensorType]) -> TensorType:
+    """Each `None` of a declared shape becomes the first dynamic axis of the target or sources that is free."""
+    if not any(dim.root.placeholder for dim in output.dims):
+        return output
+    if ctx.flags.eval and ctx.raw("size_target"):
+        inputs = [ctx.target_named(ctx.option("size_target"), "size_target").output, *inputs]
+    elif ctx.flags.train and (target := ctx.target()):
+        inputs = [target.output, *inputs]
+    leniency = ctx.leniency(by_size=True, any_kind=True, placeholders=True, derived=True)
+    distinct, places = matching.distinct_dims([output, *(tensor for tensor in inputs if tensor.known)], leniency)
+    return output.replace(dims=[distinct[place] for place in places[0]])
+
+
+def common(
+    ctx: Reader, tensors: Sequence[TensorType], *, any_features: bool = False, allow_broadcast: bool | None = None
+) -> TensorType:
+    if len(tensors) == 1:
+        return tensors[0]
+    stretch = not ctx.dialect.has("size_one_axes_do_not_match")
+    leniency = ctx.leniency(
+        by_size=True, any_kind=True, any_features=any_features, broadcast=stretch, placeholders=True, derived=True
+    )
+    common = matching.common_type(tensors, leniency)
+    if not allow_broadcast and all(tensor.rank < common.rank for tensor in tensors):
+        _check_broadcast(ctx, tensors, common, forbidden=allow_broadcast is False)
+    return common
+
+
+def _check_broadcast(ctx: Reader, tensors: Sequence[TensorType], common: TensorType, *, forbidden: bool) -> None:
+    """No source has all the axes of the result."""
+    lone = [dim for dim in common.dims if not all(dim in tensor.dims for tensor in tensors)]
+    shapes = " and ".join(map(str, tensors[:4]))
+    message = f"broadcasts {shapes} to {common}"
+    advice = "make the axes agree, or give an out_shape if this is meant"
+    if forbidden:
+        raise Fault(codes.AXES_MISMATCH, f"{message}, which it forbids", at="allow_broadcast_all_sources", dims=lone)
+    if ctx.dialect.has("broadcast_needs_out_shape"):
+        message += ", which behavior_version 4 and later refuse without an out_shape"
+        raise Fault(codes.AXES_MISMATCH, message, at="from", dims=lone, help=advice)
+    widths = [dim for dim in lone if dim.kind == "feature" and not dim.is_dynamic]
+    if len(widths) > 1 and len({tensor.rank for tensor in tensors}) == 1:
+        note = "RETURNN takes features of different sizes for different axes."
+        ctx.report(
+            Fault(codes.ACCIDENTAL_BROADCAST, message, at="from", dims=widths, help=advice, note=note), "warning"
+        )
+
+
+def _implicit_dims(output: TensorType) -> list[Dim]:
+    sparse = [output.sparse_dim] if output.sparse_dim else []
+    hidden = sparse + [over for dim in output.dims for over in dim.varies_over or ()]
+    return [dim for dim in dict.fromkeys(hidden) if dim not in output.dims]
+
+
+def verify_out_shape(ctx: Reader, output: TensorType) -> None:
+    if ctx.raw("out_shape") is None or not output.known or isinstance(ctx.raw("out_shape"), Unknown):
+        return
+    declared: Any = ctx.option("out_shape")
+    if not isinstance(declared, (set, tuple, list, dict, str)) or (declared and not isinstance(declared, set)):
+        raise ctx.bad_value("out_shape", "a set of dim tags")
+    implicit = _implicit_dims(output)
+    actual = [*output.dims, *implicit]
+    wanted: list[Any] = [entry.dim if isinstance(entry, MarkedDim) else entry for entry in declared]
+    optional = [entry.dim for entry in declared if isinstance(entry, MarkedDim) and entry.mark == "optional"]
+    if not all(isinstance(dim, Dim) for dim in wanted):
+        raise ctx.bad_value("out_shape", "a set of dim tags")
+    if ctx.loop and not ctx.loop.stepwise:
+        wanted += [ctx.loop.axis, *(ctx.loop.axis.varies_over or ())]
+        optional += [ctx.loop.axis, *(ctx.loop.axis.varies_over or ())]
+    if any(dim.varies_over is None or dim.root.placeholder for dim in output.dims):
+        optional += [entry.dim for entry in declared if isinstance(entry, MarkedDim)]
+    absent = [dim for dim in wanted if dim not in actual and dim not in optional]
+    surplus = [dim for dim in actual if dim not in wanted]
+    if any(dim.size_or_unknown == "?" or dim.root.placeholder for dim in absent + surplus):
+        return
+    if absent or surplus:
+        parts = [f"lacks {absent}"] * bool(absent) + [f"has {surplus} as well"] * bool(surplus)
+        message = f"declares an out_shape that its output {output} contradicts: that {' and '.join(parts)}"
+        raise Fault(codes.CONTRADICTED_DECLARATION, message, at="out_shape", dims=absent + surplus)
+
+
+def verify_declarations(ctx: Reader, output: TensorType) -> None:
+    """What every layer asserts about its output before anything else."""
+    waived, feature = ctx.outcome.waived, output.feature_dim
+    actual, dims = feature.size_or_unknown if feature else None, [feature] if feature else []
+    has = f"its output is {output}"
+
+    def differs(size: Any) -> bool:
+        return not isinstance(size, Unknown) and "?" not in (size, actual) and size != actual
+
+    if "n_out" not in waived:
+        if "n_out" in ctx.node.options and differs(ctx.raw("n_out")):
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION, f"declares n_out {ctx.raw('n_out')}, but {has}", at="n_out", dims=dims
+            )
+        if (target := _target_feature(ctx)) and differs(target.size_or_unknown):
+            message = f"needs {target.size_or_unknown} features for its target, but {has}"
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION,
+                message,
+                at="target" if ctx.has("target") else "loss",
+                dims=[*dims, target],
+            )
+    if not output.known:
+        return
+    if isinstance(ctx.raw("out_type"), dict) and "out_type" not in waived:
+        options = read_declaration(ctx.raw("out_type"), ctx.run.lifter)
+        if "dim" in options and differs(options["dim"]):
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION,
+                f"declares dim {options['dim']}, but {has}",
+                at=("out_type", "dim"),
+                dims=dims,
+            )
+        sizes = tuple(dim.size_or_unknown for dim in output.dims if not dim.is_batch)
+        shape = options.get("shape", sizes)
+        if isinstance(shape, (list, tuple)) and "?" not in (*sizes, *shape) and shape != sizes:
+            advice = "write it as a tuple" if tuple(shape) == sizes else None
+            message = f"declares the shape {shape}, but {has}"
+            raise Fault(codes.CONTRADICTED_DECLARATION, message, at=("out_type", "shape"), dims=dims, help=advice)
+    out_dim = None if "out_dim" in waived else ctx.dim("out_dim")
+    if out_dim and out_dim not in output.dims and out_dim not in _implicit_dims(output):
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION,
+            f"declares the out_dim {out_dim}, but {has}",
+            at="out_dim",
+            dims=[out_dim, *dims],
+        )
+    in_dim = None if "in_dim" in waived else ctx.dim("in_dim")
+    source = ctx.sources()[0].output if in_dim and len(ctx.sources()) == 1 else None
+    if in_dim and source and source.known and [*source.dims, *_implicit_dims(source)].count(in_dim) != 1:
+        message = f"needs the in_dim {in_dim} exactly once in its input {source}"
+        raise Fault(
+            codes.CONTRADICTED_DECLARATION, message, at="in_dim", dims=[in_dim, *filter(None, [source.feature_dim])]
+        )
