@@ -8,7 +8,7 @@ from typing import Any, cast
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
 from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown, doubt_of
 from netlint.source.interpreter.objects import Frame, Function, Partial
-from netlint.source.syntax.parsing import descendants, kind
+from netlint.source.syntax.nodes import mentioned_names
 
 MAX_DEPTH = 100
 """Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
@@ -166,7 +166,7 @@ def _held_by(function: Function) -> Iterator[Any]:
     used: list[str] | None = None
     while frame is not None and frame.names is not frame.module:
         if used is None:
-            used = sorted({node.value for node in descendants(function.node.body) if kind(node) == "Name"})
+            used = sorted(mentioned_names(function.node.body))
         yield from (frame.names[name] for name in used if name in frame.names)
         frame = frame.parent
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from netlint.model.callables import ConfigFunction
 from netlint.source import limits
-from netlint.source.interpreter.objects import Invocable
+from netlint.source.interpreter.machine import Machine
 
 STEPS_PER_ENTRY = 10
 """What copying and comparing one entry of a net dict costs, in steps of the evaluator."""
@@ -22,8 +22,8 @@ class Budget:
     def charge(self, function: ConfigFunction, network: Any) -> None:
         """For the call of `function` that has just given `network`."""
         self._left -= 300 + STEPS_PER_ENTRY * (len(network) if isinstance(network, dict) else 0)
-        if isinstance(function, Invocable):
-            self._left -= max(function.vm.shared.steps - function.vm.steps, 0)
+        if isinstance(vm := getattr(function, "vm", None), Machine):
+            self._left -= max(vm.shared.steps - vm.steps, 0)
 
     @property
     def is_spent(self) -> bool:
@@ -32,9 +32,9 @@ class Budget:
 
 def without_trace(function: ConfigFunction, trial: Callable[[], Any]) -> Any:
     """Runs `trial`, which calls `function`, and undoes whatever that changed in the config's state."""
-    if not isinstance(function, Invocable):
+    vm = getattr(function, "vm", None)
+    if not isinstance(vm, Machine):
         return trial()
-    vm = function.vm
 
     def work() -> Any:
         vm.holds += 1  # the evaluator logs changes only while something is undecided

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,3 +33,15 @@ class Config:
     """Why settings that `values` lacks may be set all the same, as after `from unread import *`."""
     evaluator: Any = field(default=None, repr=False, compare=False)
     """The state that the config's functions run in. Only this package looks inside."""
+
+
+def as_setting(words: list[str]) -> Any:
+    """An untyped value, as RETURNN's getters would read it."""
+    values: list[Any] = []
+    for word in words:
+        value: Any = {"true": True, "false": False}.get(word.lower(), word)
+        for convert in (float, int):
+            with suppress(ValueError):
+                value = convert(word) if any(map(str.isdigit, word)) else value
+        values.append(value)
+    return values[0] if len(values) == 1 else values

@@ -34,7 +34,7 @@ ATTEMPTS = [
 AUDITED = """
 import json, os, sys
 sys.dont_write_bytecode = True
-import libcst.native, difflib, string
+import libcst.native, difflib, netlint.source.running
 from netlint.source.read import parse_config
 
 events = []

@@ -8,6 +8,7 @@ from support.evaluating import cpython
 
 from netlint.model.callables import ConfigError, ConfigFunction
 from netlint.model.values import Unknown, doubt_of
+from netlint.source.library import catalogue
 from netlint.source.read import parse_config
 
 START = "import copy\na, b, s = 1, 2, 'k'\nl = [1, 2]\nm = [[0], l]\nd = {'k': 1}\ne = {'k': d, 'j': {'k': 2}}\n"
@@ -127,13 +128,11 @@ def check_soundness(random):
 
 
 def modelled_names():
-    from netlint.source import library
-
     parts = ("builtin_functions", "numeric", "system", "data", "tools")
-    functions = [path for name in parts for path in library.part(name).FUNCTIONS]
-    functions += [f"returnn.{name}" for name in library.part("returnn").FUNCTIONS]
+    functions = [path for name in parts for path in catalogue.part(name).FUNCTIONS]
+    functions += [f"returnn.{name}" for name in catalogue.part("returnn").FUNCTIONS]
     methods = {name for cls in (str, dict, list, set, int) for name in dir(cls) if not name.startswith("_")}
-    methods |= {*library.part("config_object")._METHODS, "copy", "declare_same_as", "div_left", "astype", "_replace"}
+    methods |= {*catalogue.part("config_object")._METHODS, "copy", "declare_same_as", "div_left", "astype", "_replace"}
     return functions, sorted(methods)
 
 

@@ -7,10 +7,9 @@ from typing import Any
 from netlint.model.callables import HostObject
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source import library
-from netlint.source.interpreter import calls, classes, containers, imports
-from netlint.source.interpreter.journal import Merger
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter import containers, members
+from netlint.source.interpreter.machine import Machine, Modelled
+from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
@@ -21,14 +20,13 @@ from netlint.source.interpreter.objects import (
     Function,
     Instance,
     Method,
-    Modelled,
     Module,
     NumpyFloat,
-    Partial,
     Record,
     SpecialDict,
     Super,
     bare,
+    from_host,
     new_tuple,
     present,
     type_name,
@@ -37,62 +35,16 @@ from netlint.source.interpreter.objects import (
 _PLAIN = (bool, int, float, complex, str, bytes, dict, list, tuple, set, frozenset, range, type(None))
 
 
-def find(cls: Class, name: str, after: Class | None = None) -> Any:
-    """The attribute as a class or its bases define it, or `ABSENT`."""
-    cls.vm.spend(len(cls.mro) // 4)
-    for base in cls.mro[cls.mro.index(after) + 1 :] if after in cls.mro else cls.mro:
-        if isinstance(base, Unknown):
-            return Unknown(base.cause, base.span, path=base.path and f"{base.path}.{name}")
-        if name in base.attrs:
-            return present(base.attrs[name])
-    return ABSENT
-
-
-def has_own_equality(cls: Class) -> bool:
-    return cls.fields is not None or find(cls, "__eq__") is not ABSENT
-
-
-def _bound(vm: Machine, member: Any, instance: Any, cls: Class, name: str) -> Any:
-    """A class's member, as seen through an instance, or through the class if `instance` is `ABSENT`."""
-    if isinstance(member, Function) and instance is not ABSENT:
-        return Partial(vm, member, [instance])
-    if not isinstance(member, Descriptor):
-        return member
-    if member.kind in ("staticmethod", "classmethod"):
-        return member.function if member.kind == "staticmethod" else Partial(vm, member.function, [cls])
-    if member.kind == "dataclass_init":
-        return Method(classes.initialise_dataclass, (member.function, instance))
-    if instance is ABSENT:
-        return member
-    value = calls.call(vm, member.function, [instance])
-    if member.kind == "cached_property" and isinstance(instance, Instance):
-        containers.put(vm, instance.attrs, name, value)
-    return value
-
-
-def call_special(vm: Machine, owner: Any, name: str, *args: Any) -> Any:
-    """Call a special method such as `__len__`, or give `ABSENT` if the object has none."""
-    if isinstance(owner, HostObject):
-        method = owner.get_attr(name)
-        return ABSENT if method is NotImplemented else calls.call(vm, method, list(args))
-    if isinstance(owner, Modelled):
-        method = owner.attribute(vm, name)
-        return calls.call(vm, method, list(args)) if isinstance(method, Method) else ABSENT
-    if not isinstance(owner, (Instance, Record)) or (member := find(owner.cls, name)) is ABSENT:
-        return ABSENT
-    return calls.call(vm, _bound(vm, member, owner, owner.cls, name), list(args))
-
-
 def get_attr(vm: Machine, owner: Any, name: str) -> Any:
     if isinstance(owner, Unknown) and not isinstance(owner, Array):
         if name in ("f_globals", "f_locals"):
             return Alias(owner, [vm.config.values, *(frame.module for frame in vm.stack)])
         if owner.path:
-            return library.attribute(vm, owner, name)
+            return vm.library.attribute(vm, owner, name)
         targets = getattr(owner, "targets", ())
         return Alias(owner, [t.attrs.get(name, t) if isinstance(t, Instance) else t for t in targets])
     if isinstance(owner, HostObject):
-        return calls.from_host(owner.get_attr(name), f"the attribute {name}")
+        return from_host(owner.get_attr(name), f"the attribute {name}")
     if isinstance(owner, (Instance, Record)):
         return _instance_attr(vm, owner, name)
     if isinstance(owner, Class):
@@ -100,7 +52,7 @@ def get_attr(vm: Machine, owner: Any, name: str) -> Any:
     if isinstance(owner, Super):
         return _super_attr(vm, owner, name)
     if isinstance(owner, Module):
-        return imports.module_attr(vm, owner, name)
+        return module_attr(vm, owner, name)
     if isinstance(owner, Modelled):
         return owner.attribute(vm, name)
     if isinstance(owner, Function):
@@ -110,7 +62,7 @@ def get_attr(vm: Machine, owner: Any, name: str) -> Any:
             raise _no_attribute(vm, owner, name, owner.attrs)
     if isinstance(owner, Descriptor) and name == "setter":
         return Method(lambda vm, old, setter: Descriptor(old.kind, old.function, setter), owner)
-    if (found := library.member(vm, owner, name)) is not ABSENT:
+    if (found := vm.library.member(vm, owner, name)) is not ABSENT:
         return found
     plain = next((cls for cls in _PLAIN if isinstance(owner, cls)), None)
     if plain and not hasattr(plain, name) and not isinstance(owner, (NumpyInt, NumpyFloat, SpecialDict)):
@@ -132,7 +84,7 @@ def _instance_attr(vm: Machine, owner: Instance | Record, name: str) -> Any:
             return owner[list(cls.fields or ()).index(name)]
     elif name == "__dict__":
         return owner.attrs
-    member = find(cls, name)
+    member = members.find(cls, name)
     if isinstance(owner, Instance) and not (isinstance(member, Descriptor) and member.kind == "property"):
         value = containers.look_up(vm, owner.attrs, name)
         if value is not ABSENT and (name in owner.attrs or not isinstance(member, (Function, Descriptor))):
@@ -140,10 +92,10 @@ def _instance_attr(vm: Machine, owner: Instance | Record, name: str) -> Any:
     if isinstance(member, Unknown) and member.path and member.path.startswith("builtins."):
         return bare(member)
     if member is not ABSENT:
-        return _bound(vm, member, owner, cls, name)
-    if isinstance(owner, Record) and (found := library.member(vm, owner, name)) is not ABSENT:
+        return members.bound(vm, member, owner, cls, name)
+    if isinstance(owner, Record) and (found := vm.library.member(vm, owner, name)) is not ABSENT:
         return found
-    if (value := call_special(vm, owner, "__getattr__", name)) is not ABSENT:
+    if (value := members.call_special(vm, owner, "__getattr__", name)) is not ABSENT:
         return value
     if name.startswith("__") or cls.is_exception:
         return Alias(Unknown(f"netlint does not model the attribute {name}"), [owner])
@@ -153,8 +105,8 @@ def _instance_attr(vm: Machine, owner: Instance | Record, name: str) -> Any:
 def _class_attr(vm: Machine, cls: Class, name: str) -> Any:
     if name in ("__name__", "__qualname__"):
         return cls.name
-    if (member := find(cls, name)) is not ABSENT:
-        return _bound(vm, member, ABSENT, cls, name)
+    if (member := members.find(cls, name)) is not ABSENT:
+        return members.bound(vm, member, ABSENT, cls, name)
     if name == "_fields" and cls.is_tuple:
         return new_tuple(cls.fields or ())
     if name.startswith("_") or name == "mro" or cls.is_tuple or cls.is_exception:
@@ -165,10 +117,14 @@ def _class_attr(vm: Machine, cls: Class, name: str) -> Any:
 def _super_attr(vm: Machine, proxy: Super, name: str) -> Any:
     receiver = proxy.receiver
     cls = receiver if isinstance(receiver, Class) else receiver.cls
-    member = find(cls, name, after=proxy.after)
+    member = members.find(cls, name, after=proxy.after)
     if member is not ABSENT:
         is_builtin = isinstance(member, Unknown) and (member.path or "").startswith("builtins.")
-        return bare(member) if is_builtin else _bound(vm, member, ABSENT if receiver is cls else receiver, cls, name)
+        return (
+            bare(member)
+            if is_builtin
+            else members.bound(vm, member, ABSENT if receiver is cls else receiver, cls, name)
+        )
     if name == "__init__" and cls.is_exception:
         return Method(lambda vm, owner, *args: containers.put(vm, owner.attrs, "args", new_tuple(args)), receiver)
     if name == "__setattr__" and isinstance(receiver, Instance):
@@ -183,12 +139,12 @@ def _super_attr(vm: Machine, proxy: Super, name: str) -> Any:
 def set_attr(vm: Machine, owner: Any, name: str, value: Any, span: Span | None) -> None:
     """`owner.name = value`, or `del owner.name` if the value is `ABSENT`."""
     if isinstance(owner, Instance) and value is not ABSENT:
-        member = find(owner.cls, name)
+        member = members.find(owner.cls, name)
         if isinstance(member, Descriptor) and member.setter:
-            calls.call(vm, member.setter, [owner, value])
+            vm.call(member.setter, [owner, value])
             return
-        if isinstance(find(owner.cls, "__setattr__"), Function):
-            call_special(vm, owner, "__setattr__", name, value)
+        if isinstance(members.find(owner.cls, "__setattr__"), Function):
+            members.call_special(vm, owner, "__setattr__", name, value)
             return
     if isinstance(owner, (Instance, Class, Function, Module)):
         attrs = owner.names if isinstance(owner, Module) else owner.attrs
@@ -203,4 +159,16 @@ def set_attr(vm: Machine, owner: Any, name: str, value: Any, span: Span | None) 
             if isinstance(target, Instance):
                 containers.put(vm, target.attrs, name, Merger(vm, owner).join(target.attrs.get(name, ABSENT), value))
     else:
-        library.set_member(vm, owner, name, value, span)
+        vm.library.set_member(vm, owner, name, value, span)
+
+
+def module_attr(vm: Machine, module: Module, name: str) -> Any:
+    if name == "__dict__":
+        return module.names
+    value = containers.look_up(vm, module.names, name)
+    if value is not ABSENT:
+        return present(value)
+    if name.startswith("__") or "__getattr__" in module.names or module.names.get("__file__") is None:
+        return Unknown(f"netlint does not know {module.name}.{name}")
+    hint = containers.suggestion(vm, name, module.names)
+    raise vm.fail("AttributeError", f"module '{module.name}' has no attribute '{name}'{hint}")

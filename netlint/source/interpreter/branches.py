@@ -3,34 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from netlint.model.callables import ConfigError
 from netlint.model.values import Unknown
-from netlint.source.interpreter.journal import Merger
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Exit, Frame, Raised, Run
+from netlint.source.interpreter.merging import Merger
+from netlint.source.interpreter.objects import Exit, Frame, Path, Raised, Run
 
 _DEPENDS = "it depends on an undecidable branch: "
 _MOST_ROUNDS = 12
 """Of a loop of unknown length. Each round but the last makes at least one more value unknown."""
-
-
-class Path(NamedTuple):
-    """One way through the code, as far as it has got."""
-
-    exit: Exit | None
-    mark: int
-    fork: int
-    why: Unknown
-
-
-class Guard:
-    """A `try` block, and the states in which something unknown may have raised inside it."""
-
-    def __init__(self) -> None:
-        self.marks: list[int] = []
-        self.why = Unknown("")
 
 
 def because_of(condition: Unknown) -> Unknown:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import libcst as cst
+
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler, HostObject
 from netlint.model.values import TracedDict, Unknown
-from netlint.source import library
-from netlint.source.interpreter import attributes, branches, classes, containers, copying, expressions, statements
+from netlint.source.interpreter import attributes, branches, classes, containers, copying
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import (
     ABSENT,
@@ -28,34 +29,23 @@ from netlint.source.interpreter.objects import (
     Run,
     Site,
     bare,
+    from_host,
     new_tuple,
     present,
     type_name,
 )
-from netlint.source.library.origins import changes_arguments, changes_receiver
-from netlint.source.syntax.parsing import Node, NodeSpan, Source, kind
+from netlint.source.interpreter.operands import traced
+from netlint.source.interpreter.origins import changes_arguments, changes_receiver
+from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import scope_of
 
 _NO_KEYWORDS = TracedDict()
 _UNDECIDED_RECURSIONS = 2
 
 
-def or_unknown(function: Callable[..., Any], *args: Any) -> Any:
-    try:
-        return function(*args)
-    except Opaque as opaque:
-        return opaque.unknown
-
-
-def from_host(result: Any, what: str) -> Any:
-    return Unknown(f"netlint does not model {what}") if result is NotImplemented else result
-
-
 def call_from_outside(
-    callee: Invocable, args: Sequence[Any], kwargs: Mapping[str, Any], externals: ExternalHandler | None
+    vm: Machine, callee: Invocable, args: Sequence[Any], kwargs: Mapping[str, Any], externals: ExternalHandler | None
 ) -> Any:
-    vm = callee.vm
-
     def work() -> Any:
         vm.push(Frame("outside", {}, {}, Source.__new__(Source)))
         keywords = copying.copy(vm, kwargs if isinstance(kwargs, dict) else dict(kwargs))
@@ -113,7 +103,7 @@ def _call_unknown(vm: Machine, callee: Unknown, args: list[Any], kwargs: TracedD
     result = NotImplemented
     if isinstance(callee, Method):
         result = _call_model(vm, callee.function, [callee.receiver, *args], kwargs, site)
-    elif callee.path and (model := library.function(callee.path)):
+    elif callee.path and (model := vm.library.function(callee.path)):
         result = _call_model(vm, model, args, kwargs, site)
     elif isinstance(callee, Alias) and 0 < len(callee.targets) < 5:
         functions = [target for target in callee.targets if isinstance(target, Function)]
@@ -164,19 +154,18 @@ def _call_external(vm: Machine, callee: Unknown, args: list[Any], kwargs: Traced
             picks_one = name.startswith(("random.", "itertools.", "builtins.", "copy."))
             result = Alias(why, [inner for arg in args for inner in vm.contents(arg)] if picks_one else ())
         result.call = external
-        if any(isinstance(arg, Class) for arg in args) or (callee.path or "").startswith("returnn."):
-            library.part("returnn").note_call(vm, external)
+        vm.library.note_call(vm, external)
         vm.may_raise(why)
     vm.last_external, vm.found_at = (external, result), None
     return result
 
 
-def define(vm: Machine, name: str, node: Node, frame: Frame) -> Function:
-    span = NodeSpan(frame.source, node.name if kind(node) == "FunctionDef" else node)
+def define(vm: Machine, name: str, node: cst.FunctionDef | cst.Lambda, frame: Frame) -> Function:
+    span = NodeSpan(frame.source, node.name if isinstance(node, cst.FunctionDef) else node)
     function = Function(vm, name, node, frame, span)
     for parameter in (*node.params.posonly_params, *node.params.params, *node.params.kwonly_params):
         if parameter.default:
-            function.defaults[parameter.name.value] = expressions.traced(vm, parameter.default, frame)
+            function.defaults[parameter.name.value] = traced(vm, parameter.default, frame)
     return function
 
 
@@ -193,14 +182,14 @@ def _call_function(vm: Machine, function: Function, args: list[Any], kwargs: Tra
     frame = Frame("function", _bind(vm, function, args, kwargs, site), outer.module, outer.source, parent, scope)
     frame.function = function
     vm.spend(4)
-    if scope.is_generator and kind(node) != "Lambda":
-        return vm.fresh(Lazy(resumable(vm, frame, statements.run_block(vm, node.body, frame))))
+    if scope.is_generator and type(node) is cst.FunctionDef:
+        return vm.fresh(Lazy(resumable(vm, frame, vm.run_block(node.body, frame))))
     vm.push(frame)
     function.entries.append(vm.holds)
     try:
-        if kind(node) == "Lambda":
-            return expressions.evaluate(vm, node.body, frame)
-        exit = branches.finish(branches.arrive(vm, frame, statements.run_block(vm, node.body, frame), "return"))
+        if isinstance(node, cst.Lambda):
+            return vm.evaluate(node.body, frame)
+        exit = branches.finish(branches.arrive(vm, frame, vm.run_block(node.body, frame), "return"))
         return exit.value if exit else None
     except ConfigError as error:
         if site.span is not None:
@@ -250,7 +239,7 @@ def _bind(vm: Machine, function: Function, args: list[Any], kwargs: TracedDict, 
     for index, (parameter, value) in enumerate(zip(by_position, args, strict=False)):
         give(parameter, value, site.span_of(index))
     surplus = range(len(by_position), len(args))
-    if kind(parameters.star_arg) == "Param":
+    if isinstance(parameters.star_arg, cst.Param):
         rest = new_tuple(args[surplus.start :], map(site.span_of, surplus), site.span)
         vague = site.more and containers.collection_of(vm, [site.more, *rest], site.more)
         give(parameters.star_arg.name.value, vague or rest, site.span)
@@ -275,7 +264,7 @@ def _bind(vm: Machine, function: Function, args: list[Any], kwargs: TracedDict, 
             hint = containers.suggestion(vm, key, by_keyword)
             message = f"{name}() got an unexpected keyword argument '{key}'{hint}"
             raise vm.fail("TypeError", message, kwargs.key_spans.get(key))
-    if others is not None:
+    if parameters.star_kwarg and others is not None:
         others.span = site.span
         give(parameters.star_kwarg.name.value, others, site.span)
     missing = []

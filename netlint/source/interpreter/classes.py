@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
+
+import libcst as cst
 
 from netlint.model.callables import ConfigFunction, HostObject
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue
 from netlint.model.values import NumpyInt, TracedDict, Unknown
-from netlint.source.interpreter import attributes, branches, calls, containers, expressions, operators, statements
+from netlint.source.interpreter import attributes, branches, containers, members, operands, operators
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import (
     ABSENT,
@@ -25,9 +28,10 @@ from netlint.source.interpreter.objects import (
     SpecialDict,
     bare,
     new_tuple,
+    reads_keywords,
 )
-from netlint.source.library import reads_keywords
-from netlint.source.syntax.parsing import Node, NodeSpan, descendants
+from netlint.source.syntax.nodes import descendants
+from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import scope_of
 
 _EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol", "typing.NamedTuple")
@@ -61,7 +65,7 @@ class Factory:
         self.function = function
 
 
-def is_class_variable(annotation: Node) -> bool:
+def is_class_variable(annotation: cst.Annotation) -> bool:
     return any(getattr(part, "value", None) == "ClassVar" for part in descendants(annotation))
 
 
@@ -75,15 +79,15 @@ def builtin_exception(vm: Machine, python_class: type) -> Class:
     return vm.singleton(f"builtins.{python_class.__name__}", make)
 
 
-def define(vm: Machine, node: Node, frame: Frame) -> Any:
+def define(vm: Machine, node: cst.ClassDef, frame: Frame) -> Any:
     span = NodeSpan(frame.source, node.name)
-    bases, keywords, site = expressions.arguments(vm, [*node.bases, *node.keywords], frame, span, None)
+    bases, keywords, site = operands.arguments(vm, [*node.bases, *node.keywords], frame, span, None)
     cls = Class(vm, node.name.value, vm.new_dict(span), span)
     parent = frame.parent if frame.kind == "class" else frame
     body = Frame("class", cls.attrs, frame.module, frame.source, parent, scope_of(node.body, frame.source))
     vm.push(body)
     try:
-        branches.finish(statements.run_block(vm, node.body, body))
+        branches.finish(vm.run_block(node.body, body))
     finally:
         vm.stack.pop()
     body.owner, cls.annotated = cls, body.annotated
@@ -101,9 +105,9 @@ def define(vm: Machine, node: Node, frame: Frame) -> Any:
         cls.is_tuple, cls.fields = True, {name: cls.attrs.pop(name, ABSENT) for name in cls.annotated}
     elif inherited := next((base for base in cls.mro if isinstance(base, Class) and base.fields is not None), None):
         cls.is_tuple, cls.fields = inherited.is_tuple, inherited.fields
-    hook = attributes.find(cls, "__init_subclass__", after=cls)
+    hook = members.find(cls, "__init_subclass__", after=cls)
     if isinstance(hook := hook.function if isinstance(hook, Descriptor) else hook, Function):
-        calls.call(vm, hook, [cls], keywords, site)
+        vm.call(hook, [cls], keywords, site)
     return cls
 
 
@@ -127,7 +131,7 @@ def make_dataclass(vm: Machine, cls: Class) -> Class:
         cls.fields[name] = cls.attrs.get(name, ABSENT)
         if isinstance(cls.fields[name], Factory):
             del cls.attrs[name]
-    cls.attrs.setdefault("__init__", Descriptor("dataclass_init", cls))
+    cls.attrs.setdefault("__init__", Descriptor("model", reads_keywords(partial(_initialise_dataclass, cls))))
     return cls
 
 
@@ -150,17 +154,15 @@ def field_values(vm: Machine, cls: Class, args: list[Any], kwargs: TracedDict, s
         elif default is ABSENT:
             raise vm.fail("TypeError", f"{cls.name}() missing a required argument: '{name}'")
         else:
-            value, span = calls.call(vm, default.function, []) if isinstance(default, Factory) else default, cls.span
+            value, span = vm.call(default.function, []) if isinstance(default, Factory) else default, cls.span
         containers.put(vm, values, name, value, span)
     return values
 
 
-@reads_keywords
-def initialise_dataclass(vm: Machine, bound: tuple[Class, Instance], *args: Any) -> None:
-    cls, instance = bound
+def _initialise_dataclass(cls: Class, vm: Machine, instance: Instance, *args: Any) -> None:
     containers.update(vm, instance.attrs, field_values(vm, cls, list(args), vm.kwargs, vm.site))
-    if isinstance(attributes.find(instance.cls, "__post_init__"), Function):
-        attributes.call_special(vm, instance, "__post_init__")
+    if isinstance(members.find(instance.cls, "__post_init__"), Function):
+        members.call_special(vm, instance, "__post_init__")
 
 
 def new_record(cls: Class, values: TracedDict) -> Record:
@@ -170,16 +172,16 @@ def new_record(cls: Class, values: TracedDict) -> Record:
 
 
 def instantiate(vm: Machine, cls: Class, args: list[Any], kwargs: TracedDict, site: Site) -> Any:
-    if isinstance(attributes.find(cls, "__new__"), (Function, Descriptor)):
-        return calls.call(vm, Unknown(f"{cls.name} has its own __new__", site.span), args, kwargs, site)
+    if isinstance(members.find(cls, "__new__"), (Function, Descriptor)):
+        return vm.call(Unknown(f"{cls.name} has its own __new__", site.span), args, kwargs, site)
     if cls.is_tuple:
         return new_record(cls, field_values(vm, cls, args, kwargs, site))
-    is_callable = isinstance(attributes.find(cls, "__call__"), Function)
+    is_callable = isinstance(members.find(cls, "__call__"), Function)
     instance = CallableInstance(cls) if is_callable else Instance(cls)
     if cls.is_exception:
         instance.attrs["args"] = new_tuple(args)
-    if attributes.find(cls, "__init__") is not ABSENT:
-        calls.call(vm, attributes.get_attr(vm, instance, "__init__"), args, kwargs, site)
+    if members.find(cls, "__init__") is not ABSENT:
+        vm.call(attributes.get_attr(vm, instance, "__init__"), args, kwargs, site)
     elif (args or kwargs) and not cls.is_exception and not containers.unsure_of(vm, kwargs):
         raise vm.fail("TypeError", f"{cls.name}() takes no arguments")
     return instance

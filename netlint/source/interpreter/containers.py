@@ -9,10 +9,10 @@ from netlint.model.callables import HostObject
 from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown, key_span, span_of, value_span
-from netlint.source import library
-from netlint.source.interpreter import attributes, calls
-from netlint.source.interpreter.journal import CONTENT, Merger
+from netlint.source.interpreter import members
+from netlint.source.interpreter.journal import CONTENT
 from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
@@ -29,6 +29,7 @@ from netlint.source.interpreter.objects import (
     SpecialDict,
     View,
     bare,
+    from_host,
     new_tuple,
     present,
     type_name,
@@ -51,7 +52,7 @@ def check_key(vm: Machine, key: Any, depth: int = 0) -> Any:
             check_key(vm, item, depth + 1)
     elif isinstance(key, int) and key.bit_length() > 60:
         vm.spend(300)  # Such keys can be chosen so that all collide.
-    elif isinstance(key, slice) or (isinstance(key, Instance) and attributes.has_own_equality(key.cls)):
+    elif isinstance(key, slice) or (isinstance(key, Instance) and members.has_own_equality(key.cls)):
         raise Opaque(f"it uses a {type_name(key)} object as a key")
     return key
 
@@ -211,14 +212,14 @@ def get_item(vm: Machine, container: Any, key: Any) -> Any:
             return bare(part) if isinstance(part, Unknown) else Array(part)
         return vm.native(container.items.__getitem__, key)
     if isinstance(container, HostObject):
-        return calls.from_host(container.get_item(key), "an item of it")
+        return from_host(container.get_item(key), "an item of it")
     if isinstance(container, Unknown):
         if container.path and container.path.startswith("typing."):
             return container
         return Alias(container, [container]) if isinstance(key, slice) else _item_of_alias(vm, container, key)
     if isinstance(container, Class):
         return container
-    if (result := attributes.call_special(vm, container, "__getitem__", key)) is not ABSENT:
+    if (result := members.call_special(vm, container, "__getitem__", key)) is not ABSENT:
         return result
     if isinstance(container, (*_NEVER_CONTAINERS, Instance, set, frozenset, View, Lazy)):
         raise vm.fail("TypeError", f"'{type_name(container)}' object is not subscriptable")
@@ -234,7 +235,7 @@ def _item_of_alias(vm: Machine, container: Unknown, key: Any) -> Unknown:
 
 def _missing_key(vm: Machine, mapping: dict[Any, Any], key: Any) -> Any:
     if isinstance(mapping, SpecialDict) and mapping.factory is not None:
-        put(vm, mapping, key, calls.call(vm, mapping.factory, []), mapping.span)
+        put(vm, mapping, key, vm.call(mapping.factory, []), mapping.span)
         return mapping[key]
     if isinstance(mapping, SpecialDict) and mapping.class_path == "os.environ":
         if not vm.in_try():
@@ -292,8 +293,8 @@ def set_item(vm: Machine, container: Any, key: Any, value: Any, span: Span | Non
         raise vm.fail("TypeError", f"'{type_name(container)}' object does not support item assignment")
     else:
         name, args = ("__delitem__", [key]) if value is ABSENT else ("__setitem__", [key, value])
-        if attributes.call_special(vm, container, name, *args) is ABSENT:
-            library.set_member(vm, container, key, value, span)
+        if members.call_special(vm, container, name, *args) is ABSENT:
+            vm.library.set_member(vm, container, key, value, span)
     return None
 
 
@@ -329,7 +330,7 @@ def iterate(vm: Machine, value: Any) -> Iterator[Item]:
         return _counted(vm, sorted(value) if all(type(item) is str for item in value) else list(value))
     if isinstance(value, Unknown):
         return _unknown_items(any_item(vm, value, value))
-    iterator = attributes.call_special(vm, value, "__iter__")
+    iterator = members.call_special(vm, value, "__iter__")
     if iterator is not ABSENT and not isinstance(iterator, (Instance, HostObject)):
         return iterate(vm, iterator)
     if isinstance(value, _NEVER_CONTAINERS):

@@ -7,7 +7,7 @@ from typing import Any
 
 from netlint.model.declared import DeclaredTensor, EpochValue
 from netlint.model.values import TracedDict, span_of
-from netlint.source.interpreter import attributes, containers
+from netlint.source.interpreter import containers, members
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import ABSENT, SCALARS, Alias, Array, Instance, Record, SpecialDict, new_tuple
 
@@ -47,7 +47,7 @@ def copy(vm: Machine, value: Any, memo: dict[int, Any] | None = None, depth: int
         result = seen[id(value)] = vm.fresh(set(value))
     elif isinstance(value, Instance):
         special_method = ("__copy__",) if memo is None else ("__deepcopy__", vm.new_dict())
-        if (result := attributes.call_special(vm, value, *special_method)) is ABSENT:
+        if (result := members.call_special(vm, value, *special_method)) is ABSENT:
             result = seen[id(value)] = type(value)(value.cls)
             result.attrs = copy(vm, value.attrs, memo, depth + 1)
     elif isinstance(value, Alias) and value.targets:

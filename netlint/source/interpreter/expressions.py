@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import ast
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import libcst as cst
 
 from netlint.model.callables import ConfigError
 from netlint.model.spans import Span
-from netlint.model.values import TracedDict, Unknown, value_span
-from netlint.source.interpreter import attributes, branches, calls, containers, formatting, loops, names, operators
+from netlint.model.values import Unknown, value_span
+from netlint.source.interpreter import (
+    attributes,
+    branches,
+    calls,
+    containers,
+    formatting,
+    loops,
+    names,
+    operands,
+    operators,
+)
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import (
-    SCALARS,
     Alias,
     External,
     Frame,
@@ -22,20 +33,20 @@ from netlint.source.interpreter.objects import (
     Lazy,
     Method,
     Opaque,
-    Site,
     bare,
     new_tuple,
-    type_name,
 )
-from netlint.source.syntax.parsing import Node, NodeSpan, kind
+from netlint.source.interpreter.operands import traced
+from netlint.source.syntax.parsing import NodeSpan
+from netlint.source.syntax.scopes import dotted_name
 
 _CONSTANTS = {"True": True, "False": False, "None": None}
 
 
-def evaluate(vm: Machine, node: Node, frame: Frame) -> Any:
+def evaluate(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Any:
     vm.steps -= 1
     try:
-        value = _HANDLERS[type(node).__name__](vm, node, frame)
+        value = _HANDLERS[type(node)](vm, node, frame)
     except Opaque as opaque:
         value = opaque.unknown
     except ConfigError as error:
@@ -48,18 +59,7 @@ def evaluate(vm: Machine, node: Node, frame: Frame) -> Any:
     return value
 
 
-def traced(vm: Machine, node: Node, frame: Frame) -> Item:
-    """The value, and where a user would change it: through parameters and items, but not through globals."""
-    value = evaluate(vm, node, frame)
-    origin, span = vm.origin
-    if origin is node:
-        vm.origin = None, None
-        if span is not None:
-            return value, span
-    return value, NodeSpan(frame.source, node)
-
-
-def _name(vm: Machine, node: Node, frame: Frame) -> Any:
+def _name(vm: Machine, node: cst.Name, frame: Frame) -> Any:
     name = node.value
     if name in _CONSTANTS:
         return _CONSTANTS[name]
@@ -74,7 +74,7 @@ def _python_literal(text: str) -> Any:
         return ast.literal_eval(text)
 
 
-def _literal(vm: Machine, node: Node, frame: Frame) -> Any:
+def _literal(vm: Machine, node: cst.SimpleString | cst.Integer | cst.Float | cst.Imaginary, frame: Frame) -> Any:
     cache = frame.source.cache
     value = cache.get(id(node))
     if value is None:
@@ -89,69 +89,65 @@ def _literal(vm: Machine, node: Node, frame: Frame) -> Any:
     return value
 
 
-def _concatenated(vm: Machine, node: Node, frame: Frame) -> Any:
+def _concatenated(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Any:
     parts = []
-    while kind(node) == "ConcatenatedString":
+    while isinstance(node, cst.ConcatenatedString):
         parts.append(evaluate(vm, node.left, frame))
         node = node.right
     return formatting.concatenate(vm, [*parts, evaluate(vm, node, frame)])
 
 
-def _f_string(vm: Machine, node: Node, frame: Frame) -> Any:
+def _f_string(vm: Machine, node: cst.FormattedString, frame: Frame) -> Any:
     return _f_string_parts(vm, node.parts, frame, is_raw="r" in node.start.lower())
 
 
-def _f_string_parts(vm: Machine, parts: Node, frame: Frame, is_raw: bool) -> Any:
+def _f_string_parts(vm: Machine, parts: Sequence[cst.BaseFormattedStringContent], frame: Frame, is_raw: bool) -> Any:
     texts = []
     for part in parts:
-        if kind(part) == "FormattedStringText":
+        if isinstance(part, cst.FormattedStringText):
             texts.append(formatting.f_string_text(part.value, is_raw))
             continue
+        part = cst.ensure_type(part, cst.FormattedStringExpression)
         value = evaluate(vm, part.expression, frame)
         spec = _f_string_parts(vm, part.format_spec or (), frame, is_raw)
         conversion = part.conversion
         if part.equal:
-            texts.append(formatting.debug_prefix(part))
+            texts.append(_debug_prefix(part))
             conversion = conversion or (None if part.format_spec else "r")
         texts.append(formatting.format_value(vm, value, spec, conversion))
     return formatting.concatenate(vm, texts)
 
 
-def _elements(vm: Machine, node: Node, frame: Frame) -> tuple[list[Any], list[Span | None], Unknown | None]:
+def _debug_prefix(part: cst.FormattedStringExpression) -> str:
+    """The "name=" of `f"{name=}"`."""
+    pieces = (part.whitespace_before_expression, part.expression, part.whitespace_after_expression, part.equal)
+    return "".join(cst.Module([]).code_for_node(piece) for piece in pieces if piece)
+
+
+def _elements(
+    vm: Machine, node: cst.List | cst.Tuple | cst.Set, frame: Frame
+) -> tuple[list[Any], list[Span | None], Unknown | None]:
     values: list[Any] = []
     spans: list[Span | None] = []
     doubt = None
     for element in node.elements:
         value, span = traced(vm, element.value, frame)
-        if type(element).__name__ != "StarredElement":
+        if type(element) is not cst.StarredElement:
             values.append(value)
             spans.append(span)
             continue
-        doubt = _unpack(vm, value, span, values, spans, doubt)
+        doubt = operands.unpack(vm, value, span, values, spans, doubt)
     return values, spans, doubt
 
 
-def _unpack(
-    vm: Machine, starred: Any, span: Span | None, values: list[Any], spans: list[Span | None], doubt: Unknown | None
-) -> Unknown | None:
-    """Appends the items of `*starred`. Gives `doubt`, extended by whatever could not be unpacked."""
-    try:
-        for item, place in containers.collect(vm, starred):
-            values.append(item)
-            spans.append(place or span)
-    except Opaque as opaque:
-        return Alias(opaque.unknown, [doubt, *vm.contents(opaque.unknown)])
-    return doubt
-
-
-def _list(vm: Machine, node: Node, frame: Frame) -> Any:
+def _list(vm: Machine, node: cst.List, frame: Frame) -> Any:
     values, spans, doubt = _elements(vm, node, frame)
     result = vm.new_list(values, spans, NodeSpan(frame.source, node))
     result.doubt = doubt
     return result
 
 
-def _tuple(vm: Machine, node: Node, frame: Frame) -> Any:
+def _tuple(vm: Machine, node: cst.Tuple, frame: Frame) -> Any:
     values, spans, doubt = _elements(vm, node, frame)
     if doubt:
         return containers.collection_of(vm, [doubt, *values], doubt)
@@ -159,20 +155,20 @@ def _tuple(vm: Machine, node: Node, frame: Frame) -> Any:
     return new_tuple(values, spans, NodeSpan(frame.source, node))
 
 
-def _set(vm: Machine, node: Node, frame: Frame) -> Any:
+def _set(vm: Machine, node: cst.Set, frame: Frame) -> Any:
     values, _, doubt = _elements(vm, node, frame)
     return bare(doubt) if doubt else containers.new_set(vm, values)
 
 
-def _dict(vm: Machine, node: Node, frame: Frame) -> Any:
+def _dict(vm: Machine, node: cst.Dict, frame: Frame) -> Any:
     source = frame.source
     result = vm.new_dict(NodeSpan(source, node))
-    written: dict[Any, Node] = {}
+    written: dict[Any, cst.CSTNode] = {}
     overwritten = []
     for element in node.elements:
-        if type(element).__name__ == "StarredDictElement":
+        if not isinstance(element, cst.DictElement):
             other, span = traced(vm, element.value, frame)
-            containers.update(vm, result, _mapping(vm, other), span)
+            containers.update(vm, result, operands.mapping(vm, other), span)
             continue
         key, at = traced(vm, element.key, frame)
         containers.store(vm, result, key, *traced(vm, element.value, frame), at)
@@ -184,13 +180,7 @@ def _dict(vm: Machine, node: Node, frame: Frame) -> Any:
     return result
 
 
-def _mapping(vm: Machine, value: Any) -> Any:
-    if isinstance(value, (*SCALARS, list, tuple, set)):
-        raise vm.fail("TypeError", f"'{type_name(value)}' object is not a mapping")
-    return value
-
-
-def _attribute(vm: Machine, node: Node, frame: Frame) -> Any:
+def _attribute(vm: Machine, node: cst.Attribute, frame: Frame) -> Any:
     owner = evaluate(vm, node.value, frame)
     value = attributes.get_attr(vm, owner, node.attr.value)
     if isinstance(owner, Instance):
@@ -198,119 +188,52 @@ def _attribute(vm: Machine, node: Node, frame: Frame) -> Any:
     return value
 
 
-def index_of(vm: Machine, node: Node, frame: Frame) -> Item:
-    """What stands between a subscript's brackets."""
-    items: list[Item] = []
-    for element in node.slice:
-        part = element.slice
-        if kind(part) == "Slice":
-            bounds = (bound and evaluate(vm, bound, frame) for bound in (part.lower, part.upper, part.step))
-            items.append((slice(*bounds), None))
-        else:
-            items.append((Unknown("it unpacks into an index"), None) if part.star else traced(vm, part.value, frame))
-    if len(items) == 1 and kind(node.slice[0].comma) != "Comma":
-        return items[0]
-    return new_tuple(value for value, _ in items), NodeSpan(frame.source, node)
-
-
-def _subscript(vm: Machine, node: Node, frame: Frame) -> Any:
+def _subscript(vm: Machine, node: cst.Subscript, frame: Frame) -> Any:
     container = evaluate(vm, node.value, frame)
-    key = index_of(vm, node, frame)[0]
+    key = operands.index_of(vm, node, frame)[0]
     value = containers.get_item(vm, container, key)
     vm.origin = node, value_span(container, key) if isinstance(key, (str, int)) else None
     return value
 
 
-def arguments(vm: Machine, nodes: Node, frame: Frame, span: Span, name: str | None) -> tuple[list[Any], Any, Site]:
-    """The positional arguments, the keyword arguments and the site of a call."""
-    args: list[Any] = []
-    spans: list[Span | None] = []
-    kwargs: TracedDict | None = None
-    more: Unknown | None = None
-    for argument in nodes:
-        value, place = traced(vm, argument.value, frame)
-        if argument.keyword or argument.star == "**":
-            kwargs = vm.new_dict(span) if kwargs is None else kwargs
-            _add_keywords(vm, kwargs, argument, value, place, frame)
-        elif argument.star:
-            more = _unpack(vm, value, place, args, spans, more)
-        else:
-            args.append(value)
-            spans.append(place)
-    if more:
-        # Positions after an unknown `*` are unknown.
-        certain = next(i for i, argument in enumerate(nodes) if argument.star == "*")
-        more, args = Alias(more, [more, *args[certain:]]), args[:certain]
-    return args, kwargs, Site(span, name, spans, more)
-
-
-def _add_keywords(vm: Machine, kwargs: TracedDict, argument: Node, value: Any, span: Span | None, frame: Frame) -> None:
-    given = [argument.keyword.value] if argument.keyword else value if isinstance(value, dict) else ()
-    for key in given if kwargs and not vm.doubt_of(value) else ():
-        if key in kwargs and not any(
-            getattr(v, "maybe_absent", False) for v in (kwargs[key], value if argument.keyword else value[key])
-        ):
-            raise vm.fail("TypeError", f"got multiple values for keyword argument '{key}'")
-    if argument.keyword:
-        containers.put(vm, kwargs, argument.keyword.value, value, span, NodeSpan(frame.source, argument.keyword))
-    elif not all(isinstance(key, str) for key in given):
-        raise vm.fail("TypeError", "keywords must be strings")
-    else:
-        containers.update(vm, kwargs, _mapping(vm, value), span)
-
-
-def _call(vm: Machine, node: Node, frame: Frame) -> Any:
+def _call(vm: Machine, node: cst.Call, frame: Frame) -> Any:
     func = node.func
     callee = evaluate(vm, func, frame)
-    name = func.attr.value if kind(func) == "Attribute" else func.value if kind(func) == "Name" else None
-    result = calls.call(vm, callee, *arguments(vm, node.args, frame, NodeSpan(frame.source, node), name))
+    name = func.attr.value if type(func) is cst.Attribute else func.value if type(func) is cst.Name else None
+    result = vm.call(callee, *operands.arguments(vm, node.args, frame, NodeSpan(frame.source, node), name))
     vm.origin, vm.found_at = (node, vm.found_at), None
     return result
 
 
-def _binary(vm: Machine, node: Node, frame: Frame) -> Any:
+def _binary(vm: Machine, node: cst.BinaryOperation, frame: Frame) -> Any:
     left, right = evaluate(vm, node.left, frame), evaluate(vm, node.right, frame)
     symbol = operators.SYMBOLS[type(node.operator).__name__]
     return operators.binary(vm, symbol, left, right, NodeSpan(frame.source, node))
 
 
-def _unary(vm: Machine, node: Node, frame: Frame) -> Any:
+def _unary(vm: Machine, node: cst.UnaryOperation, frame: Frame) -> Any:
     value = evaluate(vm, node.expression, frame)
-    if kind(node.operator) == "Not":
+    if isinstance(node.operator, cst.Not):
         return operators.negate(operators.truth(vm, value))
-    return operators.unary(vm, operators.SYMBOLS[kind(node.operator)], value, NodeSpan(frame.source, node))
+    return operators.unary(vm, operators.SYMBOLS[type(node.operator).__name__], value, NodeSpan(frame.source, node))
 
 
-def test(vm: Machine, node: Node, frame: Frame) -> bool | Unknown:
-    """An expression's truth. It may be known where the value is not, as in `unknown and False`."""
-    if kind(node) == "UnaryOperation" and kind(node.operator) == "Not":
-        return operators.negate(test(vm, node.expression, frame))
-    if kind(node) != "BooleanOperation":
-        return operators.truth(vm, evaluate(vm, node, frame))
-    decisive = kind(node.operator) == "Or"
-    left = test(vm, node.left, frame)
-    if not isinstance(left, Unknown):
-        return left if left is decisive else test(vm, node.right, frame)
-    either: bool | Unknown = branches.choose(vm, [lambda: test(vm, node.right, frame), lambda: decisive], left)
-    return either
-
-
-def _boolean(vm: Machine, node: Node, frame: Frame) -> Any:
+def _boolean(vm: Machine, node: cst.BooleanOperation, frame: Frame) -> Any:
     left, span = traced(vm, node.left, frame)
     truth = operators.truth(vm, left)
     if isinstance(truth, Unknown):
         return branches.choose(vm, [lambda: evaluate(vm, node.right, frame), lambda: left], truth)
-    if truth is not (kind(node.operator) == "Or"):
+    if truth is not isinstance(node.operator, cst.Or):
         left, span = traced(vm, node.right, frame)
     vm.origin = node, span
     return left
 
 
-def _comparison(vm: Machine, node: Node, frame: Frame) -> Any:
+def _comparison(vm: Machine, node: cst.Comparison, frame: Frame) -> Any:
     def rest(left: Any, index: int) -> Any:
         target = node.comparisons[index]
         right = evaluate(vm, target.comparator, frame)
-        result = operators.compare(vm, operators.SYMBOLS[kind(target.operator)], left, right)
+        result = operators.compare(vm, operators.SYMBOLS[type(target.operator).__name__], left, right)
         if index + 1 == len(node.comparisons):
             return result
         truth = operators.truth(vm, result)
@@ -321,8 +244,8 @@ def _comparison(vm: Machine, node: Node, frame: Frame) -> Any:
     return rest(evaluate(vm, node.left, frame), 0)
 
 
-def _conditional(vm: Machine, node: Node, frame: Frame) -> Any:
-    truth = test(vm, node.test, frame)
+def _conditional(vm: Machine, node: cst.IfExp, frame: Frame) -> Any:
+    truth = operands.test(vm, node.test, frame)
     if isinstance(truth, Unknown):
         sides = [lambda: evaluate(vm, node.body, frame), lambda: evaluate(vm, node.orelse, frame)]
         return branches.choose(vm, sides, truth)
@@ -331,32 +254,32 @@ def _conditional(vm: Machine, node: Node, frame: Frame) -> Any:
     return value
 
 
-def _walrus(vm: Machine, node: Node, frame: Frame) -> Any:
+def _walrus(vm: Machine, node: cst.NamedExpr, frame: Frame) -> Any:
     value, span = traced(vm, node.value, frame)
     while frame.kind == "comprehension" and frame.parent:
         frame = frame.parent
-    names.bind(vm, node.target.value, value, span, frame)
+    names.bind(vm, dotted_name(node.target), value, span, frame)
     return value
 
 
-def _comprehension_items(vm: Machine, node: Node, frame: Frame) -> Iterator[Item]:
+def _comprehension_items(vm: Machine, node: cst.BaseSimpleComp | cst.DictComp, frame: Frame) -> Iterator[Item]:
     outermost = evaluate(vm, node.for_in.iter, frame)
     parent = frame.parent if frame.kind == "class" else frame
     inner = Frame("comprehension", vm.new_dict(), frame.module, frame.source, parent)
 
     def element() -> Item:
-        if kind(node) == "DictComp":
+        if isinstance(node, cst.DictComp):
             return (traced(vm, node.key, inner), traced(vm, node.value, inner)), None
         return traced(vm, node.elt, inner)
 
     return calls.resumable(vm, inner, loops.comprehend(vm, node.for_in, outermost, inner, element))
 
 
-def _generator(vm: Machine, node: Node, frame: Frame) -> Any:
+def _generator(vm: Machine, node: cst.GeneratorExp, frame: Frame) -> Any:
     return vm.fresh(Lazy(_comprehension_items(vm, node, frame)))
 
 
-def _comprehension(vm: Machine, node: Node, frame: Frame) -> Any:
+def _comprehension(vm: Machine, node: cst.ListComp | cst.SetComp | cst.DictComp, frame: Frame) -> Any:
     span = NodeSpan(frame.source, node)
     items, doubt = [], None
     try:
@@ -364,10 +287,10 @@ def _comprehension(vm: Machine, node: Node, frame: Frame) -> Any:
             items.append(item)
     except Opaque as opaque:
         doubt = opaque.unknown
-    if kind(node) == "SetComp":
+    if isinstance(node, cst.SetComp):
         return bare(doubt) if doubt else containers.new_set(vm, [value for value, _ in items])
     result: Any
-    if kind(node) == "ListComp":
+    if isinstance(node, cst.ListComp):
         result = vm.new_list([value for value, _ in items], [place for _, place in items], span)
     else:
         result = vm.new_dict(span)
@@ -379,35 +302,33 @@ def _comprehension(vm: Machine, node: Node, frame: Frame) -> Any:
     return result
 
 
-def _nested_yield(vm: Machine, node: Node, frame: Frame) -> Any:
+def _nested_yield(vm: Machine, node: cst.Yield, frame: Frame) -> Any:
     frame.vague = Unknown("it has a yield inside an expression", NodeSpan(frame.source, node))
     return frame.vague
 
 
-_HANDLERS: dict[str, Callable[[Machine, Node, Frame], Any]] = {
-    **dict.fromkeys(("SimpleString", "Integer", "Float", "Imaginary"), _literal),
-    **dict.fromkeys(("ListComp", "SetComp", "DictComp"), _comprehension),
-    **dict.fromkeys(
-        ("Await", "TemplatedString", "StarredElement"), lambda vm, node, frame: Unknown("it is not modelled")
-    ),
-    "Name": _name,
-    "Ellipsis": lambda vm, node, frame: ...,
-    "ConcatenatedString": _concatenated,
-    "FormattedString": _f_string,
-    "List": _list,
-    "Tuple": _tuple,
-    "Set": _set,
-    "Dict": _dict,
-    "Attribute": _attribute,
-    "Subscript": _subscript,
-    "Call": _call,
-    "BinaryOperation": _binary,
-    "UnaryOperation": _unary,
-    "BooleanOperation": _boolean,
-    "Comparison": _comparison,
-    "IfExp": _conditional,
-    "NamedExpr": _walrus,
-    "Lambda": lambda vm, node, frame: calls.define(vm, "<lambda>", node, frame),
-    "GeneratorExp": _generator,
-    "Yield": _nested_yield,
+_HANDLERS: dict[type, Callable[[Machine, Any, Frame], Any]] = {
+    **dict.fromkeys((cst.Await, cst.StarredElement), lambda vm, node, frame: Unknown("it is not modelled")),
+    **dict.fromkeys((cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary), _literal),
+    **dict.fromkeys((cst.ListComp, cst.SetComp, cst.DictComp), _comprehension),
+    cst.Name: _name,
+    cst.Ellipsis: lambda vm, node, frame: ...,
+    cst.ConcatenatedString: _concatenated,
+    cst.FormattedString: _f_string,
+    cst.List: _list,
+    cst.Tuple: _tuple,
+    cst.Set: _set,
+    cst.Dict: _dict,
+    cst.Attribute: _attribute,
+    cst.Subscript: _subscript,
+    cst.Call: _call,
+    cst.BinaryOperation: _binary,
+    cst.UnaryOperation: _unary,
+    cst.BooleanOperation: _boolean,
+    cst.Comparison: _comparison,
+    cst.IfExp: _conditional,
+    cst.NamedExpr: _walrus,
+    cst.Lambda: lambda vm, node, frame: calls.define(vm, "<lambda>", node, frame),
+    cst.GeneratorExp: _generator,
+    cst.Yield: _nested_yield,
 }

@@ -9,25 +9,23 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source.interpreter import attributes, calls, containers, copying
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter import containers, copying, members
+from netlint.source.interpreter.machine import Machine, Modelled
 from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
     Instance,
-    Modelled,
     NumpyFloat,
     Opaque,
     Record,
     SpecialDict,
     bare,
+    or_unknown,
     type_name,
 )
-from netlint.source.syntax.parsing import Node
 
 _PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?([-+ #.*\d]*)")
 _ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|[\x00-\x7f][0-9a-fA-F]*)", re.DOTALL)
-_FIELD_PART = re.compile(r"\.([^.[]+)|\[([^]]+)\]")
 
 
 def plain(vm: Machine, value: Any, depth: int = 0) -> Any:
@@ -55,7 +53,7 @@ def to_text(vm: Machine, value: Any, conversion: str = "s") -> str:
     """`str(value)`; for the conversions "r" and "a", `repr` and `ascii`."""
     if isinstance(value, (Instance, Record, Modelled)):
         for name in ("__str__", "__repr__") if conversion == "s" else ("__repr__",):
-            if (text := attributes.call_special(vm, value, name)) is not ABSENT:
+            if (text := members.call_special(vm, value, name)) is not ABSENT:
                 return str(plain(vm, text))
     if isinstance(value, Instance) and value.cls.is_exception:
         args = value.attrs.get("args")
@@ -70,7 +68,7 @@ def to_text(vm: Machine, value: Any, conversion: str = "s") -> str:
 
 def remembered_text(vm: Machine, value: Any, conversion: str) -> Any:
     """`to_text`, or an unknown. `eval` of a container's text gives back its spans, and what is known of it."""
-    text = calls.or_unknown(to_text, vm, value, conversion)
+    text = or_unknown(to_text, vm, value, conversion)
     if isinstance(value, (dict, list)) and not vm.config.limits_hit:
         text = Unknown(text.cause, text.span) if isinstance(text, Unknown) else text
         vm.reprs = {id(text): (text, _unshared(vm, value))}
@@ -109,7 +107,7 @@ def format_value(vm: Machine, value: Any, spec: Any, conversion: str | None = No
     if not spec and not isinstance(value, Instance):
         return remembered_text(vm, value, conversion or "s")
     try:
-        if not conversion and (text := attributes.call_special(vm, value, "__format__", spec)) is not ABSENT:
+        if not conversion and (text := members.call_special(vm, value, "__format__", spec)) is not ABSENT:
             return str(plain(vm, text))
         value = to_text(vm, value, conversion or "s") if conversion or isinstance(value, Instance) else plain(vm, value)
         _allow_widths(vm, spec)
@@ -167,38 +165,6 @@ def percent(vm: Machine, template: str, value: Any) -> Any:
     return vm.native(template.__mod__, operands)
 
 
-def format_method(vm: Machine, template: str, args: Any, kwargs: Any) -> Any:
-    """`template.format(...)`. Attributes named in a field are looked up as the config's code would."""
-    from string import Formatter
-
-    position = 0
-
-    def expand(text: str, depth: int) -> Any:
-        nonlocal position
-        parts = []
-        vm.allow_characters(len(text))
-        for literal, field, spec, conversion in vm.native(lambda: list(Formatter().parse(text))):
-            parts.append(literal)
-            vm.spend(2)
-            if field is None:
-                continue
-            if conversion not in (None, "r", "s", "a") or depth > 1:
-                raise vm.fail("ValueError", "bad format string")
-            first = re.split(r"[.[]", field, maxsplit=1)[0]
-            index = int(first[:9]) if first.isdecimal() else None if first else position
-            position += not first
-            if index is not None and index >= len(args):
-                raise vm.fail("IndexError", f"Replacement index {index} out of range for positional args tuple")
-            value = containers.get_item(vm, kwargs, first) if index is None else args[index]
-            for name, key in _FIELD_PART.findall(field[len(first) :]):
-                key = int(key[:9]) if key.isdecimal() else key
-                value = attributes.get_attr(vm, value, name) if name else containers.get_item(vm, value, key)
-            parts.append(format_value(vm, value, spec and expand(spec, depth + 1), conversion))
-        return concatenate(vm, [part for part in parts if part != ""])
-
-    return expand(template, 0)
-
-
 def f_string_text(text: str, is_raw: bool) -> str:
     text = text.replace("{{", "{").replace("}}", "}")
     if is_raw or "\\" not in text:
@@ -206,11 +172,3 @@ def f_string_text(text: str, is_raw: bool) -> str:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return _ESCAPE.sub(lambda match: codecs.decode(match[0].encode(), "unicode_escape", "replace"), text)
-
-
-def debug_prefix(part: Node) -> str:
-    """The "name=" of `f"{name=}"`."""
-    import libcst
-
-    pieces = (part.whitespace_before_expression, part.expression, part.whitespace_after_expression, part.equal)
-    return "".join(map(libcst.Module([]).code_for_node, pieces))

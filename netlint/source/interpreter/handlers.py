@@ -3,42 +3,37 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import libcst as cst
+
 from netlint.model.callables import ConfigError, HostObject
 from netlint.model.values import Unknown
-from netlint.source.interpreter import (
-    attributes,
-    branches,
-    calls,
-    classes,
-    expressions,
-    formatting,
-    names,
-    operators,
-    statements,
-)
-from netlint.source.interpreter.journal import Merger
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter import branches, classes, formatting, members, names, operators
+from netlint.source.interpreter.machine import Machine, Modelled
+from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
     Class,
     Frame,
+    Guard,
     Instance,
     Lazy,
-    Modelled,
     Opaque,
+    Path,
     Raised,
     Run,
     bare,
     new_tuple,
+    or_unknown,
 )
-from netlint.source.syntax.parsing import Node, NodeSpan
+from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import scope_of
 
+Handler = cst.ExceptHandler | cst.ExceptStarHandler
 _NEVER_SWALLOW = ("tensorflow.", "returnn.", "builtins.open", "gzip.", "tempfile.", "warnings.", "numpy.")
 
 
@@ -49,15 +44,15 @@ class GeneratorContext:
         self.steps: Any = generator.source
 
 
-def run_raise(vm: Machine, node: Node, frame: Frame) -> None:
+def run_raise(vm: Machine, node: cst.Raise, frame: Frame) -> None:
     if node.exc is None:
         active = [error for caller in vm.stack for error in caller.handling]
         raise active[-1] if active else vm.fail("RuntimeError", "No active exception to reraise")
-    value = expressions.evaluate(vm, node.exc, frame)
+    value = vm.evaluate(node.exc, frame)
     if isinstance(value, Class):
-        value = calls.call(vm, value, [])
+        value = vm.call(value, [])
     if isinstance(value, Instance) and (value.cls.is_exception or value.cls.unread_base):
-        message = calls.or_unknown(formatting.to_text, vm, value)
+        message = or_unknown(formatting.to_text, vm, value)
         error = Raised(value.cls.name, message[:200] if isinstance(message, str) else "raised here")
     elif isinstance(value, Unknown):
         call = getattr(value, "call", None)
@@ -89,37 +84,37 @@ def _catches(vm: Machine, wanted: Any, exception: Any) -> bool | Unknown:
     return classes.is_instance(vm, exception, wanted)
 
 
-def _run_handler(vm: Machine, handler: Node, error: ConfigError, value: Any, frame: Frame) -> Run:
+def _run_handler(vm: Machine, handler: Handler, error: ConfigError, value: Any, frame: Frame) -> Run:
     if handler.name:
         names.assign(vm, handler.name.name, value, None, frame)
     frame.handling.append(error)
     try:
-        return (yield from statements.run_block(vm, handler.body, frame))
+        return (yield from vm.run_block(handler.body, frame))
     finally:
         frame.handling.pop()
 
 
-def _handle(vm: Machine, handlers: Node, error: ConfigError, frame: Frame) -> Run:
+def _handle(vm: Machine, handlers: Sequence[Handler], error: ConfigError, frame: Frame) -> Run:
     if not handlers:
         raise error
     handler, value = handlers[0], exception_object(vm, error)
-    caught = _catches(vm, expressions.evaluate(vm, handler.type, frame), value) if handler.type else True
+    caught = _catches(vm, vm.evaluate(handler.type, frame), value) if handler.type else True
     sides = [partial(_run_handler, vm, handler, error, value, frame), partial(_handle, vm, handlers[1:], error, frame)]
     return branches.explore(vm, frame, sides, caught) if isinstance(caught, Unknown) else sides[not caught]()
 
 
-def _go_to_unseen_exception(vm: Machine, guard: branches.Guard) -> None:
+def _go_to_unseen_exception(vm: Machine, guard: Guard) -> None:
     vm.journal.restore(guard.marks[-1])
     for mark in reversed(guard.marks[:-1]):
         Merger(vm, branches.because_of(guard.why)).merge_state(mark)
 
 
-def _guarded(vm: Machine, node: Node, frame: Frame) -> Run:
-    guard = branches.Guard()
+def _guarded(vm: Machine, node: cst.Try | cst.TryStar, frame: Frame) -> Run:
+    guard = Guard()
     error = exit = None
     frame.guards.append(guard)
     try:
-        exit = yield from statements.run_block(vm, node.body, frame)
+        exit = yield from vm.run_block(node.body, frame)
     except ConfigError as raised:
         error = raised
     finally:
@@ -130,9 +125,9 @@ def _guarded(vm: Machine, node: Node, frame: Frame) -> Run:
             return (yield from _handle(vm, node.handlers, error, frame))
         if exit or not node.orelse:
             return exit
-        return (yield from statements.run_block(vm, node.orelse.body, frame))
+        return (yield from vm.run_block(node.orelse.body, frame))
 
-    def after_unseen_exception(handler: Node) -> Run:
+    def after_unseen_exception(handler: Handler) -> Run:
         _go_to_unseen_exception(vm, guard)
         unseen = branches.uncertain(Raised("Exception", "raised by unread code"))
         unseen.value = bare(guard.why)
@@ -147,17 +142,15 @@ def _guarded(vm: Machine, node: Node, frame: Frame) -> Run:
         vm.release(frame)
 
 
-def run_try(vm: Machine, node: Node, frame: Frame) -> Run:
-    body = _guarded(vm, node, frame) if node.handlers else statements.run_block(vm, node.body, frame)
-    if not node.finalbody:
-        return body
-    return _with_cleanup(vm, frame, body, lambda: statements.run_block(vm, node.finalbody.body, frame))
+def run_try(vm: Machine, node: cst.Try | cst.TryStar, frame: Frame) -> Run:
+    body = _guarded(vm, node, frame) if node.handlers else vm.run_block(node.body, frame)
+    return _with_cleanup(vm, frame, body, partial(vm.run_block, node.finalbody.body, frame)) if node.finalbody else body
 
 
 def _with_cleanup(vm: Machine, frame: Frame, body: Run, cleanup: Callable[[], Run]) -> Run:
     """Run a `finally` block on every path that leaves the body."""
     start, error, exit = len(frame.pending), None, None
-    guard = branches.Guard()
+    guard = Guard()
     watches = vm.in_try()  # Otherwise an unseen exception ends the config, and that path is dropped.
     frame.guards += [guard] * watches
     try:
@@ -174,7 +167,7 @@ def _with_cleanup(vm: Machine, frame: Frame, body: Run, cleanup: Callable[[], Ru
             raise error
         return own_exit or exit
 
-    def after_leaving(path: branches.Path) -> Run:
+    def after_leaving(path: Path) -> Run:
         vm.journal.restore(path.mark)
         return (yield from cleanup()) or path.exit
 
@@ -195,11 +188,11 @@ def _with_cleanup(vm: Machine, frame: Frame, body: Run, cleanup: Callable[[], Ru
         vm.release(frame, len(left) + bool(guard.marks))
 
 
-def run_with(vm: Machine, node: Node, frame: Frame, index: int = 0) -> Run:
+def run_with(vm: Machine, node: cst.With, frame: Frame, index: int = 0) -> Run:
     if index == len(node.items):
-        return (yield from statements.run_block(vm, node.body, frame))
+        return (yield from vm.run_block(node.body, frame))
     item = node.items[index]
-    manager = expressions.evaluate(vm, item.item, frame)
+    manager = vm.evaluate(item.item, frame)
     call = vm.last_external[0] if vm.last_external[1] is manager else getattr(manager, "call", None)
     call = call if isinstance(manager, Unknown) or vm.last_external[1] is manager else None
     entered = _enter(vm, manager, is_external=call is not None)
@@ -225,8 +218,8 @@ def run_with(vm: Machine, node: Node, frame: Frame, index: int = 0) -> Run:
 
 def _enter(vm: Machine, manager: Any, is_external: bool) -> Any:
     if isinstance(manager, GeneratorContext):
-        return calls.or_unknown(lambda: next(manager.steps, (None,))[0])
-    if isinstance(manager, Instance) and (value := attributes.call_special(vm, manager, "__enter__")) is not ABSENT:
+        return or_unknown(lambda: next(manager.steps, (None,))[0])
+    if isinstance(manager, Instance) and (value := members.call_special(vm, manager, "__enter__")) is not ABSENT:
         return value
     if isinstance(manager, (*SCALARS, dict, list, tuple)) and not is_external:
         raise vm.fail("TypeError", "the object does not support the context manager protocol")
@@ -244,6 +237,6 @@ def _leave(vm: Machine, manager: Any, error: ConfigError | None) -> bool | Unkno
             return True
     if isinstance(manager, Instance):
         value = error and exception_object(vm, error)
-        result = attributes.call_special(vm, manager, "__exit__", getattr(value, "cls", value), value, None)
+        result = members.call_special(vm, manager, "__exit__", getattr(value, "cls", value), value, None)
         return result is not ABSENT and operators.truth(vm, result)
     return bare(manager) if isinstance(manager, Unknown) else False

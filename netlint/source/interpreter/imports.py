@@ -5,38 +5,38 @@ from __future__ import annotations
 import os
 from typing import Any
 
+import libcst as cst
+
 from netlint.model.callables import ConfigError
 from netlint.model.findings import InputError
 from netlint.model.spans import Span
 from netlint.model.values import Unknown
 from netlint.source import limits
-from netlint.source.interpreter import attributes, branches, containers, names, statements
+from netlint.source.interpreter import attributes, branches, containers, names
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, External, Frame, Module, Namespace, Opaque, OutOfBudget, present
-from netlint.source.library.origins import canonical, is_never_read, is_well_known
-from netlint.source.syntax.parsing import Node, NodeSpan, Source, kind
+from netlint.source.interpreter.objects import External, Frame, Module, Namespace, Opaque, OutOfBudget
+from netlint.source.interpreter.origins import canonical, is_never_read, is_well_known
+from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import dotted_name
 from netlint.source.syntax.text import read_text
 
 
-def run_module(vm: Machine, source: Source, module: dict[Any, Any], own: dict[Any, Any] | None = None) -> None:
-    """Run parsed statements with these globals and, if they differ, these locals."""
-    frame = Frame("module", module if own is None else own, module, source)
-    vm.push(frame)
-    try:
-        branches.finish(statements.run_block(vm, checked_tree(vm, source), frame))
-    finally:
-        vm.stack.pop()
-
-
-def checked_tree(vm: Machine, source: Source) -> Node:
+def run_source(vm: Machine, source: Source, module: dict[Any, Any], own: dict[Any, Any] | None = None) -> Any:
+    """The value of a parsed expression, or None after running parsed statements, with these globals and locals."""
     if source.limit:
         vm.hit_limit(source.limit)
     if source.error:
         raise vm.fail(source.error.kind, source.error.message, source.place or source.error.span)
-    if source.unreadable:
-        raise Opaque(source.unreadable)
-    return source.tree
+    if source.tree is None:
+        raise Opaque(source.unreadable or "")
+    frame = Frame("module", module if own is None else own, module, source)
+    vm.push(frame)
+    try:
+        if isinstance(source.tree, cst.Module):
+            return branches.finish(vm.run_block(source.tree, frame))
+        return vm.evaluate(source.tree, frame)
+    finally:
+        vm.stack.pop()
 
 
 def search_path(vm: Machine) -> Any:
@@ -105,7 +105,7 @@ def _load(vm: Machine, name: str, path: str | None, folder: str | None, span: Sp
     containers.put(vm, vm.modules, name, module)
     try:
         if source:
-            run_module(vm, source, module.names)
+            run_source(vm, source, module.names)
     except ConfigError as error:
         containers.remove(vm, vm.modules, name)
         error.calls = (*error.calls, span) if span else error.calls
@@ -131,31 +131,19 @@ def parse_file(vm: Machine, path: str, span: Span | None) -> Source | None:
     return source
 
 
-def module_attr(vm: Machine, module: Module, name: str) -> Any:
-    if name == "__dict__":
-        return module.names
-    value = containers.look_up(vm, module.names, name)
-    if value is not ABSENT:
-        return present(value)
-    if name.startswith("__") or "__getattr__" in module.names or module.names.get("__file__") is None:
-        return Unknown(f"netlint does not know {module.name}.{name}")
-    hint = containers.suggestion(vm, name, module.names)
-    raise vm.fail("AttributeError", f"module '{module.name}' has no attribute '{name}'{hint}")
-
-
-def run_import(vm: Machine, node: Node, frame: Frame) -> None:
+def run_import(vm: Machine, node: cst.Import, frame: Frame) -> None:
     span = NodeSpan(frame.source, node)
     for alias in node.names:
         name = dotted_name(alias.name)
         module = import_module(vm, name, span)
         if alias.asname:
-            names.bind(vm, alias.asname.name.value, module, span, frame)
+            names.bind(vm, dotted_name(alias.asname.name), module, span, frame)
         else:
             root = name.partition(".")[0]
             names.bind(vm, root, module if root == name else import_module(vm, root, span), span, frame)
 
 
-def _absolute_name(node: Node, frame: Frame) -> str | None:
+def _absolute_name(node: cst.ImportFrom, frame: Frame) -> str | None:
     name = dotted_name(node.module) if node.module else ""
     if not node.relative:
         return name
@@ -166,7 +154,7 @@ def _absolute_name(node: Node, frame: Frame) -> str | None:
     return ".".join([*parts[: len(parts) - len(node.relative) + 1], *filter(None, [name])])
 
 
-def run_import_from(vm: Machine, node: Node, frame: Frame) -> None:
+def run_import_from(vm: Machine, node: cst.ImportFrom, frame: Frame) -> None:
     span: Span = NodeSpan(frame.source, node)
     name = _absolute_name(node, frame)
     if name is None:
@@ -174,10 +162,10 @@ def run_import_from(vm: Machine, node: Node, frame: Frame) -> None:
         note_unread(vm, module)
     else:
         module = import_module(vm, name, span)
-    if kind(node.names) == "ImportStar":
+    if isinstance(node.names, cst.ImportStar):
         return _import_all(vm, module, span, frame)
     for alias in node.names:
-        wanted, place = alias.name.value, span
+        wanted, place = dotted_name(alias.name), span
         if not isinstance(module, Module):
             value = attributes.get_attr(vm, module, wanted)
             if isinstance(value, Unknown):
@@ -186,11 +174,11 @@ def run_import_from(vm: Machine, node: Node, frame: Frame) -> None:
             value = import_module(vm, f"{module.name}.{wanted}", span)
         else:
             try:
-                value, place = module_attr(vm, module, wanted), module.names.value_spans.get(wanted, span)
+                value, place = attributes.module_attr(vm, module, wanted), module.names.value_spans.get(wanted, span)
             except ConfigError:
                 hint = containers.suggestion(vm, wanted, module.names)
                 raise vm.fail("ImportError", f"cannot import name '{wanted}' from '{name}'{hint}") from None
-        names.bind(vm, alias.asname.name.value if alias.asname else wanted, value, place, frame, span)
+        names.bind(vm, dotted_name(alias.asname.name) if alias.asname else wanted, value, place, frame, span)
     return None
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import libcst as cst
+
 from netlint.model.values import Unknown
-from netlint.source.interpreter import branches, containers, expressions, names, statements
+from netlint.source.interpreter import branches, containers, names, operands
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import BREAK, Alias, Exit, Frame, Item, Opaque, Run, bare
-from netlint.source.syntax.parsing import Node
+from netlint.source.interpreter.operands import traced
 
 _ROUNDS_AFTER_A_POSSIBLE_BREAK = 20
 """`while True: ... if unknown: break` never ends for certain."""
@@ -44,12 +46,12 @@ def each(vm: Machine, iterable: Any, frame: Frame, body: Callable[[Item], Run]) 
     return (yield from branches.repeat(vm, frame, lambda: body((rest, None)), bare(rest)))
 
 
-def _round(vm: Machine, node: Node, frame: Frame) -> Run:
-    exit = yield from branches.arrive(vm, frame, statements.run_block(vm, node.body, frame), "continue")
+def _round(vm: Machine, node: cst.For | cst.While, frame: Frame) -> Run:
+    exit = yield from branches.arrive(vm, frame, vm.run_block(node.body, frame), "continue")
     return None if exit and exit.kind == "continue" else exit
 
 
-def _with_else(vm: Machine, node: Node, frame: Frame, rounds: Run) -> Run:
+def _with_else(vm: Machine, node: cst.For | cst.While, frame: Frame, rounds: Run) -> Run:
     # A `break` in the `else` block belongs to the loop around this one, so this loop's own are renamed first.
     own_break, start = Exit(f"break out of {id(node)}"), len(frame.pending)
 
@@ -61,15 +63,15 @@ def _with_else(vm: Machine, node: Node, frame: Frame, rounds: Run) -> Run:
                 p._replace(exit=own_break) if p.exit == BREAK else p for p in frame.pending[start:]
             ]
         if exit is None and node.orelse:
-            return (yield from statements.run_block(vm, node.orelse.body, frame))
+            return (yield from vm.run_block(node.orelse.body, frame))
         return own_break if exit and exit.kind == BREAK.kind else exit
 
     exit = yield from branches.arrive(vm, frame, whole(), own_break.kind)
     return None if exit == own_break else exit
 
 
-def run_for(vm: Machine, node: Node, frame: Frame) -> Run:
-    iterable, span = expressions.traced(vm, node.iter, frame)
+def run_for(vm: Machine, node: cst.For, frame: Frame) -> Run:
+    iterable, span = traced(vm, node.iter, frame)
 
     def body(item: Item) -> Run:
         names.assign(vm, node.target, item[0], item[1] or span, frame)
@@ -78,16 +80,16 @@ def run_for(vm: Machine, node: Node, frame: Frame) -> Run:
     return _with_else(vm, node, frame, each(vm, iterable, frame, body))
 
 
-def run_while(vm: Machine, node: Node, frame: Frame) -> Run:
+def run_while(vm: Machine, node: cst.While, frame: Frame) -> Run:
     def one_more() -> Run:
         exit = yield from _round(vm, node, frame)
         if exit is None:
-            expressions.test(vm, node.test, frame)
+            operands.test(vm, node.test, frame)
         return exit
 
     def rounds() -> Run:
         waiting = len(frame.pending)
-        while truth := expressions.test(vm, node.test, frame):
+        while truth := operands.test(vm, node.test, frame):
             if isinstance(truth, Unknown):
                 return (yield from branches.repeat(vm, frame, one_more, truth))
             if exit := (yield from _round(vm, node, frame)):
@@ -99,15 +101,15 @@ def run_while(vm: Machine, node: Node, frame: Frame) -> Run:
     return _with_else(vm, node, frame, rounds())
 
 
-def comprehend(vm: Machine, clause: Node, iterable: Any, frame: Frame, element: Callable[[], Item]) -> Run:
+def comprehend(vm: Machine, clause: cst.CompFor, iterable: Any, frame: Frame, element: Callable[[], Item]) -> Run:
     def filtered(index: int) -> Run:
         if index < len(clause.ifs):
-            truth = expressions.test(vm, clause.ifs[index].test, frame)
+            truth = operands.test(vm, clause.ifs[index].test, frame)
             if isinstance(truth, Unknown):
                 return branches.explore(vm, frame, [lambda: filtered(index + 1), branches.nothing], truth)
             return filtered(index + 1) if truth else branches.nothing()
         if inner := clause.inner_for_in:
-            return comprehend(vm, inner, expressions.evaluate(vm, inner.iter, frame), frame, element)
+            return comprehend(vm, inner, vm.evaluate(inner.iter, frame), frame, element)
         return emit(vm, frame, element())
 
     def body(item: Item) -> Run:

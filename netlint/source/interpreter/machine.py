@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from netlint.model.callables import ConfigError, ExternalCall, ExternalHandler, HostObject
 from netlint.model.dialect import Dialect
@@ -21,20 +22,26 @@ from netlint.source.interpreter.objects import (
     Class,
     Frame,
     Instance,
+    Invocable,
     Lazy,
-    Modelled,
     Module,
     Namespace,
     Opaque,
     OutOfBudget,
     Raised,
+    Run,
     Site,
     View,
     bare,
 )
-from netlint.source.syntax.parsing import Node, Source
+from netlint.source.syntax.parsing import Source
+
+if TYPE_CHECKING:
+    import libcst as cst
 
 T = TypeVar("T")
+Model = Callable[..., Any]
+"""A function of the machine and a call's arguments. `NotImplemented` makes the call external; `Opaque`, unknown."""
 
 
 class Shared:
@@ -45,12 +52,69 @@ class Shared:
         self.steps = limits.STEPS
 
 
-class Machine:
-    """One evaluation of a config. It lives on, because later stages call the config's functions."""
+class Modelled:
+    """A library object with attributes of its own."""
 
-    def __init__(self, config: Config, shared: Shared, dialect: Dialect, env: Iterable[tuple[str, str]] = ()) -> None:
+    def attribute(self, vm: Machine, name: str) -> Any:
+        raise NotImplementedError
+
+    def contents(self) -> Iterable[Any]:
+        """What an unknown callee could change through it."""
+        return ()
+
+
+class Library(Protocol):
+    """All that a config can reach outside its own code."""
+
+    builtin_names: frozenset[str]
+
+    def builtin(self, vm: Machine, name: str) -> Any:
+        """The value of a name that no scope has, or `ABSENT`."""
+
+    def function(self, path: str) -> Model | None: ...
+
+    def attribute(self, vm: Machine, owner: Unknown, name: str) -> Any:
+        """An attribute of something that has a path."""
+
+    def member(self, vm: Machine, owner: Any, name: str) -> Any:
+        """A modelled method or attribute of a value, or `ABSENT`."""
+
+    def set_member(self, vm: Machine, owner: Any, name: Any, value: Any, span: Span | None) -> None:
+        """Set an attribute or item of an object that is not the config's own."""
+
+    def binary(self, vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
+        """Arithmetic in which an array or a dim tag takes part."""
+
+    def note_call(self, vm: Machine, call: ExternalCall) -> None:
+        """Told of each call of unread code."""
+
+
+class Machine(ABC):
+    """One evaluation of a config. It lives on, because later stages call the config's functions.
+
+    Python is recursive in three places, which are abstract here so that every other file can import this one.
+    """
+
+    @abstractmethod
+    def evaluate(self, node: cst.BaseExpression, frame: Frame) -> Any: ...
+
+    @abstractmethod
+    def run_block(self, block: cst.BaseSuite | cst.Module, frame: Frame) -> Run: ...
+
+    @abstractmethod
+    def call(self, callee: Any, args: list[Any], kwargs: TracedDict | None = None, site: Site | None = None) -> Any: ...
+
+    @abstractmethod
+    def call_from_outside(
+        self, callee: Invocable, args: Sequence[Any], kwargs: Mapping[str, Any], externals: ExternalHandler | None
+    ) -> Any: ...
+
+    def __init__(
+        self, config: Config, shared: Shared, library: Library, dialect: Dialect, env: Iterable[tuple[str, str]] = ()
+    ) -> None:
         self.config = config
         self.shared = shared
+        self.library = library
         self.dialect = dialect
         self.env = dict(env)
         self.steps = shared.steps
@@ -64,7 +128,7 @@ class Machine:
         """The place of the library call in progress."""
         self.kwargs = TracedDict()
         """Its keyword arguments, with their spans."""
-        self.origin: tuple[Node, Span | None] = (None, None)
+        self.origin: tuple[cst.CSTNode | None, Span | None] = (None, None)
         """The expression just evaluated and where its value was written, if that is elsewhere."""
         self.found_at: Span | None = None
         """Where the result of the library call just made was written."""

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+import libcst as cst
+
 from netlint.model.spans import Span
-from netlint.model.values import TracedDict, value_span
-from netlint.source import library
-from netlint.source.interpreter import attributes, containers, expressions
+from netlint.model.values import TracedDict, Unknown, value_span
+from netlint.source.interpreter import attributes, containers, operands
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, Frame, Item, Opaque, present
-from netlint.source.syntax.parsing import Node, NodeSpan, kind
+from netlint.source.interpreter.objects import ABSENT, External, Frame, Item, Opaque, present
+from netlint.source.syntax.parsing import NodeSpan
 
 
 def load(vm: Machine, name: str, frame: Frame) -> Item:
@@ -33,16 +35,16 @@ def load(vm: Machine, name: str, frame: Frame) -> Item:
         vm.config.keys_read.add(name)
     value = containers.look_up(vm, frame.module, name)
     if value is ABSENT or name not in frame.module:
-        if (builtin := library.builtin(vm, name)) is not ABSENT:
+        if (builtin := vm.library.builtin(vm, name)) is not ABSENT:
             return builtin, None
         if libraries := getattr(frame.module, "libraries", None):
-            return library.star_imported(vm, libraries, name), None
+            return _star_imported(vm, libraries, name), None
         if value is ABSENT:
             visible = [
                 *frame.names,
                 *(frame.parent.names if frame.parent else ()),
                 *frame.module,
-                *library.BUILTIN_NAMES,
+                *vm.library.builtin_names,
             ]
             raise vm.fail("NameError", f"name '{name}' is not defined{containers.suggestion(vm, name, visible)}")
     return present(value), None
@@ -64,32 +66,32 @@ def bind(vm: Machine, name: str, value: Any, span: Span | None, frame: Frame, at
     containers.put(vm, _home(name, frame), name, value, span, at)
 
 
-def assign(vm: Machine, target: Node, value: Any, span: Span | None, frame: Frame) -> None:
+def assign(vm: Machine, target: cst.BaseExpression, value: Any, span: Span | None, frame: Frame) -> None:
     """Assign to any target, or delete it if the value is `ABSENT`."""
     place = NodeSpan(frame.source, target)
     span = span or place
-    match type(target).__name__:
-        case "Name" if value is ABSENT:
+    match target:
+        case cst.Name() if value is ABSENT:
             load(vm, target.value, frame)
             containers.remove(vm, _home(target.value, frame), target.value)
-        case "Name":
+        case cst.Name():
             containers.put(vm, _home(target.value, frame), target.value, value, span, place)
-        case "Subscript":
-            container = expressions.evaluate(vm, target.value, frame)
-            key, at = expressions.index_of(vm, target, frame)
+        case cst.Subscript():
+            container = vm.evaluate(target.value, frame)
+            key, at = operands.index_of(vm, target, frame)
             containers.set_item(vm, container, key, value, span, at)
-        case "Attribute":
-            attributes.set_attr(vm, expressions.evaluate(vm, target.value, frame), target.attr.value, value, span)
-        case _:
+        case cst.Attribute():
+            attributes.set_attr(vm, vm.evaluate(target.value, frame), target.attr.value, value, span)
+        case cst.Tuple() | cst.List():
             elements = target.elements
             items = [(ABSENT, None)] * len(elements) if value is ABSENT else _unpack(vm, elements, value)
             for element, (item, at) in zip(elements, items, strict=True):
                 assign(vm, element.value, item, at or span, frame)
 
 
-def _unpack(vm: Machine, elements: Node, value: Any) -> list[Item]:
+def _unpack(vm: Machine, elements: Sequence[cst.BaseElement], value: Any) -> list[Item]:
     count = len(elements)
-    star = next((i for i, element in enumerate(elements) if kind(element) == "StarredElement"), None)
+    star = next((i for i, element in enumerate(elements) if isinstance(element, cst.StarredElement)), None)
     try:
         items = list(islice(containers.iterate(vm, value), count + 1 if star is None else None))
     except Opaque as opaque:
@@ -116,3 +118,12 @@ def local_names(vm: Machine, frame: Frame) -> dict[Any, Any]:
         frame.snapshot = TracedDict()
     containers.update(vm, frame.snapshot, frame.names)
     return frame.snapshot
+
+
+def _star_imported(vm: Machine, libraries: list[External], name: str) -> Any:
+    """A name that the config has not set, but that one of these modules may have brought."""
+    for module in reversed(libraries):
+        value = vm.library.attribute(vm, module, name)
+        if len(libraries) == 1 or type(value) is not Unknown:
+            return value
+    return Unknown(f"{name} may come from an import of *", libraries[-1].span)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler
 from netlint.model.spans import Span
 from netlint.model.values import NumpyArray, TracedDict, TracedTuple, Unknown
-from netlint.source.syntax.parsing import Node, Source
-from netlint.source.syntax.scopes import EMPTY_SCOPE, Scope
+from netlint.source.syntax.nodes import EMPTY_SCOPE, Scope
+from netlint.source.syntax.parsing import Source
 
 if TYPE_CHECKING:
-    from netlint.source.interpreter.branches import Guard, Path
-    from netlint.source.interpreter.machine import Machine
+    import libcst as cst
 
 ABSENT: Any = object()
 """Stands for no value, where None is one."""
 SCALARS = (str, int, float, type(None), bytes, complex, type(...))
 
+Verdict = bool | Unknown
 Item = tuple[Any, Span | None]
 """A value and where it was written."""
 
@@ -164,6 +164,23 @@ class Module:
         """Where its submodules are, if it is a package."""
 
 
+class Path(NamedTuple):
+    """One way through the code, as far as it has got."""
+
+    exit: Exit | None
+    mark: int
+    fork: int
+    why: Unknown
+
+
+class Guard:
+    """A `try` block, and the states in which something unknown may have raised inside it."""
+
+    def __init__(self) -> None:
+        self.marks: list[int] = []
+        self.why = Unknown("")
+
+
 class Frame:
     """One running module, class body, function or comprehension."""
 
@@ -218,10 +235,20 @@ class Site(NamedTuple):
         return Site(self.span, self.name, [*[self.span] * by, *self.argument_spans], self.more)
 
 
+class Home(Protocol):
+    """The machine that a function or class was made in, as far as that needs it."""
+
+    def new_dict(self) -> TracedDict: ...
+
+    def call_from_outside(
+        self, callee: Invocable, args: Sequence[Any], kwargs: Mapping[str, Any], externals: ExternalHandler | None
+    ) -> Any: ...
+
+
 class Invocable(ConfigFunction):
     """What later stages can call."""
 
-    vm: Machine
+    vm: Home
 
     def call(
         self,
@@ -229,9 +256,7 @@ class Invocable(ConfigFunction):
         kwargs: Mapping[str, Any] | None = None,
         externals: ExternalHandler | None = None,
     ) -> Any:
-        from netlint.source.interpreter.calls import call_from_outside
-
-        return call_from_outside(self, args, kwargs or {}, externals)
+        return self.vm.call_from_outside(self, args, kwargs or {}, externals)
 
     def __deepcopy__(self, memo: object) -> Invocable:
         return self
@@ -243,7 +268,7 @@ class Invocable(ConfigFunction):
 class Function(Invocable):
     """A `def` or a `lambda`."""
 
-    def __init__(self, vm: Machine, name: str, node: Node, frame: Frame, span: Span) -> None:
+    def __init__(self, vm: Home, name: str, node: cst.FunctionDef | cst.Lambda, frame: Frame, span: Span) -> None:
         self.vm, self.name, self.node, self.frame, self.span = vm, name, node, frame, span
         self.defaults: dict[str, Item] = {}
         self.attrs = vm.new_dict()
@@ -254,7 +279,7 @@ class Function(Invocable):
 class Partial(Invocable):
     """A callable with some arguments given: a bound method or a `functools.partial`."""
 
-    def __init__(self, vm: Machine, function: Any, args: Sequence[Any], kwargs: TracedDict | None = None) -> None:
+    def __init__(self, vm: Home, function: Any, args: Sequence[Any], kwargs: TracedDict | None = None) -> None:
         self.vm, self.function, self.args, self.kwargs = vm, function, args, kwargs
         self.name = function.name if isinstance(function, ConfigFunction) else "partial"
         self.span = function.span if isinstance(function, (ConfigFunction, Unknown)) else None
@@ -263,7 +288,7 @@ class Partial(Invocable):
 class Class(Invocable):
     """A class of the config, or a built-in exception class."""
 
-    def __init__(self, vm: Machine, name: str, attrs: TracedDict, span: Span | None = None) -> None:
+    def __init__(self, vm: Home, name: str, attrs: TracedDict, span: Span | None = None) -> None:
         self.vm, self.name, self.attrs, self.span = vm, name, attrs, span
         self.mro: list[Class | Unknown] = [self]
         self.annotated: list[str] = []
@@ -317,17 +342,6 @@ class Super(NamedTuple):
     receiver: Any
 
 
-class Modelled:
-    """A library object with attributes of its own."""
-
-    def attribute(self, vm: Machine, name: str) -> Any:
-        raise NotImplementedError
-
-    def contents(self) -> Iterable[Any]:
-        """What an unknown callee could change through it."""
-        return ()
-
-
 def bare(unknown: Unknown) -> Unknown:
     """An unknown value computed from `unknown`: the same cause, but not the same thing."""
     plain = type(unknown) is Unknown and unknown.path is None and not unknown.maybe_absent
@@ -362,3 +376,20 @@ def type_name(value: Any) -> str:
     if isinstance(value, View):
         return f"dict_{value.part}"
     return {Class: "type", Lazy: "generator", Function: "function"}.get(type(value), type(value).__name__)
+
+
+def or_unknown(function: Callable[..., Any], *args: Any) -> Any:
+    try:
+        return function(*args)
+    except Opaque as opaque:
+        return opaque.unknown
+
+
+def from_host(result: Any, what: str) -> Any:
+    return Unknown(f"netlint does not model {what}") if result is NotImplemented else result
+
+
+def reads_keywords(model: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks a model that takes its keyword arguments, with their spans and doubts, from `vm.kwargs`."""
+    model.reads_keywords = True  # type: ignore[attr-defined]
+    return model

@@ -10,10 +10,9 @@ from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.declared import DeclaredDim, DeclaredTensor, MarkedDim
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source import library
-from netlint.source.interpreter import attributes, calls, containers, copying, formatting
+from netlint.source.interpreter import containers, copying, formatting, members
 from netlint.source.interpreter.journal import CONTENT
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.machine import Machine, Modelled
 from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
@@ -22,17 +21,17 @@ from netlint.source.interpreter.objects import (
     External,
     Instance,
     Method,
-    Modelled,
     NumpyFloat,
     Opaque,
     Record,
+    Verdict,
     View,
     bare,
+    from_host,
     new_tuple,
+    or_unknown,
     type_name,
 )
-
-Verdict = bool | Unknown
 
 _ARITHMETIC = {
     "Add": ("+", "add"),
@@ -104,7 +103,7 @@ def truth(vm: Machine, value: Any) -> Verdict:
         answer = value.truth()
         return Unknown("it tests a value that is known only when the network runs") if answer is None else answer
     for name in ("__bool__", "__len__"):
-        if (result := attributes.call_special(vm, value, name)) is not ABSENT:
+        if (result := members.call_special(vm, value, name)) is not ABSENT:
             return truth(vm, result) if isinstance(result, (int, Unknown)) else True
     return True
 
@@ -121,7 +120,7 @@ def _ask_objects(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
         elif isinstance(owner, (Instance, Record, Modelled)):
             name = METHOD_NAMES[_MIRRORED.get(symbol, symbol) if reflected else symbol]
             prefix = "r" if reflected and symbol not in ("==", "!=", *_MIRRORED) else ""
-            answer = attributes.call_special(vm, owner, f"__{prefix}{name}__", other)
+            answer = members.call_special(vm, owner, f"__{prefix}{name}__", other)
             if answer is not ABSENT and getattr(answer, "path", None) != "builtins.NotImplemented":
                 return answer
     return result
@@ -158,14 +157,14 @@ def binary(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None = 
     if (result := _ask_objects(vm, symbol, left, right)) is not ABSENT:
         return result
     if isinstance(left, Array) or isinstance(right, Array):
-        return _elementwise(vm, symbol, left, right)
+        return vm.library.binary(vm, symbol, left, right, span)
     if symbol == "|" and _is_type(left) and _is_type(right) and External in (type(left), type(right)):
         return new_tuple(External("builtins.NoneType") if side is None else side for side in (left, right))
     for side in (left, right):
         if isinstance(side, Unknown):
             return containers.collection_of(vm, [*vm.contents(left), *vm.contents(right)], side)
     if isinstance(left, DeclaredDim) or isinstance(right, DeclaredDim):
-        return library.part("returnn").dim_arithmetic(vm, symbol, left, right, span)
+        return vm.library.binary(vm, symbol, left, right, span)
     if not isinstance(left, _DATA) or not isinstance(right, _DATA):
         if any(isinstance(side, ConfigFunction) for side in (left, right)) and symbol != "|":
             raise _unsupported(vm, symbol, left, right)
@@ -219,18 +218,6 @@ def _data(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) ->
     raise _unsupported(vm, symbol, left, right)
 
 
-def _elementwise(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
-    sides = [s if isinstance(s, _NUMBERS) else containers.values_of(vm, s) for s in (left, right) if s is not None]
-    sizes = {len(side) for side in sides if isinstance(side, list)}
-    if len(sizes) != 1 or len(sides) != 2 or symbol == "@":
-        raise Opaque("it broadcasts NumPy arrays")
-    size = sizes.pop()
-    pairs = list(zip(*(side if isinstance(side, list) else [side] * size for side in sides), strict=True))
-    if not all(isinstance(item, _NUMBERS) for pair in pairs for item in pair):
-        raise Opaque("it is a NumPy array")
-    return Array([_numbers(vm, symbol, a, b) for a, b in pairs])
-
-
 def in_place(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
     """`left += right` and the like."""
     if isinstance(left, list) and symbol == "+":
@@ -240,9 +227,9 @@ def in_place(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None)
         containers.update(vm, left, right, span)
         return left
     special = f"__i{METHOD_NAMES[symbol]}__"
-    if isinstance(left, Instance) and (result := attributes.call_special(vm, left, special, right)) is not ABSENT:
+    if isinstance(left, Instance) and (result := members.call_special(vm, left, special, right)) is not ABSENT:
         return result
-    result = calls.or_unknown(binary, vm, symbol, left, right, span)
+    result = or_unknown(binary, vm, symbol, left, right, span)
     if isinstance(left, Array):
         left.items = None
     elif isinstance(left, Alias) and left.targets:
@@ -265,10 +252,10 @@ def unary(vm: Machine, symbol: str, value: Any, span: Span | None = None) -> Any
         result = vm.native(getattr(operator, _UNARY[symbol]), value)
         return numpy_scalar(result) if isinstance(value, (NumpyInt, NumpyFloat)) else result
     if isinstance(value, HostObject):
-        return calls.from_host(value.unary(symbol), f"this use of {symbol}")
+        return from_host(value.unary(symbol), f"this use of {symbol}")
     if isinstance(value, (DeclaredDim, Array)) and symbol == "-":
         return binary(vm, "*", -1, value, span)
-    if (result := attributes.call_special(vm, value, f"__{_UNARY[symbol]}__")) is not ABSENT:
+    if (result := members.call_special(vm, value, f"__{_UNARY[symbol]}__")) is not ABSENT:
         return result
     if isinstance(value, _DATA):
         raise vm.fail("TypeError", f"bad operand type for unary {symbol}: '{type_name(value)}'")
@@ -373,6 +360,6 @@ def contains(vm: Machine, container: Any, item: Any) -> Verdict:
     if isinstance(container, (set, frozenset)) and isinstance(item, SCALARS):
         why = item not in container and containers.unsure_of(vm, container)
         return bare(why) if why else item in container
-    if (result := attributes.call_special(vm, container, "__contains__", item)) is not ABSENT:
+    if (result := members.call_special(vm, container, "__contains__", item)) is not ABSENT:
         return truth(vm, result)
     return any_of(equal(vm, other, item) for other, _ in containers.iterate(vm, container))

@@ -9,9 +9,8 @@ import re
 from typing import Any
 
 from netlint.model.values import Unknown, doubt_of
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.machine import Machine, Model
 from netlint.source.interpreter.objects import Array
-from netlint.source.library import Model
 from netlint.source.library.dynamic import find_file
 from netlint.system.files import read_small_file, read_start
 

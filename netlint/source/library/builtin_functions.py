@@ -8,8 +8,8 @@ from typing import Any
 
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.values import NumpyInt, Unknown
-from netlint.source.interpreter import attributes, calls, classes, containers, copying, formatting, names, operators
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter import attributes, classes, containers, copying, formatting, members, names, operators
+from netlint.source.interpreter.machine import Machine, Model
 from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
@@ -33,9 +33,10 @@ from netlint.source.interpreter.objects import (
     View,
     bare,
     new_tuple,
+    reads_keywords,
     type_name,
 )
-from netlint.source.library import Model, dynamic, methods, reads_keywords
+from netlint.source.library import dynamic, methods
 
 
 def lazy(generate: Any) -> Model:
@@ -60,7 +61,7 @@ def _len(vm: Machine, value: Any, /) -> Any:
         return vm.native(len, value)
     if isinstance(value, (Lazy, Function)):
         raise vm.fail("TypeError", f"object of type '{type_name(value)}' has no len()")
-    result = attributes.call_special(vm, value, "__len__")
+    result = members.call_special(vm, value, "__len__")
     return NotImplemented if result is ABSENT else result
 
 
@@ -68,7 +69,7 @@ def _number(convert: Any, special: str) -> Model:
     def model(vm: Machine, /, *args: Any, **kwargs: Any) -> Any:
         if args and isinstance(args[0], HostObject):
             return NotImplemented
-        if args and (result := attributes.call_special(vm, args[0], special)) is not ABSENT:
+        if args and (result := members.call_special(vm, args[0], special)) is not ABSENT:
             return result
         if args and isinstance(args[0], (str, bytes)):
             vm.allow_bits(3 * len(args[0]))
@@ -87,7 +88,7 @@ def _text(conversion: str) -> Model:
 
 def _str(vm: Machine, value: Any = "", /, *encoding: Any) -> Any:
     if encoding:
-        return calls.call(vm, attributes.get_attr(vm, value, "decode"), list(encoding))
+        return vm.call(attributes.get_attr(vm, value, "decode"), list(encoding))
     return formatting.remembered_text(vm, value, "s")
 
 
@@ -130,7 +131,7 @@ def _extreme(symbol: str, vm: Machine, /, *args: Any, key: Any = None, default: 
     best = best_key = ABSENT
     values = containers.values_of(vm, args[0]) if len(args) == 1 else args
     for value in values:
-        value_key = value if key is None else calls.call(vm, key, [value])
+        value_key = value if key is None else vm.call(key, [value])
         wins = best is ABSENT or operators.truth(vm, operators.compare(vm, symbol, value_key, best_key))
         if isinstance(wins, Unknown):
             return Alias(wins, values)
@@ -192,12 +193,12 @@ def _enumerate(vm: Machine, iterable: Any, start: Any = 0) -> Iterator[Item]:
 
 def _map(vm: Machine, function: Any, /, *columns: Any) -> Iterator[Item]:
     for row in rows(vm, columns):
-        yield calls.call(vm, function, [value for value, _ in row], None, Site(None, None, [at for _, at in row])), None
+        yield vm.call(function, [value for value, _ in row], None, Site(None, None, [at for _, at in row])), None
 
 
 def _filter(vm: Machine, function: Any, items: Any, /) -> Iterator[Item]:
     for value, span in containers.iterate(vm, items):
-        keep = operators.truth(vm, value if function is None else calls.call(vm, function, [value]))
+        keep = operators.truth(vm, value if function is None else vm.call(function, [value]))
         if isinstance(keep, Unknown):
             raise Opaque(containers.any_item(vm, items, keep))
         if keep:
@@ -212,7 +213,7 @@ def _reversed(vm: Machine, items: Any, /) -> Any:
 
 def _next(vm: Machine, iterator: Any, default: Any = ABSENT, /) -> Any:
     if not isinstance(iterator, Lazy):
-        result = attributes.call_special(vm, iterator, "__next__") if default is ABSENT else ABSENT
+        result = members.call_special(vm, iterator, "__next__") if default is ABSENT else ABSENT
         return NotImplemented if result is ABSENT else result
     value = next(containers.iterate(vm, iterator), (default, None))[0]
     if value is ABSENT:
@@ -288,7 +289,7 @@ def _dir(vm: Machine) -> Any:
 
 def exit_process(vm: Machine, code: Any = None, /) -> Any:
     error = Raised("SystemExit", "the config ends the process")
-    error.value = calls.call(vm, classes.builtin_exception(vm, SystemExit), [code])
+    error.value = vm.call(classes.builtin_exception(vm, SystemExit), [code])
     error.certain = not vm.read_unset_variable
     raise error
 
@@ -297,7 +298,7 @@ def _unbound(cls: type, name: str) -> Model:
     def model(vm: Machine, owner: Any, /, *args: Any) -> Any:
         if not isinstance(owner, cls):
             return NotImplemented
-        return calls.call(vm, attributes.get_attr(vm, owner, name), list(args), vm.kwargs)
+        return vm.call(attributes.get_attr(vm, owner, name), list(args), vm.kwargs)
 
     return reads_keywords(model)
 

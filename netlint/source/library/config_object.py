@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
+from netlint.model.findings import InputError
 from netlint.model.values import TracedDict, Unknown
-from netlint.source.interpreter import calls, classes, containers, formatting, operators
-from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, Alias, Method, Modelled, Opaque, bare, new_tuple
-from netlint.source.library import Model, part
+from netlint.source.config import as_setting
+from netlint.source.interpreter import classes, containers, formatting, operators
+from netlint.source.interpreter.machine import Machine, Model, Modelled
+from netlint.source.interpreter.objects import ABSENT, Alias, Method, Opaque, bare, new_tuple, or_unknown
+from netlint.source.library import dynamic, methods
+from netlint.source.syntax.text import read_text
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -27,7 +29,7 @@ class ConfigObject(Modelled):
             return Method(_METHODS[name], self)
         if name == "dict":
             vm.config.keys_read.update(self.untyped)
-            return part("methods").adopt(vm, self.untyped)
+            return methods.adopt(vm, self.untyped)
         return self.typed if name == "typed_dict" else Unknown(f"netlint does not model config.{name}")
 
     def contents(self) -> Iterable[Any]:
@@ -42,29 +44,20 @@ class ConfigObject(Modelled):
             raise Opaque(Alias(value, [value]))
         return value
 
+    def adopt_untyped(self) -> None:
+        """Later stages see only typed values."""
+        for key, words in self.untyped.items():
+            self.typed.setdefault(key, as_setting(words))
+
     def add_line(self, vm: Machine, key: str, text: str) -> None:
         """Apply `++key text`: it replaces a typed value, as Python unless that was a string."""
         if key not in self.typed:
             self.untyped[key] = text.split(",") if text.find(",") > 0 else [text]
             return
         value: Any = text
-        if not isinstance(self.typed[key], str):
-            dynamic = part("dynamic")
-            if not dynamic.parse_string(vm, text, "eval").error:
-                value = calls.or_unknown(dynamic.evaluate_text, vm, text, TracedDict(), TracedDict({"self": self}))
+        if not isinstance(self.typed[key], str) and not dynamic.parse_string(vm, text, "eval").error:
+            value = or_unknown(dynamic.evaluate_text, vm, text, TracedDict(), TracedDict({"self": self}))
         containers.put(vm, self.typed, key, value)
-
-
-def as_setting(words: list[str]) -> Any:
-    """An untyped value, as RETURNN's getters would read it."""
-    values: list[Any] = []
-    for word in words:
-        value: Any = {"true": True, "false": False}.get(word.lower(), word)
-        for convert in (float, int):
-            with suppress(ValueError):
-                value = convert(word) if any(map(str.isdigit, word)) else value
-        values.append(value)
-    return values[0] if len(values) == 1 else values
 
 
 def _has(vm: Machine, config: ConfigObject, key: Any) -> bool:
@@ -174,7 +167,6 @@ def _int_pair(vm: Machine, config: ConfigObject, key: Any, default: Any = None) 
 
 
 def _load_file(vm: Machine, config: ConfigObject, f: Any) -> Any:
-    dynamic = part("dynamic")
     text = dynamic.FileText(f) if isinstance(f, str) else Unknown("it loads another config")
     if isinstance(f, str) and (path := dynamic.find_file(vm, f)) and not _is_python(path):
         text = Unknown(f"it loads {f}, which is not Python")
@@ -182,9 +174,6 @@ def _load_file(vm: Machine, config: ConfigObject, f: Any) -> Any:
 
 
 def _is_python(path: str) -> bool:
-    from netlint.model.findings import InputError
-    from netlint.source.syntax.text import read_text
-
     try:
         return path.endswith(".py") or read_text(path).lstrip().startswith("#!")
     except InputError:

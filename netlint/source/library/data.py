@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import re
+import textwrap
 import warnings
 from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import calls, containers, copying, formatting
-from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Class, Instance, Method, Modelled, Opaque
-from netlint.source.library import Model, dynamic, methods, reads_keywords
+from netlint.source.interpreter import containers, copying, formatting
+from netlint.source.interpreter.machine import Machine, Model, Modelled
+from netlint.source.interpreter.objects import Class, Instance, Method, Opaque, reads_keywords
+from netlint.source.library import dynamic, methods
 
 _REPEATED_GROUP = re.compile(r"\)[*+{]|\\\d|\(\?P=|\(\?[a-z]*x")
 _REPEAT = re.compile(r"[*+{]")
@@ -21,15 +23,11 @@ _MOST_REGEX_WORK = 200_000_000
 
 
 def _loads(vm: Machine, text: Any, /) -> Any:
-    import json
-
     vm.spend(len(text) // 4 if isinstance(text, (str, bytes)) else 0)
     return methods.pure(json.loads)(vm, text)
 
 
 def _dumps(vm: Machine, value: Any, /, indent: Any = None, sort_keys: Any = False) -> Any:
-    import json
-
     if indent not in (None, *range(9)):
         return NotImplemented
     try:
@@ -92,11 +90,7 @@ def _substitute(vm: Machine, pattern: Any, repl: Any, string: Any, count: Any = 
     def replacement(match: re.Match[str]) -> str:
         vm.allow_characters(len(repl) * (1 + repl.count("\\") * len(string)) if isinstance(repl, str) else 0)
         vm.spend(2)
-        return (
-            match.expand(repl)
-            if isinstance(repl, str)
-            else formatting.to_text(vm, calls.call(vm, repl, [Match(match)]))
-        )
+        return match.expand(repl) if isinstance(repl, str) else formatting.to_text(vm, vm.call(repl, [Match(match)]))
 
     if not isinstance(count, int) or count.bit_length() > 31:
         return NotImplemented
@@ -113,12 +107,6 @@ def _simple_namespace(vm: Machine) -> Instance:
     return result
 
 
-def _dedent(text: str) -> str:
-    import textwrap
-
-    return textwrap.dedent(text)
-
-
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 FUNCTIONS: dict[str, Model] = {
     **{f"re.{name}": partial(_search, name) for name in ("match", "search", "fullmatch", "findall", "split")},
@@ -131,7 +119,7 @@ FUNCTIONS: dict[str, Model] = {
     "json.loads": _loads,
     "json.dumps": _dumps,
     "ast.literal_eval": dynamic.literal_eval,
-    "textwrap.dedent": methods.pure(_dedent),
+    "textwrap.dedent": methods.pure(textwrap.dedent),
     "types.SimpleNamespace": _simple_namespace,
     "typing.cast": lambda vm, cls, value: value,
 }

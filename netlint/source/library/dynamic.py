@@ -8,10 +8,9 @@ from typing import Any, Literal
 
 from netlint.model.values import TracedDict, Unknown
 from netlint.source import limits
-from netlint.source.interpreter import copying, expressions, imports, names
-from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, Frame, Method, Modelled, Opaque, bare
-from netlint.source.library import Model
+from netlint.source.interpreter import copying, imports, names
+from netlint.source.interpreter.machine import Machine, Model, Modelled
+from netlint.source.interpreter.objects import ABSENT, Method, Opaque, bare
 from netlint.source.syntax.parsing import Source
 
 
@@ -62,13 +61,7 @@ def evaluate_text(vm: Machine, text: Any, module: dict[Any, Any], own: dict[Any,
         return copying.copy(vm, vm.reprs[id(text)][1], {})
     if not isinstance(text, str):
         return bare(text) if isinstance(text, Unknown) else Unknown("it evaluates a code object")
-    source = parse_string(vm, text, "eval").at(vm.site.span_of(0))
-    frame = Frame("module", own, module, source)
-    vm.push(frame)
-    try:
-        return expressions.evaluate(vm, imports.checked_tree(vm, source), frame)
-    finally:
-        vm.stack.pop()
+    return imports.run_source(vm, parse_string(vm, text, "eval").at(vm.site.span_of(0)), module, own)
 
 
 def _scopes(vm: Machine, module: Any, own: Any) -> tuple[Any, Any]:
@@ -93,7 +86,7 @@ def execute(vm: Machine, text: Any, /, globals: Any = None, locals: Any = None) 
         source = parse_string(vm, text, "exec").at(vm.site.span_of(0))
     if source is not None and (source.limit or not source.unreadable):
         try:
-            return imports.run_module(vm, source, module, own)
+            return imports.run_source(vm, source, module, own)
         except Opaque as opaque:
             text = opaque.unknown
     why = Unknown(f"it executes unread code{f': {text.cause}' if isinstance(text, Unknown) else ''}", vm.site.span)

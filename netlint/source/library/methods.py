@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
+import string
 from functools import cmp_to_key, partial
 from typing import Any
 
-from netlint.model.values import NumpyInt, Unknown, key_span, value_span
-from netlint.source.interpreter import calls, classes, containers, copying, formatting, operators
-from netlint.source.interpreter.journal import CONTENT, Merger
-from netlint.source.interpreter.machine import Machine
+from netlint.model.values import Unknown, key_span, value_span
+from netlint.source.interpreter import attributes, classes, containers, copying, formatting, operators
+from netlint.source.interpreter.journal import CONTENT
+from netlint.source.interpreter.machine import Machine, Model
+from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import (
     ABSENT,
     Alias,
     Item,
     Method,
-    NumpyFloat,
     Opaque,
     Record,
     SpecialDict,
@@ -22,8 +24,8 @@ from netlint.source.interpreter.objects import (
     bare,
     new_tuple,
     present,
+    reads_keywords,
 )
-from netlint.source.library import Model, reads_keywords
 
 _TEXT_METHODS = frozenset(
     (
@@ -35,6 +37,7 @@ _TEXT_METHODS = frozenset(
         *("istitle", "isupper"),
     )
 )
+_FIELD_PART = re.compile(r"\.([^.[]+)|\[([^]]+)\]")
 _CHARACTER_SETS = ("utf8", "utf-8", "utf_8", "ascii", "latin1", "latin-1")
 
 
@@ -92,6 +95,36 @@ def _join(vm: Machine, separator: Any, parts: Any) -> Any:
         return bare(opaque.unknown)
     vm.allow_characters(len(separator) * len(texts) + sum(len(t) for t in texts if isinstance(t, (str, bytes))))
     return vm.native(separator.join, texts)
+
+
+def _format(vm: Machine, template: str, args: Any, kwargs: Any) -> Any:
+    """`template.format(...)`. Attributes named in a field are looked up as the config's code would."""
+    position = 0
+
+    def expand(text: str, depth: int) -> Any:
+        nonlocal position
+        parts = []
+        vm.allow_characters(len(text))
+        for literal, field, spec, conversion in vm.native(lambda: list(string.Formatter().parse(text))):
+            parts.append(literal)
+            vm.spend(2)
+            if field is None:
+                continue
+            if conversion not in (None, "r", "s", "a") or depth > 1:
+                raise vm.fail("ValueError", "bad format string")
+            first = re.split(r"[.[]", field, maxsplit=1)[0]
+            index = int(first[:9]) if first.isdecimal() else None if first else position
+            position += not first
+            if index is not None and index >= len(args):
+                raise vm.fail("IndexError", f"Replacement index {index} out of range for positional args tuple")
+            value = containers.get_item(vm, kwargs, first) if index is None else args[index]
+            for name, key in _FIELD_PART.findall(field[len(first) :]):
+                key = int(key[:9]) if key.isdecimal() else key
+                value = attributes.get_attr(vm, value, name) if name else containers.get_item(vm, value, key)
+            parts.append(formatting.format_value(vm, value, spec and expand(spec, depth + 1), conversion))
+        return formatting.concatenate(vm, [part for part in parts if part != ""])
+
+    return expand(template, 0)
 
 
 def _get(vm: Machine, mapping: dict[Any, Any], key: Any, default: Any = None, /) -> Any:
@@ -210,7 +243,7 @@ def in_order(vm: Machine, items: list[Item], key: Any, reverse: Any) -> list[Ite
         vm.spend(2)
         return verdict
 
-    keys: list[Any] = [value if key is None else calls.call(vm, key, [value]) for value, _ in items]
+    keys: list[Any] = [value if key is None else vm.call(key, [value]) for value, _ in items]
     if all(type(k) in (int, float) for k in keys) or all(type(k) is str and len(k) < 1000 for k in keys):
         vm.spend(len(keys))
     else:
@@ -276,8 +309,8 @@ _METHODS: list[tuple[Any, dict[str, Model]]] = [
         {
             **{name: partial(_text_method, name) for name in _TEXT_METHODS},
             "join": _join,
-            "format": reads_keywords(lambda vm, text, *args: formatting.format_method(vm, text, args, vm.kwargs)),
-            "format_map": lambda vm, text, mapping: formatting.format_method(vm, text, (), mapping),
+            "format": reads_keywords(lambda vm, text, *args: _format(vm, text, args, vm.kwargs)),
+            "format_map": lambda vm, text, mapping: _format(vm, text, (), mapping),
         },
     ),
     (
@@ -301,13 +334,4 @@ _METHODS: list[tuple[Any, dict[str, Model]]] = [
     (Record, {"_replace": _replace_fields, "_asdict": _as_dict}),
     (int, {"bit_length": pure(int.bit_length)}),
     (float, {"is_integer": pure(float.is_integer)}),
-    (NumpyInt, dict.fromkeys(("item", "tolist"), lambda vm, owner: int(owner))),
-    (NumpyFloat, dict.fromkeys(("item", "tolist"), lambda vm, owner: float(owner))),
-    ((NumpyInt, NumpyFloat), {"astype": lambda vm, owner, dtype: _as_type(vm, owner, dtype)}),
 ]
-
-
-def _as_type(vm: Machine, number: Any, dtype: Any) -> Any:
-    from netlint.source.library.numeric import as_type
-
-    return as_type(vm, number, dtype)

@@ -10,9 +10,9 @@ from typing import Any
 from netlint.model.callables import HostObject
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import containers, operators
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.machine import Machine, Model
 from netlint.source.interpreter.objects import ABSENT, Array, Method, NumpyFloat, Opaque, bare, new_tuple
-from netlint.source.library import Model, arrays, methods
+from netlint.source.library import arrays, methods
 
 _INTEGER_TYPES = ("int", "int8", "int16", "int32", "int64", "int_", "intp")
 _FLOAT_TYPES = ("float", "float64", "float_", "double")
@@ -132,7 +132,11 @@ def _or_shape_only(exact: Model, shape_only: Model) -> Model:
     return model
 
 
-def member(vm: Machine, array: Array, name: str) -> Any:
+def member(vm: Machine, array: Any, name: str) -> Any:
+    if not isinstance(array, Array):
+        if name in ("item", "tolist"):
+            return Method(lambda vm, number: (int if isinstance(number, int) else float)(number), array)
+        return Method(as_type, array) if name == "astype" else methods.member(vm, array, name)
     if array.shape is not None and name in ("shape", "size", "ndim"):
         return {"shape": new_tuple(array.shape), "size": math.prod(array.shape), "ndim": len(array.shape)}[name]
     if name == "astype":
@@ -223,3 +227,15 @@ VALUES: dict[str, Model] = {
     },
     "numpy.newaxis": lambda vm: None,
 }
+
+
+def elementwise(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
+    sides = [s if isinstance(s, (int, float)) else containers.values_of(vm, s) for s in (left, right) if s is not None]
+    sizes = {len(side) for side in sides if isinstance(side, list)}
+    if len(sizes) != 1 or len(sides) != 2 or symbol == "@":
+        raise Opaque("it broadcasts NumPy arrays")
+    size = sizes.pop()
+    pairs = list(zip(*(side if isinstance(side, list) else [side] * size for side in sides), strict=True))
+    if not all(isinstance(item, (int, float)) for pair in pairs for item in pair):
+        raise Opaque("it is a NumPy array")
+    return Array([operators.binary(vm, symbol, a, b) for a, b in pairs])

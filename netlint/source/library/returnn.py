@@ -18,20 +18,19 @@ from netlint.model.declared import (
 )
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, TracedDict, Unknown
-from netlint.source.interpreter import attributes, calls, containers, copying, imports
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter import containers, copying, imports, members
+from netlint.source.interpreter.machine import Machine, Model, Modelled
 from netlint.source.interpreter.objects import (
     ABSENT,
     SCALARS,
     Class,
     External,
     Method,
-    Modelled,
     Opaque,
     bare,
+    reads_keywords,
     type_name,
 )
-from netlint.source.library import Model, reads_keywords
 
 _KINDS: dict[str, DimKind | None] = {
     "Batch": "batch",
@@ -231,9 +230,9 @@ def _tensor_attribute(vm: Machine, tensor: DeclaredTensor, name: str) -> Any:
     if not options.doubt:
         dims = options.get("dims", options.get("dim_tags"))
         if name in ("dims", "dim_tags") and isinstance(dims, (list, tuple)):
-            return calls.call(vm, External("builtins.tuple"), [dims])
+            return vm.call(External("builtins.tuple"), [dims])
         if name == "shape" and isinstance(options.get(name), (list, tuple)):
-            return calls.call(vm, External("builtins.tuple"), [options[name]])
+            return vm.call(External("builtins.tuple"), [options[name]])
         if name in ("name", "dtype", "dim", "sparse", "sparse_dim", "feature_dim") and options.get(name) is not None:
             return containers.get_item(vm, options, name)
     return Unknown(f"netlint does not work out {name} of a Data that the config makes", tensor.span)
@@ -260,7 +259,7 @@ def member(vm: Machine, owner: Any, name: str) -> Any:
 
 
 def _value_at_epoch(vm: Machine, value: EpochValue, epoch: Any) -> Any:
-    return calls.call(vm, value.function, [], TracedDict(epoch=epoch))
+    return vm.call(value.function, [], TracedDict(epoch=epoch))
 
 
 def set_member(vm: Machine, owner: Any, name: Any, value: Any, span: Span | None) -> None:
@@ -281,13 +280,13 @@ def set_member(vm: Machine, owner: Any, name: Any, value: Any, span: Span | None
 def _register(vm: Machine, cls: Any) -> None:
     if not isinstance(cls, Class):
         return
-    names = [name for key in ("layer_class", "class_name") if isinstance(name := attributes.find(cls, key), str)]
+    names = [name for key in ("layer_class", "class_name") if isinstance(name := members.find(cls, key), str)]
     lower = cls.name.lower()
     vm.config.registered_classes.update(names or ([lower, lower.removesuffix("cell")] if cls.unread_base else []))
 
 
 def _register_layer(vm: Machine, layer_class: Any) -> None:
-    if isinstance(layer_class, Class) and isinstance(attributes.find(layer_class, "layer_class"), str):
+    if isinstance(layer_class, Class) and isinstance(members.find(layer_class, "layer_class"), str):
         _register(vm, layer_class)
     else:
         imports.note_unread(vm, Unknown("it registers a layer class whose name is unknown", vm.site.span))

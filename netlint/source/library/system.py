@@ -7,10 +7,10 @@ import posixpath
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import attributes, calls, formatting, imports
-from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Class, Method, Modelled, Module, Namespace, SpecialDict
-from netlint.source.library import Model, builtin_functions, dynamic, methods
+from netlint.source.interpreter import attributes, formatting, imports
+from netlint.source.interpreter.machine import Machine, Model, Modelled
+from netlint.source.interpreter.objects import Class, Method, Module, Namespace, SpecialDict
+from netlint.source.library import builtin_functions, dynamic, methods
 
 
 class PurePath(Modelled):
@@ -76,14 +76,14 @@ def _environment(vm: Machine) -> SpecialDict:
 
 
 def _getenv(vm: Machine, key: Any, default: Any = None) -> Any:
-    return calls.call(vm, attributes.get_attr(vm, _environment(vm), "get"), [key, default])
+    return vm.call(attributes.get_attr(vm, _environment(vm), "get"), [key, default])
 
 
 def _version_info(vm: Machine) -> Any:
     cls = Class(vm, "version_info", vm.new_dict())
     rest = dict.fromkeys(("minor", "micro", "releaselevel", "serial"), Unknown("it depends on the version of Python"))
     cls.is_tuple, cls.fields = True, {"major": 3, **rest}
-    return calls.call(vm, cls, [])
+    return vm.call(cls, [])
 
 
 _STRING_FUNCTIONS = ("join", "dirname", "basename", "split", "splitext", "normpath", "isabs")

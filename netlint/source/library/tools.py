@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import attributes, calls, classes, containers, copying, formatting, operators
+from netlint.source.interpreter import attributes, classes, containers, copying, formatting, operators
 from netlint.source.interpreter.handlers import GeneratorContext
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.machine import Machine, Model
 from netlint.source.interpreter.objects import (
     ABSENT,
     Class,
@@ -24,8 +24,9 @@ from netlint.source.interpreter.objects import (
     Partial,
     SpecialDict,
     new_tuple,
+    reads_keywords,
 )
-from netlint.source.library import Model, methods, reads_keywords
+from netlint.source.library import methods
 from netlint.source.library.builtin_functions import as_tuple, lazy
 
 
@@ -84,12 +85,12 @@ def _replace(vm: Machine, value: Any) -> Any:
     changes = vm.kwargs
     fields = _fields_of(vm, value)
     containers.update(vm, fields, changes)
-    return calls.call(vm, value.cls, [], fields, vm.site)
+    return vm.call(value.cls, [], fields, vm.site)
 
 
 @reads_keywords
 def _open_context(vm: Machine, function: Any, *args: Any) -> Any:
-    generator = calls.call(vm, function, list(args), vm.kwargs, vm.site)
+    generator = vm.call(function, list(args), vm.kwargs, vm.site)
     return (
         GeneratorContext(generator) if isinstance(generator, Lazy) and hasattr(generator.source, "throw") else generator
     )
@@ -97,7 +98,7 @@ def _open_context(vm: Machine, function: Any, *args: Any) -> Any:
 
 def _reduce(vm: Machine, function: Any, items: Any, result: Any = ABSENT, /) -> Any:
     for value in containers.values_of(vm, items):
-        result = value if result is ABSENT else calls.call(vm, function, [result, value])
+        result = value if result is ABSENT else vm.call(function, [result, value])
     if result is ABSENT:
         raise vm.fail("TypeError", "reduce() of empty iterable with no initial value")
     return result
@@ -114,7 +115,7 @@ def _cached(vm: Machine, maxsize: Any = None, typed: Any = False) -> Any:
         kwargs, key = vm.kwargs, (args, tuple(vm.kwargs.items()))
         result = containers.look_up(vm, results, key)
         if result is ABSENT or isinstance(result, Unknown):
-            result = calls.call(vm, function, list(args), kwargs, vm.site)
+            result = vm.call(function, list(args), kwargs, vm.site)
             containers.store(vm, results, key, result)
         return result
 
@@ -176,7 +177,7 @@ def _accumulate(vm: Machine, iterable: Any, func: Any = None, *, initial: Any = 
     total = ABSENT
     for value, _ in itertools.chain([] if initial is None else [(initial, None)], containers.iterate(vm, iterable)):
         if total is not ABSENT:
-            value = operators.binary(vm, "+", total, value) if func is None else calls.call(vm, func, [total, value])
+            value = operators.binary(vm, "+", total, value) if func is None else vm.call(func, [total, value])
         yield (total := value), None
 
 

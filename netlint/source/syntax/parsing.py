@@ -6,51 +6,20 @@ import ast
 import gc
 import re
 import warnings
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from netlint.model.callables import ConfigError
 from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
 from netlint.source import limits
+from netlint.source.syntax.newer_syntax import without_newer_syntax
 
-Node = Any
-"""A libcst node. Nodes are told apart by class name, so that libcst is imported only to parse."""
+if TYPE_CHECKING:
+    import libcst as cst
 
-_LAYOUT_FIELDS = re.compile(
-    "^_|whitespace|lpar|rpar|lbra|rbra|comma|colon|equal|dot|lines|header|footer|operator|indent"
-)
 _TOKEN = r"""(["'])\w*\1|\w+|\S"""
-_child_fields: dict[type, tuple[str, ...]] = {}
-
-
-def kind(node: Node) -> str:
-    return type(node).__name__
-
-
-def children(node: Node) -> Iterator[Node]:
-    """The nodes directly below, without punctuation and whitespace. Much faster than libcst's visitors."""
-    fields = _child_fields.get(type(node))
-    if fields is None:
-        fields = _child_fields[type(node)] = tuple(f for f in node.__dataclass_fields__ if not _LAYOUT_FIELDS.search(f))
-    for field in fields:
-        value = getattr(node, field, None)
-        if isinstance(value, (tuple, list)):
-            yield from value
-        elif hasattr(value, "__dataclass_fields__"):
-            yield value
-
-
-def descendants(node: Node, stop_at: tuple[str, ...] = ()) -> Iterator[Node]:
-    """The node and all below it, but nothing below the kinds in `stop_at`."""
-    todo = [node]
-    while todo:
-        node = todo.pop()
-        yield node
-        if kind(node) not in stop_at:
-            todo.extend(children(node))
 
 
 class FixedSpan:
@@ -68,7 +37,7 @@ class NodeSpan:
 
     __slots__ = ("node", "source")
 
-    def __init__(self, source: Source, node: Node) -> None:
+    def __init__(self, source: Source, node: cst.CSTNode) -> None:
         self.source = source
         self.node = node
 
@@ -93,7 +62,7 @@ class Source:
         self.text = text
         self.indent = indent
         """Characters of whitespace at the start that RETURNN strips."""
-        self.tree: Node = None
+        self.tree: cst.Module | cst.BaseExpression | None = None
         self.error: ConfigError | None = None
         self.unreadable: Unknown | None = None
         """Why netlint cannot read what may be valid Python."""
@@ -142,7 +111,7 @@ class Source:
         return self._build_tree(code, mode)
 
     def _build_tree(self, code: str, mode: str) -> None:
-        import libcst
+        import libcst  # slow to import, and a live config may never need it
 
         try:
             self.tree = libcst.parse_module(code) if mode == "exec" else libcst.parse_expression(f"({code}\n)")
@@ -153,8 +122,6 @@ class Source:
                 self._past_nesting_limit(line)
 
     def _refuse(self, error: SyntaxError, code: str, mode: str) -> None:
-        from netlint.source.syntax.newer_syntax import without_newer_syntax
-
         if self._reference is None and (older := without_newer_syntax(code, mode)):
             if line := _too_deep(older):
                 return self._past_nesting_limit(line)
@@ -186,11 +153,11 @@ class Source:
 
     @cached_property
     def _positions(self) -> dict[int, Any]:
-        from netlint.source.syntax.positions import pair_nodes
+        from netlint.source.syntax.positions import pair_nodes  # needs libcst
 
-        return pair_nodes(self.tree, self._reference)
+        return pair_nodes(self.tree, self._reference) if self.tree else {}
 
-    def locate(self, node: Node) -> Location:
+    def locate(self, node: cst.CSTNode) -> Location:
         if self.place is not None:
             return self.place.locate()
         twin = self._positions.get(id(node))

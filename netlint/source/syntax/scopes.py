@@ -2,27 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from netlint.source.syntax.parsing import Node, Source, descendants, kind
+import libcst as cst
 
-_OWN_SCOPES = ("FunctionDef", "ClassDef", "Lambda")
+from netlint.source.syntax.nodes import Scope, descendants
+from netlint.source.syntax.parsing import Source
 
-
-class Scope:
-    """The names of one function or class body."""
-
-    def __init__(self) -> None:
-        self.locals: set[str] = set()
-        self.globals: set[str] = set()
-        self.nonlocals: set[str] = set()
-        self.is_generator = False
+_OWN_SCOPES = (cst.FunctionDef, cst.ClassDef, cst.Lambda)
 
 
-EMPTY_SCOPE = Scope()
-
-
-def scope_of(body: Node, source: Source) -> Scope:
+def scope_of(body: cst.CSTNode, source: Source) -> Scope:
     """The scope of a block, or of a lambda's expression. Parameters are not in it."""
     key = -id(body)  # A lambda's body may be a literal, which is cached under its id.
     scope: Scope | None = source.cache.get(key)
@@ -31,57 +21,69 @@ def scope_of(body: Node, source: Source) -> Scope:
         _collect(body, scope)
         if ":=" in source.text or "yield" in source.text:
             for node in descendants(body, _OWN_SCOPES):
-                if kind(node) == "NamedExpr":
-                    scope.locals.add(node.target.value)
-                scope.is_generator |= kind(node) == "Yield"
+                if type(node) is cst.NamedExpr:
+                    scope.locals.add(dotted_name(node.target))
+                scope.is_generator |= type(node) is cst.Yield
         scope.locals -= scope.globals | scope.nonlocals
     return scope
 
 
-def dotted_name(node: Node) -> str:
-    return f"{dotted_name(node.value)}.{node.attr.value}" if kind(node) == "Attribute" else str(node.value)
+def statements_of(block: cst.BaseSuite | cst.Module) -> list[cst.CSTNode]:
+    return [part for line in block.body for part in (line.body if type(line) is cst.SimpleStatementLine else [line])]
 
 
-def _target_names(target: Node) -> Iterator[str]:
-    if kind(target) == "Name":
+def dotted_name(node: cst.CSTNode) -> str:
+    if isinstance(node, cst.Attribute):
+        return f"{dotted_name(node.value)}.{node.attr.value}"
+    return cst.ensure_type(node, cst.Name).value
+
+
+def captured_names(pattern: cst.CSTNode) -> list[cst.Name]:
+    """The names that a pattern of a `match` statement binds."""
+    found = (getattr(part, "rest", None) or getattr(part, "name", None) for part in descendants(pattern))
+    return [name for name in found if name]
+
+
+def _target_names(target: cst.CSTNode | None) -> Iterator[str]:
+    if isinstance(target, cst.Name):
         yield target.value
-    elif kind(target) in ("Tuple", "List"):
+    elif isinstance(target, (cst.Tuple, cst.List)):
         for element in target.elements:
             yield from _target_names(element.value)
 
 
-def _collect(node: Node, scope: Scope) -> None:
-    blocks: list[Node] = []
-    targets: list[Node] = []
-    match kind(node):
-        case "IndentedBlock" | "SimpleStatementSuite" | "SimpleStatementLine":
-            blocks = list(node.body)
-        case "Assign":
+def _collect(node: cst.CSTNode | None, scope: Scope) -> None:
+    blocks: Sequence[cst.CSTNode | None] = ()
+    targets: Sequence[cst.CSTNode | None] = ()
+    match node:
+        case cst.Assign():
             targets = [target.target for target in node.targets]
-        case "AugAssign" | "AnnAssign" | "Del":
+        case None | cst.Expr() | cst.Return():
+            return
+        case cst.BaseSuite():
+            blocks = statements_of(node)
+        case cst.AugAssign() | cst.AnnAssign() | cst.Del():
             targets = [node.target]
-        case "FunctionDef" | "ClassDef" | "TypeAlias":
+        case cst.FunctionDef() | cst.ClassDef() | cst.TypeAlias():
             targets = [node.name]
-        case "Import" | "ImportFrom" if kind(node.names) != "ImportStar":
-            scope.locals.update(dotted_name(a.asname.name if a.asname else a.name).split(".")[0] for a in node.names)
-        case "Global":
+        case cst.Import(names=[*found]) | cst.ImportFrom(names=[*found]):
+            scope.locals.update(dotted_name(a.asname.name if a.asname else a.name).split(".")[0] for a in found)
+        case cst.Global():
             scope.globals.update(item.name.value for item in node.names)
-        case "Nonlocal":
+        case cst.Nonlocal():
             scope.nonlocals.update(item.name.value for item in node.names)
-        case "If" | "While" | "For":
+        case cst.If() | cst.While() | cst.For():
             blocks, targets = [node.body, node.orelse], [getattr(node, "target", None)]
-        case "Else" | "Finally":
+        case cst.Else() | cst.Finally():
             blocks = [node.body]
-        case "Try" | "TryStar":
+        case cst.Try() | cst.TryStar():
             blocks = [node.body, node.orelse, node.finalbody, *(handler.body for handler in node.handlers)]
             targets = [handler.name.name for handler in node.handlers if handler.name]
-        case "With":
+        case cst.With():
             blocks, targets = [node.body], [item.asname.name for item in node.items if item.asname]
-        case "Match":
+        case cst.Match():
             blocks = [case.body for case in node.cases]
-            for part in (part for case in node.cases for part in descendants(case.pattern)):
-                if kind(part) in ("MatchAs", "MatchStar", "MatchMapping"):
-                    targets.append(part.rest if kind(part) == "MatchMapping" else part.name)
+            targets = [name for case in node.cases for name in captured_names(case.pattern)]
     for target in targets:
         scope.locals.update(_target_names(target))
     for block in blocks:

@@ -1,0 +1,109 @@
+"""The allow-list: all that a config can reach outside its own code. What is not listed here is unknown."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from netlint.model.callables import ExternalCall
+from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
+from netlint.model.spans import Span
+from netlint.model.values import NumpyInt, Unknown
+from netlint.source.interpreter import classes
+from netlint.source.interpreter.machine import Library, Machine, Model
+from netlint.source.interpreter.objects import ABSENT, Array, Class, External, NumpyFloat
+from netlint.source.interpreter.origins import canonical
+
+_PART_BY_ROOT = {
+    **dict.fromkeys(("math", "numpy"), "numeric"),
+    **dict.fromkeys(("os", "sys", "importlib", "pathlib"), "system"),
+    **dict.fromkeys(("copy", "json", "re", "ast", "string", "textwrap", "types", "typing", "abc"), "data"),
+    **dict.fromkeys(("collections", "dataclasses", "contextlib", "functools", "itertools", "operator"), "tools"),
+    "builtins": "builtin_functions",
+    "returnn": "returnn",
+}
+_NUMPY = (Array, NumpyInt, NumpyFloat)
+_DECLARED = (DeclaredDim, DeclaredTensor, EpochValue, MarkedDim)
+
+
+@cache
+def part(name: str) -> ModuleType:
+    """One of this package's modules. They are imported on first use, because most configs need few."""
+    return importlib.import_module(f"{__package__}.{name}")
+
+
+def _entry(path: str, table: str) -> Model | None:
+    root = path.partition(".")[0]
+    if root not in _PART_BY_ROOT:
+        return None
+    home = part(_PART_BY_ROOT[root])
+    # RETURNN's names have moved between modules many times, and most are still importable from several.
+    found: Model | None = getattr(home, table, {}).get(home.short_name(path) if root == "returnn" else path)
+    return found
+
+
+class Catalogue(Library):
+    """Finds each model in the file that holds it."""
+
+    builtin_names = frozenset(
+        {*dir(builtins), "exit", "quit", "help", "ExceptionGroup", "BaseExceptionGroup", "__builtins__"} - {"_"}
+    )
+
+    def builtin(self, vm: Machine, name: str) -> Any:
+        if name not in self.builtin_names:
+            return vm.singletons.get(f"added builtin {name}", ABSENT)
+        real = getattr(builtins, name, None)
+        if isinstance(real, type) and issubclass(real, BaseException):
+            return classes.builtin_exception(vm, real)
+        if name in ("__debug__", "__doc__", "Ellipsis"):
+            return {"__debug__": True, "__doc__": "", "Ellipsis": ...}[name]
+        return External(f"builtins.{name}")
+
+    def function(self, path: str) -> Model | None:
+        return _entry(path, "FUNCTIONS")
+
+    def attribute(self, vm: Machine, owner: Unknown, name: str) -> Any:
+        path = f"{owner.path}.{name}"
+        if len(path) > 500:
+            return Unknown(owner.cause, owner.span)
+        if name == "__name__" and path.count(".") == 2 and path.startswith("builtins."):
+            return path.split(".")[1]
+        path = canonical(path)
+        if value := _entry(path, "VALUES"):
+            return value(vm)
+        if (
+            self.function(path)
+            or path in ("tensorflow", "os.path")
+            or owner.path == "tensorflow.nn"
+            or name == "NotSpecified"
+        ):
+            return External(path)
+        if isinstance(owner, External):
+            return Unknown(f"it uses {path.removeprefix('builtins.')}", path=path)
+        return Unknown(owner.cause, owner.span, path=path)
+
+    def member(self, vm: Machine, owner: Any, name: str) -> Any:
+        home = "returnn" if isinstance(owner, _DECLARED) else "numeric" if isinstance(owner, _NUMPY) else "methods"
+        return part(home).member(vm, owner, name)
+
+    def set_member(self, vm: Machine, owner: Any, name: Any, value: Any, span: Span | None) -> None:
+        if isinstance(owner, _DECLARED) or (isinstance(owner, Unknown) and (owner.path or "").startswith("returnn.")):
+            part("returnn").set_member(vm, owner, name, value, span)
+        elif isinstance(owner, Unknown) and (owner.path or "").startswith("builtins") and isinstance(name, str):
+            vm.singletons[f"added builtin {name}"] = Unknown(f"it adds {name} to the builtins", span)
+        elif isinstance(owner, Unknown) and owner.path == "sys" and name == "path":
+            vm.singletons["sys.path"] = value if isinstance(value, list) else vm.new_list()
+        else:
+            vm.escape([owner], Unknown("a part of it is set", span))
+
+    def binary(self, vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
+        if isinstance(left, Array) or isinstance(right, Array):
+            return part("numeric").elementwise(vm, symbol, left, right)
+        return part("returnn").dim_arithmetic(vm, symbol, left, right, span)
+
+    def note_call(self, vm: Machine, call: ExternalCall) -> None:
+        if any(isinstance(arg, Class) for arg in call.args) or (call.path or "").startswith("returnn."):
+            part("returnn").note_call(vm, call)
