@@ -2,35 +2,29 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from netlint.api import lint
+    from netlint.api import GuardError, guard, lint, lint_config, lint_network
     from netlint.model.findings import Finding, InputError
     from netlint.model.shapes import Shape
     from netlint.report.report import Report
-    from netlint.run.live import GuardError, guard, lint_config, lint_network
 
 __version__ = "0.1.0"
 __all__ = ["Finding", "GuardError", "InputError", "Report", "Shape", "guard", "lint", "lint_config", "lint_network"]
 
 _HOMES = {
-    "Finding": "netlint.model.findings",
-    "GuardError": "netlint.run.live",
-    "InputError": "netlint.model.findings",
-    "Report": "netlint.report.report",
-    "Shape": "netlint.model.shapes",
-    "guard": "netlint.run.live",
-    "lint": "netlint.api",
-    "lint_config": "netlint.run.live",
-    "lint_network": "netlint.run.live",
+    "Finding": "model.findings",
+    "InputError": "model.findings",
+    "Report": "report.report",
+    "Shape": "model.shapes",
 }
 
 if not TYPE_CHECKING:  # a type checker should still notice a misspelt name
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name not in __all__:
             raise AttributeError(f"module 'netlint' has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(f"netlint.{_HOMES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,26 +1,32 @@
-"""`lint`, the one function behind the command line, the hook and the pytest plugin."""
+"""The public functions. Each puts its keywords into a `Run`, as the commands do with their flags."""
 
 from __future__ import annotations
 
 import os
+import sys
+import warnings
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from netlint.model.findings import InputError
 from netlint.model.options import Options
-from netlint.model.release import Release
-from netlint.project.discovery import Candidate, Discovery
-from netlint.project.settings import Settings, SettingsFinder, shortest_path
 from netlint.report.report import Report
-from netlint.rules import checked_selectors
-from netlint.run.outcomes import run_jobs
-from netlint.run.request import Job
-
-if TYPE_CHECKING:
-    from netlint.project.baseline import Baseline
+from netlint.rules import selectors
+from netlint.run.linting import Run
 
 StrPath = str | os.PathLike[str]
 Pairs = Mapping[str, object] | Iterable[tuple[str, object]]
+
+
+class GuardError(Exception):
+    """Raised by `guard`. Its text is netlint's report."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+    def __str__(self) -> str:
+        return f"netlint stopped this config before RETURNN built it.\n\n{self.report}"
 
 
 def lint(
@@ -56,101 +62,76 @@ def lint(
         raise InputError("lint() needs a path" if not paths else "`source` can stand in for only one path")
     if not isinstance(jobs, int) or jobs < 0:
         raise InputError(f"jobs: expected a whole number, not {jobs!r}")
-    options = checked_options(load, task, epoch, device, returnn_version, behavior_version, overrides, env)
+    options = Options(
+        _text(load), task, epoch, device, returnn_version, behavior_version, _pairs(overrides), _pairs(env)
+    )
     selected = None if select is None else selectors(select, "select")
-    ignored = selectors(ignore, "ignore")
-    finder = SettingsFinder(settings)
-    baselines = _Baselines(baseline)
+    run = Run(options, selected, selectors(ignore, "ignore"), strict, settings, baseline, jobs, cache, progress)
+    return run.lint_files([os.fspath(path) for path in paths], source, skip_other_files=skip_other_files)
 
-    discovery = Discovery(finder)
-    named = [os.fspath(path) for path in paths]
-    candidates = discovery.candidates(named, skip_other_files=skip_other_files, search=source is None)
-    report = Report(run_problems=discovery.problems, strict=strict)
-    planned: list[tuple[Candidate, Settings]] = []
-    for candidate in candidates:
-        try:
-            found = finder.find(candidate.path)
-            baselines.find(found)
-            planned.append((candidate, found))
-        except InputError as error:
-            report.run_problems.append(str(error))
 
-    work = [Job(path, found.complete(options, path), source) for (path, _), found in planned]
-    outcomes = run_jobs(work, processes=jobs, cache=cache, progress=progress)
-    for ((path, claimed), found), (result, suppressed) in zip(planned, outcomes, strict=True):
-        if result.skipped and not claimed:
-            report.passed_over.append(result)
-            continue
-        if result.skipped:
-            result.problems.append(f"{path}: not linted: {result.skipped}")
-        selection = found.selection_for(path, selected, ignored)
-        result.findings = [finding for finding in result.findings if finding.code in selection]
-        if accepted := baselines.find(found):
-            report.baselined += accepted.hide_accepted(result)
-        report.suppressed += suppressed
-        report.results.append(result)
+def lint_config(
+    config: Any,
+    *,
+    load: StrPath | None = None,
+    task: str | None = None,
+    epoch: int | Literal["last"] | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    returnn_version: str | None = None,
+    behavior_version: int | None = None,
+    ignore: str | Iterable[str] = (),
+    strict: bool = False,
+    settings: StrPath | bool = True,
+) -> Report:
+    """Lint a `returnn.config.Config`, an i6_core `ReturnnConfig` or a dict of settings. It is left unchanged.
+
+    Its functions are evaluated from their source, not called. The keywords are those of `lint`.
+    """
+    options = Options(_text(load), task, epoch, device, returnn_version, behavior_version)
+    return Run(options, ignore=selectors(ignore, "ignore"), strict=strict, settings=settings).lint_object(config)
+
+
+def lint_network(
+    network: Mapping[str, Any],
+    extern_data: Any,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    load: StrPath | None = None,
+    task: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
+    returnn_version: str | None = None,
+    behavior_version: int | None = None,
+    ignore: str | Iterable[str] = (),
+    strict: bool = False,
+) -> Report:
+    """Lint a net dict with its `extern_data`. `settings` holds any others, such as "behavior_version"."""
+    others = {key: value for key, value in (settings or {}).items() if key != "get_network"}
+    options = Options(_text(load), task, None, device, returnn_version, behavior_version)
+    run = Run(options, ignore=selectors(ignore, "ignore"), strict=strict)
+    return run.lint_object({**others, "network": network, "extern_data": extern_data})
+
+
+def guard(
+    config: Any = None, *, ignore: str | Iterable[str] = (), strict: bool = False, settings: StrPath | bool = True
+) -> Report:
+    """Raise `GuardError` if RETURNN would fail on the config, or load weights that do not fit it.
+
+    Call it as the last line of a config, or in a script before the Engine is initialised. `config` is anything that
+    `lint_config` takes; by default the calling config, else the caller's `config`, else RETURNN's global one.
+    Where netlint cannot check, it warns and lets the job go on.
+    """
+    run = Run(ignore=selectors(ignore, "ignore"), strict=strict, settings=settings)
+    report = run.lint_object(config, caller=sys._getframe(1))
+    if any(report.fails(finding) for finding in report.findings):
+        raise GuardError(report)
+    if report.problems or report.warnings:
+        warnings.warn(f"netlint:\n{report}", stacklevel=2)
     return report
 
 
-def checked_options(
-    load: StrPath | None,
-    task: str | None,
-    epoch: int | Literal["last"] | None,
-    device: Literal["cpu", "gpu"] | None,
-    returnn_version: str | None,
-    behavior_version: int | None,
-    overrides: Pairs,
-    env: Pairs,
-) -> Options:
-    """Refuses a bad value once, rather than once for each config."""
-    if not (epoch in (None, "last") or (isinstance(epoch, int) and epoch >= 1)):
-        raise InputError(f"epoch: expected a number from 1, or 'last', not {epoch!r}")
-    if device not in (None, "cpu", "gpu"):
-        raise InputError(f"device: expected 'cpu' or 'gpu', not {device!r}")
-    if not (behavior_version is None or (isinstance(behavior_version, int) and behavior_version >= 0)):
-        raise InputError(f"behavior_version: expected a whole number, not {behavior_version!r}")
-    if load is not None and not os.fspath(load):
-        raise InputError("load: the checkpoint's path is empty")
-    if returnn_version is not None:
-        Release.parse(returnn_version)
-    return Options(
-        load=None if load is None else os.fspath(load),
-        task=task,
-        epoch=epoch,
-        device=device,
-        returnn_version=returnn_version,
-        behavior_version=behavior_version,
-        overrides=_text_pairs(overrides),
-        env=_text_pairs(env),
-    )
+def _text(path: StrPath | None) -> str | None:
+    return None if path is None else os.fspath(path)
 
 
-def _text_pairs(pairs: Pairs) -> tuple[tuple[str, str], ...]:
+def _pairs(pairs: Pairs) -> tuple[tuple[str, str], ...]:
     return tuple((str(key), str(value)) for key, value in (pairs.items() if isinstance(pairs, Mapping) else pairs))
-
-
-def selectors(words: str | Iterable[str], where: str) -> tuple[str, ...]:
-    text = words if isinstance(words, str) else " ".join(words)
-    return checked_selectors(tuple(text.replace(",", " ").split()), where)
-
-
-class _Baselines:
-    """The baseline for each config: the one chosen, else that of its settings."""
-
-    def __init__(self, choice: StrPath | bool) -> None:
-        self._choice = choice
-        self._by_path: dict[str, Baseline] = {}
-        self.find(Settings())
-
-    def find(self, settings: Settings) -> Baseline | None:
-        if not isinstance(self._choice, bool):
-            path = os.fspath(self._choice)
-        elif self._choice and settings.baseline:
-            path = shortest_path(settings.baseline)
-        else:
-            return None
-        if path not in self._by_path:
-            from netlint.project.baseline import Baseline
-
-            self._by_path[path] = Baseline(path)
-        return self._by_path[path]

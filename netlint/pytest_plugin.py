@@ -6,9 +6,11 @@ import os
 from collections.abc import Generator, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pytest
+
+import netlint as api
 
 if TYPE_CHECKING:
     from netlint.model.shapes import Shape
@@ -26,11 +28,9 @@ class Netlint:
 
     def lint(self, config: str | os.PathLike[str], **options: Any) -> Report:
         """A relative path that the working directory lacks is looked for in pytest's root directory."""
-        from netlint.api import lint
-
         if options.get("load"):
             options["load"] = self._resolved(options["load"], ".index")
-        return lint(self._resolved(config), **options)
+        return api.lint(self._resolved(config), **options)
 
     def assert_clean(self, config: str | os.PathLike[str], **options: Any) -> Report:
         """Fails for an error (with `strict=True`, a warning too), and if netlint could not look at the network."""
@@ -94,7 +94,7 @@ def _may_be_config(path: Path, parent: pytest.Collector) -> bool:
     """By the text alone, since every pytest-xdist worker collects every file."""
     from netlint.job.recognise import impression_of, peek
     from netlint.project.discovery import Discovery
-    from netlint.project.settings import SettingsFinder
+    from netlint.project.settings_file import SettingsFinder
 
     discovery = parent.config.stash.setdefault(_DISCOVERY, Discovery(SettingsFinder()))
     if not (parent.session.isinitpath(path) or discovery.wants(str(path))):
@@ -117,11 +117,12 @@ class _NotClean(Exception):
 
 
 class ConfigItem(pytest.Item):
-    def runtest(self) -> None:
-        from netlint.api import lint
-        from netlint.project.settings import shortest_path
+    funcargs: ClassVar[dict[str, object]] = {}  # other plugins take every test to have fixtures
 
-        report = lint(shortest_path(str(self.path)), strict=self.config.getoption("netlint_strict"))
+    def runtest(self) -> None:
+        report = api.lint(
+            str(self.path).removeprefix(os.path.join(os.getcwd(), "")), strict=self.config.getoption("netlint_strict")
+        )
         if skipped := next((result.skipped for result in report.results), None):
             pytest.skip(f"not linted: {skipped}")
         if not report.ok:

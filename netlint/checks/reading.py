@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from netlint.job.faults import SettingError
+from netlint.job.faults import Refused, SettingError
 from netlint.model import codes
 from netlint.model.callables import ConfigError
 from netlint.model.findings import Finding, Label
@@ -31,6 +31,10 @@ def refusal(error: ConfigError | SettingError) -> Finding:
 
 def not_checked(what: str, why: Unknown) -> Finding:
     return Finding(codes.NOT_CHECKED, "warning", f"{what} not checked, because {why.cause}", locate(why.span))
+
+
+def no_network(what: str, why: Unknown) -> Finding:
+    return refusal(why.error) if isinstance(why, Refused) else not_checked(what, why)
 
 
 def limits_reached(config: Config) -> list[Finding]:

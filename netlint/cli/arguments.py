@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from netlint.model.findings import InputError
 from netlint.model.options import Options
+from netlint.run.linting import Run
 
 
 def add_network_options(parser: argparse.ArgumentParser, *, load: bool = False) -> None:
@@ -69,10 +70,12 @@ def lint_arguments(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]
 
 def options_for(path: str, args: argparse.Namespace) -> Options:
     """The options for one config: the flags of `add_network_options`, over the settings that apply to it."""
-    from netlint.api import checked_options
-    from netlint.project.settings import SettingsFinder
+    return run_for(args).options_for(path)
 
-    return SettingsFinder(args.settings).find(path).complete(checked_options(**_network_arguments(args)), path)
+
+def run_for(args: argparse.Namespace) -> Run:
+    pairs = {"overrides": tuple(args.overrides), "env": tuple(args.env)}
+    return Run(Options(**{**_network_arguments(args), **pairs}), settings=args.settings)
 
 
 def _network_arguments(args: argparse.Namespace) -> dict[str, Any]:

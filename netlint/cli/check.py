@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import argparse
+from importlib import import_module
 
-from netlint.api import lint, selectors
+from netlint.api import lint
 from netlint.cli.arguments import add_file_options, add_network_options, lint_arguments
 from netlint.cli.output import add_color_option, complain, style_for
 from netlint.model.findings import InputError
+from netlint.project.baseline import Baseline
 from netlint.project.settings import Selection
+from netlint.report.json_output import render_findings
 from netlint.report.report import Report
+from netlint.report.text import render_concise, render_text
+from netlint.rules import selectors
 
 FORMATS = ("text", "concise", "json", "github", "sarif", "junit")
 
@@ -72,8 +77,6 @@ def lint_as_asked(args: argparse.Namespace, baseline: str | bool) -> Report:
 
 
 def _write_baseline(args: argparse.Namespace) -> Report:
-    from netlint.project.baseline import Baseline
-
     baseline = Baseline(args.write_baseline, may_be_new=True)
     report = lint_as_asked(args, baseline=False)
     asked = Selection(args.select and selectors(args.select, "select"), (), selectors(args.ignore, "ignore"))
@@ -85,21 +88,8 @@ def _write_baseline(args: argparse.Namespace) -> Report:
 
 def render(report: Report, args: argparse.Namespace) -> str:
     if args.format == "json":
-        from netlint.report.json_output import render_findings
-
         return render_findings(report)
-    if args.format == "github":
-        from netlint.report.github import render_github
-
-        return render_github(report, notes=args.notes)
-    if args.format == "sarif":
-        from netlint.report.sarif import render_sarif
-
-        return render_sarif(report, notes=args.notes)
-    if args.format == "junit":
-        from netlint.report.junit import render_junit
-
-        return render_junit(report, notes=args.notes)
-    from netlint.report.text import render_concise, render_text
-
-    return (render_concise if args.format == "concise" else render_text)(report, style_for(args), notes=args.notes)
+    if args.format in ("text", "concise"):
+        return (render_concise if args.format == "concise" else render_text)(report, style_for(args), notes=args.notes)
+    rendered: str = import_module(f"netlint.report.{args.format}").render(report, notes=args.notes)  # rarely used
+    return rendered

@@ -1,7 +1,8 @@
 """Say whether checkpoints of an old config will load into a new one. No checkpoint is needed.
 
   netlint diff OLD NEW
-  netlint diff --against REV [PATH ...]
+  netlint diff --against REV [PATH ...]     REV with the work tree
+  netlint diff --against A...B [PATH ...]   B with the commit where it left A; A..B is A with B
 
 exit status: 0 they load (or netlint says why it cannot tell), 1 they do not, 2 netlint could not compare
 """
@@ -10,17 +11,15 @@ from __future__ import annotations
 
 import argparse
 import os
-from dataclasses import replace
 
-from netlint.cli.arguments import add_network_options, options_for
+from netlint.analysis.diff import ConfigDiff
+from netlint.cli.arguments import add_network_options, run_for
 from netlint.cli.output import add_color_option, complain, style_for
 from netlint.model.findings import InputError
-from netlint.model.options import Options
-from netlint.project.discovery import Discovery
-from netlint.project.settings import SettingsFinder
 from netlint.report.json_output import dump
 from netlint.report.style import Style, line_start, printable
-from netlint.run.diff import ConfigDiff, diff_against, diff_configs
+from netlint.run.diff import diff_against, diff_configs
+from netlint.system import git
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     problems: list[str] = []
     try:
-        diffs = _compare_with_revision(args, problems) if args.against else [_compare_two(args)]
+        diffs = _compare(args, problems)
     except InputError as error:
         diffs, problems = [], [str(error)]
     problems += [f"{diff.new}: not compared: {diff.skipped}" for diff in diffs if diff.skipped]
@@ -56,36 +55,22 @@ def run(args: argparse.Namespace) -> int:
     return 2 if problems else int(any(diff.loads is False for diff in compared))
 
 
-def _compare_two(args: argparse.Namespace) -> ConfigDiff:
+def _compare(args: argparse.Namespace, problems: list[str]) -> list[ConfigDiff]:
+    if args.against:
+        against = _base_in_hook() if args.against == "HEAD" else args.against
+        return diff_against(args.paths, against, run_for(args), problems, skip_other_files=args.skip_other_files)
     if len(args.paths) != 2:
         raise InputError("diff needs two configs, OLD and NEW, or --against REV")
-    old, new = args.paths
-    return diff_configs(old, new, _options(new, args))
+    return [diff_configs(args.paths[0], args.paths[1], run_for(args))]
 
 
-def _compare_with_revision(args: argparse.Namespace, problems: list[str]) -> list[ConfigDiff]:
-    discovery = Discovery(SettingsFinder(args.settings))
-    candidates = discovery.candidates(args.paths, skip_other_files=args.skip_other_files)
-    if args.paths:
-        paths = [candidate.path for candidate in candidates]
-    else:  # each config's own settings apply, so first learn which configs these are
-        here = _options(os.path.join(os.curdir, "config"), args)
-        changed = [diff for diff in diff_against([], args.against, here) if not discovery.is_excluded(diff.new)]
-        paths = [diff.new for diff in changed]
-        if all(_options(path, args) == here for path in paths):
-            problems += discovery.problems
-            return changed
-    by_options: dict[Options, list[str]] = {}
-    for path in paths:
-        by_options.setdefault(_options(path, args), []).append(path)
-    claimed = {candidate.path for candidate in candidates if candidate.claimed}
-    diffs = [diff for options, group in by_options.items() for diff in diff_against(group, args.against, options)]
-    problems += discovery.problems
-    return [diff for diff in diffs if diff.new in claimed or not (diff.skipped or discovery.is_excluded(diff.new))]
-
-
-def _options(path: str, args: argparse.Namespace) -> Options:
-    return replace(options_for(path, args), load=None)
+def _base_in_hook() -> str:
+    """Before a push and in CI, pre-commit runs its hooks on committed work, which does not differ from HEAD."""
+    if first := os.environ.get("PRE_COMMIT_FROM_REF"):
+        return f"{first}...{os.environ.get('PRE_COMMIT_TO_REF', '')}"
+    if os.environ.get("PRE_COMMIT") and os.environ.get("CI") and git.is_committed(os.curdir):
+        return os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA") or git.parent_commit(os.curdir) or "HEAD"
+    return "HEAD"
 
 
 def _describe(diff: ConfigDiff, style: Style) -> str:

@@ -11,7 +11,8 @@ from netlint.analysis.pipeline import select_network
 from netlint.cli.arguments import add_network_options, options_for
 from netlint.model.findings import InputError
 from netlint.report.graph import draw
-from netlint.run.request import Job, perform
+from netlint.run.perform import perform
+from netlint.run.request import Request
 from netlint.system.files import write_atomically
 
 _PICTURES = ("svg", "png", "pdf")
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.output}: the name must end in .svg, .png, .pdf or .dot")
     options = options_for(args.config, args)
     _, network = select_network(args.config, options)
-    result = perform(Job(args.config, options)).result
+    result = perform(Request(args.config, options)).result
     if result.problems:
         raise InputError(result.problems[0])
     graph = draw(result.layers, network.inputs, result.findings, args.around, max(args.radius, 0))

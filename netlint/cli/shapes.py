@@ -8,7 +8,9 @@ from netlint.api import lint
 from netlint.cli.arguments import add_file_options, add_network_options, lint_arguments
 from netlint.cli.output import add_color_option, complain, style_for
 from netlint.model.findings import InputError
+from netlint.report.json_output import render_shapes
 from netlint.report.report import Report
+from netlint.report.tables import render_shapes_report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +31,5 @@ def run(args: argparse.Namespace) -> int:
         report = Report(run_problems=[str(error)])
     for problem in report.problems:
         complain(problem)
-    if args.format == "json":
-        from netlint.report.json_output import render_shapes
-
-        print(render_shapes(report))
-    else:
-        from netlint.report.tables import render_shapes_report
-
-        print(render_shapes_report(report, style_for(args)))
+    print(render_shapes(report) if args.format == "json" else render_shapes_report(report, style_for(args)))
     return report.exit_status

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from netlint.job.faults import SettingError, Undecided, stand_in
+from netlint.job.faults import Undecided, stand_in
 from netlint.job.inputs import inputs_of
 from netlint.job.netdicts import Fingerprints, shallow_copy, walk
 from netlint.job.scenario import Device, Scenario
@@ -17,9 +17,7 @@ from netlint.model.callables import ExternalCall
 from netlint.model.options import Options
 from netlint.model.values import Unknown, key_span, value_span
 from netlint.source.config import Config
-
-if TYPE_CHECKING:
-    from netlint.source.read import ParsedConfig
+from netlint.source.read import ParsedConfig
 
 Evaluate = Callable[[str | None], Config]
 """Gives the config as evaluated for a task; for None, for the task that it names itself."""
@@ -191,25 +189,3 @@ def skip_own_calls(call: ExternalCall) -> Any:
     # A copy of netlint beside the config is read like any sibling, and then its lazy names have no path.
     is_ours = call.path.startswith("netlint.") if call.path else call.name == "guard"
     return Unknown("it calls netlint", call.span) if is_ours else NotImplemented
-
-
-def select_scenarios(parsed: ParsedConfig, options: Options) -> Iterator[Scenario]:
-    """Each distinct network: the stages of the selected task in order, then the search graph if there is one.
-
-    `options.epoch` and `options.task` narrow them. There are none if the config fails or its versions are unknown.
-    """
-    evaluate = evaluator(parsed, options)
-    config = evaluate(options.task)
-    if config.failure:
-        return
-    with suppress(SettingError, Undecided):
-        selector = Selector(config, options)
-        epoch = options.epoch or "last"
-        stages = selector.stages() if selector.task == "train" and options.epoch is None else []
-        yield from {id(stage.scenario): stage.scenario for stage in (*stages, selector.at(epoch))}.values()
-        if selector.task == "train" and options.task is None:
-            config = search_config(selector, evaluate)
-            if not config.failure:
-                search = Selector(config, options, SEARCH, selector.prints)
-                if has_search_graph(selector, search, epoch):
-                    yield search.at(epoch).scenario

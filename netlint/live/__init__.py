@@ -1,5 +1,1 @@
-"""Lints configs that exist as Python objects in this process. RETURNN's objects are known by their shape alone."""
-
-from netlint.live.analysis import analyse_config, analyse_network
-
-__all__ = ["analyse_config", "analyse_network"]
+"""Turns configs that exist as Python objects into what `analysis` opens. RETURNN's are known by their shape alone."""

@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from netlint.model.findings import InputError
+from netlint.model.release import Release
+
 
 @dataclass(frozen=True)
 class Options:
@@ -23,3 +26,16 @@ class Options:
     """Modules with more layer rules, by name or by the path of a `.py` file."""
     locate_layers: bool = False
     """Fill in `LayerShape.location`."""
+
+    def __post_init__(self) -> None:
+        """Refuses a bad value once, rather than once for each config."""
+        if not (self.epoch in (None, "last") or (isinstance(self.epoch, int) and self.epoch >= 1)):
+            raise InputError(f"epoch: expected a number from 1, or 'last', not {self.epoch!r}")
+        if self.device not in (None, "cpu", "gpu"):
+            raise InputError(f"device: expected 'cpu' or 'gpu', not {self.device!r}")
+        if not ((version := self.behavior_version) is None or (isinstance(version, int) and version >= 0)):
+            raise InputError(f"behavior_version: expected a whole number, not {version!r}")
+        if self.load == "":
+            raise InputError("load: the checkpoint's path is empty")
+        if self.returnn_version is not None:
+            Release.parse(self.returnn_version)

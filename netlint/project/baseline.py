@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import json
 import os
 from collections import Counter
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from netlint.model.findings import InputError
 from netlint.model.result import ConfigResult
 from netlint.project.settings import Selection
-from netlint.system.files import write_atomically
+from netlint.system import git
+from netlint.system.files import read_small_file, write_atomically
 
 FORMAT_VERSION = 1
+_SECONDS_TO_WAIT = 30
 
 
 class _Entry(NamedTuple):
@@ -27,15 +32,15 @@ class Baseline:
     def __init__(self, path: str, *, may_be_new: bool = False) -> None:
         self._path = path
         self._folder = os.path.dirname(os.path.abspath(path))
-        is_new = may_be_new and (not os.path.exists(path) or os.path.getsize(path) == 0)
-        self._accepted = {} if is_new else self._read()
+        self._may_be_new = may_be_new
+        self._accepted, self._digests = self._read()
 
     def hide_accepted(self, result: ConfigResult) -> int:
         """Drop the accepted findings, and count them.
 
         A warning that has become an error is new, and so is one more finding of an accepted kind.
         """
-        room = self._accepted.get(self._name(result.config), Counter()).copy()
+        room = self._accepted.get(self._known_as(self._name(result.config)), Counter()).copy()
         hidden = set()
         for severity, accepted_as in (("error", "error"), ("warning", "warning"), ("warning", "error")):
             for position, finding in enumerate(result.findings):
@@ -48,35 +53,73 @@ class Baseline:
 
     def accept(self, results: list[ConfigResult], codes: Selection) -> None:
         """Write these configs' errors and warnings. Entries of other `codes`, or of other existing configs, stay."""
-        accepted = {
-            name: entries
-            for name, entries in self._accepted.items()
-            if os.path.lexists(os.path.join(self._folder, name))
-        }
+        from filelock import SoftFileLock, Timeout  # slow to import, and only a writer needs it
+
+        lock = os.path.realpath(self._path) + ".lock"
+        try:
+            os.stat(self._folder)  # the lock would make the folder
+            with SoftFileLock(lock, timeout=_SECONDS_TO_WAIT):
+                self._accepted, self._digests = self._read()  # another run may have written since
+                self._take(results, codes)
+                write_atomically(self._path, self._text().encode())
+        except Timeout:
+            raise InputError(f"{self._path}: another run is writing it; if none is, remove {lock}") from None
+        except OSError as error:
+            raise InputError(f"{self._path}: cannot write the baseline: {error.strerror}") from None
+
+    def _take(self, results: list[ConfigResult], codes: Selection) -> None:
+        accepted = {self._renamed.get(name, name): entries for name, entries in self._accepted.items()}
         for result in results:
             if not result.problems:
                 entries = [_Entry(f.layer, f.code, f.severity) for f in result.findings if f.severity != "note"]
                 name = self._name(result.config)
-                entries += [entry for entry in accepted.get(name, Counter()).elements() if entry.code not in codes]
-                accepted[name] = Counter(entries)
+                earlier = self._accepted.get(self._known_as(name), Counter())
+                accepted[name] = Counter([*entries, *(x for x in earlier.elements() if x.code not in codes)])
+        linted = {self._name(result.config) for result in results}  # standard input has no file
+        self._accepted = {x: accepted[x] for x in sorted(accepted) if accepted[x] and (x in linted or self._exists(x))}
+
+    def _text(self) -> str:
         configs = {
             name: [{**entry._asdict(), "count": entries[entry]} for entry in sorted(entries, key=str)]
-            for name, entries in sorted(accepted.items())
-            if entries
+            for name, entries in self._accepted.items()
         }
-        text = json.dumps({"format_version": FORMAT_VERSION, "configs": configs}, indent=2) + "\n"
-        try:
-            write_atomically(self._path, text.encode())
-        except OSError as error:
-            raise InputError(f"{self._path}: cannot write the baseline: {error.strerror}") from None
-        self._accepted = accepted
+        digests = {name: self._digest(name) for name in configs}
+        return json.dumps({"format_version": FORMAT_VERSION, "configs": configs, "sha256": digests}, indent=2) + "\n"
+
+    def _known_as(self, name: str) -> str:
+        """A config keeps the entries of one that is gone, if it has that one's content or git calls it a rename."""
+        gone = [] if name in self._accepted else self._gone
+        digest = self._digest(name) if gone else None
+        same = (old for old in gone if (digest and self._digests.get(old) == digest) or self._renamed.get(old) == name)
+        return next(same, name)
+
+    @cached_property
+    def _gone(self) -> list[str]:
+        return [name for name in self._accepted if not self._exists(name)]
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        """The present name of each config that git saw renamed since the baseline was last committed."""
+        with contextlib.suppress(InputError):
+            if self._gone and (root := git.top_above(os.path.realpath(self._folder))):
+                commit = git.run(root, "rev-list", "-1", "HEAD", "--", os.path.realpath(self._path)).decode().strip()
+                moves = git.changes(root, commit or "HEAD").items()
+                return {self._name(os.path.join(root, old)): self._name(os.path.join(root, new)) for new, old in moves}
+        return {}
+
+    def _exists(self, name: str) -> bool:
+        return os.path.lexists(os.path.join(self._folder, name))
+
+    def _digest(self, name: str) -> str | None:
+        content = read_small_file(os.path.join(self._folder, name))
+        return hashlib.sha256(content).hexdigest() if content else None
 
     def _name(self, config: str) -> str:
-        folder, name = os.path.split(os.path.abspath(config))
-        path = os.path.join(os.path.realpath(folder), name)
-        return os.path.relpath(path, os.path.realpath(self._folder)).replace(os.sep, "/")
+        return git.name_in(os.path.realpath(self._folder), config)
 
-    def _read(self) -> dict[str, Counter[_Entry]]:
+    def _read(self) -> tuple[dict[str, Counter[_Entry]], dict[str, str]]:
+        if self._may_be_new and (not os.path.exists(self._path) or os.path.getsize(self._path) == 0):
+            return {}, {}
         try:
             with open(self._path, "rb") as file:
                 document = json.load(file)
@@ -86,7 +129,8 @@ class Baseline:
                     f"{self._path}: the baseline has format_version {version}, "
                     f"but this netlint reads only {FORMAT_VERSION}; upgrade it"
                 )
-            return {name: _counted(entries) for name, entries in document["configs"].items()}
+            accepted = {name: _counted(entries) for name, entries in document["configs"].items()}
+            return accepted, dict(document.get("sha256", {}))
         except FileNotFoundError:
             raise InputError(f"{self._path}: no such baseline; --write-baseline makes one") from None
         except OSError as error:

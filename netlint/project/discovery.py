@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from netlint.model.findings import InputError
-from netlint.project.settings import SettingsFinder, compile_patterns, is_repository_root
+from netlint.project.settings_file import SettingsFinder
+from netlint.system import git
 
 SUFFIXES = (".config", ".py")
 _NEVER_SEARCHED = ("__pycache__", "node_modules", "site-packages")
-
-_IgnoreFile = tuple[str, tuple[str, ...]]
-"""The folder that it speaks for, and its patterns."""
 
 
 class Candidate(NamedTuple):
@@ -28,7 +26,7 @@ class Discovery:
 
     def __init__(self, settings: SettingsFinder) -> None:
         self._settings = settings
-        self._ignores: dict[str, list[_IgnoreFile]] = {}
+        self._ignores: dict[str, set[str]] = {}
         self.problems: list[str] = []
 
     def candidates(
@@ -46,14 +44,14 @@ class Discovery:
                 found.setdefault(os.path.abspath(path), Candidate(path, claimed=False))
         return list(found.values())
 
-    def wants(self, path: str) -> bool:
-        """Whether a search that reached this file's folder would take it."""
+    def wants(self, path: str, top: str | None = None) -> bool:
+        """Whether a search from `top` that reached this file's folder would take it."""
         try:
             named_like_one = path.endswith(SUFFIXES) or self._settings.find(path).includes(path)
         except InputError as error:
             self.problems.append(str(error))
             return False
-        return named_like_one and os.path.isfile(path) and not self.is_excluded(path) and not self._git_ignores(path)
+        return named_like_one and os.path.isfile(path) and not self.is_excluded(path) and not self._hidden(path, top)
 
     def is_excluded(self, path: str, *, is_directory: bool = False) -> bool:
         try:
@@ -66,53 +64,31 @@ class Discovery:
         def unreadable(error: OSError) -> None:
             self.problems.append(f"{error.filename}: cannot search the directory: {error.strerror}")
 
-        if self._git_ignores(top, "/"):  # it was asked for by name, so only its own .gitignore files count
-            self._ignores[os.path.abspath(top)] = _read_ignore_file(os.path.abspath(top), ".gitignore")
         for folder, folders, files in os.walk(top, onerror=unreadable):
-            folders[:] = sorted(name for name in folders if self._enters(os.path.join(folder, name)))
+            folders[:] = sorted(name for name in folders if self._enters(os.path.join(folder, name), top))
             for name in sorted(files):
                 path = os.path.join(folder, name).removeprefix(os.path.join(os.curdir, ""))
-                if self.wants(path):
+                if self.wants(path, top):
                     yield path
 
-    def _enters(self, folder: str) -> bool:
+    def _enters(self, folder: str, top: str) -> bool:
         name = os.path.basename(folder)
         return not (
             name.startswith(".")
             or name in _NEVER_SEARCHED
             or any(os.path.exists(os.path.join(folder, sign)) for sign in ("pyvenv.cfg", "conda-meta"))
             or self.is_excluded(folder, is_directory=True)
-            or self._git_ignores(folder, "/")
+            or self._hidden(folder, top)
         )
 
-    def _git_ignores(self, path: str, suffix: str = "") -> bool:
-        """As in git, the nearest file with a matching pattern decides."""
-        path = os.path.abspath(path)
-        for folder, patterns in self._ignore_files(os.path.dirname(path)):
-            verdict = compile_patterns(patterns).check_file(os.path.relpath(path, folder) + suffix).include
-            if verdict is not None:
-                return verdict
-        return False
+    def _hidden(self, path: str, top: str | None) -> bool:
+        """A folder that was asked for by name is searched, though git ignores it."""
+        return self._git_ignores(path) and not (top and self._git_ignores(top))
 
-    def _ignore_files(self, folder: str) -> list[_IgnoreFile]:
-        if folder not in self._ignores:
-            parent = os.path.dirname(folder)
-            if is_repository_root(folder):
-                above = _read_ignore_file(folder, os.path.join(".git", "info", "exclude"))
-            else:
-                above = [] if parent == folder else self._ignore_files(parent)
-            self._ignores[folder] = _read_ignore_file(folder, ".gitignore") + above
-        return self._ignores[folder]
-
-
-def _read_ignore_file(folder: str, name: str) -> list[_IgnoreFile]:
-    """Like git, passes over a file that it cannot read and a pattern that means nothing."""
-    path = os.path.join(folder, name)
-    patterns = []
-    if os.path.isfile(path):
-        with contextlib.suppress(OSError), open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            for line in file.read().splitlines():
-                with contextlib.suppress(ValueError):
-                    compile_patterns((line,))
-                    patterns.append(line)
-    return [(folder, tuple(patterns))] if patterns else []
+    def _git_ignores(self, path: str) -> bool:
+        folder, name = os.path.split(os.path.abspath(path))
+        place = Path(os.path.realpath(folder), name)
+        root = git.top_above(str(place.parent))
+        if root and root not in self._ignores:
+            self._ignores[root] = git.ignored_paths(root)
+        return root is not None and not self._ignores[root].isdisjoint(map(str, (place, *place.parents)))

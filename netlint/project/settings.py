@@ -1,19 +1,17 @@
-"""The settings that apply to a config: those of the nearest pyproject.toml or setup.cfg that has any."""
+"""A project's settings, and what they mean for one config."""
 
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from netlint.model.findings import InputError
 from netlint.model.options import Options
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
-
-FILE_NAMES = ("pyproject.toml", "setup.cfg")
 
 
 class Settings(NamedTuple):
@@ -84,47 +82,6 @@ class Selection:
         return selected > longest(self.ignore) and not code.startswith(self.always_ignore)
 
 
-class SettingsFinder:
-    """Finds the settings for each path, and reads each file once."""
-
-    def __init__(self, choice: str | os.PathLike[str] | bool = True) -> None:
-        """`choice` is True to search, False for no settings, or the file to use for every path."""
-        self._by_folder: dict[str, Settings] = {}
-        self._fixed = None if choice else Settings()
-        if not isinstance(choice, bool):
-            from netlint.project.settings_file import read_settings
-
-            self._fixed = read_settings(os.fspath(choice))
-            if self._fixed is None:
-                raise InputError(f"{os.fspath(choice)}: has no [tool.netlint] table or [netlint] section")
-
-    def find(self, path: str) -> Settings:
-        """Looks from the file's folder up to the root of its repository. Raises `InputError` for bad settings."""
-        return self._fixed or self._in_or_above(os.path.dirname(os.path.abspath(path)))
-
-    def _in_or_above(self, folder: str) -> Settings:
-        if folder not in self._by_folder:
-            parent = os.path.dirname(folder)
-            at_top = parent == folder or is_repository_root(folder)
-            self._by_folder[folder] = _settings_in(folder) or (Settings() if at_top else self._in_or_above(parent))
-        return self._by_folder[folder]
-
-
-def _settings_in(folder: str) -> Settings | None:
-    for name in FILE_NAMES:
-        path = os.path.join(folder, name)
-        if os.path.isfile(path):
-            from netlint.project.settings_file import read_settings
-
-            if settings := read_settings(shortest_path(path)):
-                return settings
-    return None
-
-
-def is_repository_root(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, ".git"))
-
-
 def shortest_path(path: str) -> str:
     """An absolute path as a message should show it: relative, if it is under the working directory."""
     return path.removeprefix(os.path.join(os.getcwd(), ""))
@@ -133,9 +90,7 @@ def shortest_path(path: str) -> str:
 @cache
 def compile_patterns(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     """Raises `ValueError` for a pattern that means nothing."""
-    import re
-
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec  # most projects have no pattern
 
     try:
         return GitIgnoreSpec.from_lines(patterns)

@@ -1,4 +1,4 @@
-"""Reads and checks `[tool.netlint]` in pyproject.toml, or `[netlint]` in setup.cfg."""
+"""Finds, reads and checks `[tool.netlint]` in pyproject.toml, or `[netlint]` in setup.cfg."""
 
 from __future__ import annotations
 
@@ -10,10 +10,44 @@ from typing import Any
 
 from netlint.model.findings import InputError, did_you_mean
 from netlint.model.release import Release
-from netlint.project.settings import Settings, compile_patterns
-from netlint.rules import checked_selectors
+from netlint.project.settings import Settings, compile_patterns, shortest_path
+from netlint.rules import selectors
+from netlint.system.git import is_top
 
 FORMAT_VERSION = 1
+FILE_NAMES = ("pyproject.toml", "setup.cfg")
+
+
+class SettingsFinder:
+    """Finds the settings for each path, and reads each file once."""
+
+    def __init__(self, choice: str | os.PathLike[str] | bool = True) -> None:
+        """`choice` is True to search, False for no settings, or the file to use for every path."""
+        self._by_folder: dict[str, Settings] = {}
+        self._fixed = None if choice else Settings()
+        if not isinstance(choice, bool):
+            self._fixed = read_settings(os.fspath(choice))
+            if self._fixed is None:
+                raise InputError(f"{os.fspath(choice)}: has no [tool.netlint] table or [netlint] section")
+
+    def find(self, path: str) -> Settings:
+        """Looks from the file's folder up to the root of its repository. Raises `InputError` for bad settings."""
+        return self._fixed or self._in_or_above(os.path.dirname(os.path.abspath(path)))
+
+    def _in_or_above(self, folder: str) -> Settings:
+        if folder not in self._by_folder:
+            parent = os.path.dirname(folder)
+            at_top = parent == folder or is_top(folder)
+            self._by_folder[folder] = _settings_in(folder) or (Settings() if at_top else self._in_or_above(parent))
+        return self._by_folder[folder]
+
+
+def _settings_in(folder: str) -> Settings | None:
+    for name in FILE_NAMES:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path) and (settings := read_settings(shortest_path(path))):
+            return settings
+    return None
 
 
 def read_settings(path: str) -> Settings | None:
@@ -112,7 +146,7 @@ class _Reader:
         return tuple(value)
 
     def selectors(self, value: Any) -> tuple[str, ...]:
-        return checked_selectors(tuple(code for word in self.words(value) for code in word.split()), self.where)
+        return selectors(self.words(value), self.where)
 
     def patterns(self, value: Any) -> tuple[str, ...]:
         patterns = tuple(re.sub(r"^\./", "/", pattern) for pattern in self.words(value))

@@ -13,7 +13,7 @@ from netlint.report.text import plain_details, render_summary, shown_findings
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
-def render_github(report: Report, *, notes: bool = False) -> str:
+def render(report: Report, *, notes: bool = False) -> str:
     lines = [_annotation(finding) for finding in shown_findings(report, notes)]
     lines += [f"::error title=netlint::{_data(printable(problem))}" for problem in report.problems]
     return "\n".join([*lines, render_summary(report, notes=notes)])

@@ -9,7 +9,8 @@ from netlint.model.findings import Finding
 from netlint.model.result import ConfigResult
 from netlint.model.shapes import LayerShape
 from netlint.model.spans import Location
-from netlint.report.report import Report, count_layers
+from netlint.report.gathered import count_layers
+from netlint.report.report import Report
 
 
 def render_findings(report: Report) -> str:

@@ -10,7 +10,7 @@ from netlint.report.style import printable
 from netlint.report.text import headline, render_finding
 
 
-def render_junit(report: Report, *, notes: bool = False) -> str:
+def render(report: Report, *, notes: bool = False) -> str:
     suite = Element("testsuite", name="netlint")
     if report.run_problems:
         _add_problems(SubElement(suite, "testcase", classname="netlint", name="netlint"), report.run_problems)

@@ -16,11 +16,12 @@ from netlint.report.report import Report
 from netlint.report.style import printable
 from netlint.report.text import remarks, shown_findings
 from netlint.rules import rule
+from netlint.system import git
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def render_sarif(report: Report, *, notes: bool = False) -> str:
+def render(report: Report, *, notes: bool = False) -> str:
     findings = shown_findings(report, notes)
     codes = sorted({finding.code for finding in findings})
     notifications = [{"level": "error", "message": _message(problem)} for problem in report.problems]
@@ -41,17 +42,20 @@ def render_sarif(report: Report, *, notes: bool = False) -> str:
 def _rule(code: str) -> dict[str, Any]:
     found = rule(code)
     if found is None:
-        return {"id": code}
+        text = {"text": f"{code} is a plugin's rule."}
+        return {"id": code, "shortDescription": text, "fullDescription": text, "help": text}
     return {
         "id": code,
         "name": found.name,
         "shortDescription": {"text": found.summary},
+        "fullDescription": {"text": " ".join(found.text.partition("\n")[2].partition("\n## ")[0].split())},
         "help": {"text": found.text, "markdown": found.text},
     }
 
 
 def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
-    location = _location(finding.location or Location(finding.config))
+    place = finding.location or Location(finding.config)
+    location = _location(place)
     if finding.layer:
         location["logicalLocations"] = [{"fullyQualifiedName": printable(finding.layer), "kind": "object"}]
     identity = ascii((_uri(finding.config), finding.layer, finding.code, finding.message))
@@ -62,7 +66,7 @@ def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
         "message": _message(finding.message, *(f"{title}: {text}" for title, text in remarks(finding))),
         "locations": [location],
         "relatedLocations": [
-            {"id": number, **(_location(label.location) if label.location else {}), "message": _message(label.text)}
+            {"id": number, **_location(label.location or place), "message": _message(label.text)}
             for number, label in enumerate(finding.labels)
         ],
         "partialFingerprints": {"netlint/v1": hashlib.sha256(identity.encode()).hexdigest()},
@@ -85,7 +89,8 @@ def _location(place: Location) -> dict[str, Any]:
 
 
 def _uri(path: str) -> str:
-    relative = os.path.relpath(path or os.curdir)
-    if relative.split(os.sep)[0] == os.pardir:
+    """Code scanning takes paths from the top of the repository."""
+    relative = git.name_in(git.top_above(os.getcwd()) or os.getcwd(), path or os.curdir)
+    if relative.split("/")[0] == os.pardir:
         return Path(os.path.abspath(path)).as_uri()
-    return quote(os.fsencode(relative.replace(os.sep, "/")))
+    return quote(os.fsencode(relative))

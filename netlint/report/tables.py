@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from netlint.model.findings import Finding
 from netlint.model.result import ConfigResult, ParameterShape
 from netlint.model.shapes import LayerShape, Size
-from netlint.report.report import Report, count_layers
+from netlint.report.gathered import count_layers
+from netlint.report.report import Report
 from netlint.report.style import PLAIN, Style, line_start, width
 from netlint.report.text import counted, headline, render_summary
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections import Counter
 
 from netlint.model.findings import Finding
 from netlint.model.result import ConfigResult
 from netlint.model.spans import Location
 from netlint.report.fixable import fixable, is_safe
-from netlint.report.report import Report, count_layers
+from netlint.report.gathered import Gathered, count_layers
 from netlint.report.style import PLAIN, SEVERITY_COLOURS, Style, line_start, printable, width
 
 _PAGE_WIDTH = 120
@@ -17,12 +18,12 @@ _CONTEXT = 30
 """Characters kept before the culprit when a long line is cut at its start."""
 
 
-def render_text(report: Report, style: Style = PLAIN, *, notes: bool = False) -> str:
+def render_text(report: Gathered, style: Style = PLAIN, *, notes: bool = False) -> str:
     blocks = [render_finding(finding, style) for finding in shown_findings(report, notes)]
     return "\n\n".join([*blocks, render_summary(report, style, notes=notes)])
 
 
-def render_concise(report: Report, style: Style = PLAIN, *, notes: bool = False) -> str:
+def render_concise(report: Gathered, style: Style = PLAIN, *, notes: bool = False) -> str:
     lines = []
     for finding in shown_findings(report, notes):
         when = occasion(finding)
@@ -30,7 +31,7 @@ def render_concise(report: Report, style: Style = PLAIN, *, notes: bool = False)
     return "\n".join([*lines, render_summary(report, style, notes=notes)])
 
 
-def shown_findings(report: Report, notes: bool) -> list[Finding]:
+def shown_findings(report: Gathered, notes: bool) -> list[Finding]:
     return [finding for finding in report.findings if notes or finding.severity != "note"]
 
 
@@ -81,7 +82,7 @@ def remarks(finding: Finding) -> list[tuple[str, str]]:
     return [(title, text) for title, text in titled if text]
 
 
-def render_summary(report: Report, style: Style = PLAIN, *, notes: bool = False) -> str:
+def render_summary(report: Gathered, style: Style = PLAIN, *, notes: bool = False) -> str:
     """What was found, and how much was looked at. A config that was not looked at is named, with the reason."""
     lines = [
         line_start(f"{result.config}: not checked: {result.unchecked}")
@@ -128,7 +129,7 @@ def render_summary(report: Report, style: Style = PLAIN, *, notes: bool = False)
     return "\n".join([*lines, " ".join(sentences), *_fixes_on_offer(report)])
 
 
-def _fixes_on_offer(report: Report) -> list[str]:
+def _fixes_on_offer(report: Gathered) -> list[str]:
     offers = Counter(is_safe(finding) for result in report.results for finding in fixable(result))
     safe = 0 if report.fixes_tried else offers[True]
     unsafe = 0 if report.fixes_tried == "all" else offers[False]
@@ -180,8 +181,6 @@ def _excerpt(place: Location, mark: str, label: str, colour: str, gutter: int, s
 
 
 def _paragraph(title: str, text: str, style: Style) -> list[str]:
-    import textwrap
-
     indent = len("  cause: ")
     first, *rest = textwrap.wrap(
         printable(text), _PAGE_WIDTH - indent, break_long_words=False, break_on_hyphens=False

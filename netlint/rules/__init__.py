@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -63,8 +64,9 @@ def no_such_code(word: str) -> str:
     return f"{word!r} is no rule's code; " + (f"did you mean {close}?" if close else "`netlint explain` lists them")
 
 
-def checked_selectors(words: tuple[str, ...], where: str) -> tuple[str, ...]:
-    """The starts of codes that `words` stand for, or an `InputError` that names `where` they were written."""
+def selectors(written: str | Iterable[str], where: str) -> tuple[str, ...]:
+    """The starts of codes that these words stand for, or an `InputError` that names `where` they were written."""
+    words = (written if isinstance(written, str) else " ".join(written)).replace(",", " ").split()
     for word in words:
         if word != "ALL" and not is_selector(word):
             raise InputError(f"{where}: {no_such_code(word)}")

@@ -1,52 +1,30 @@
-"""The unit that is cached and handed to workers: one config, analysed, less what its comments hide."""
+"""The unit that is cached and handed to workers: one config with its options, and what became of it."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from netlint.model.options import Options
 from netlint.model.result import ConfigResult
-from netlint.system.files import read_small_file
+
+if TYPE_CHECKING:
+    from netlint.analysis.pipeline import Content
 
 
-class Job(NamedTuple):
+class Request(NamedTuple):
     path: str
     options: Options
-    source: str | bytes | None = None
-    """Stands in for the file's content."""
+    content: Content = None
 
 
 class Outcome(NamedTuple):
     result: ConfigResult
     suppressed: int = 0
+    keeps: bool = True
+    """It depends on nothing but the request and the files that it names."""
 
 
-def perform(job: Job) -> Outcome:
-    from netlint.analysis.pipeline import analyse
-    from netlint.source.syntax.text import decode
-
-    given = None if job.source is None else decode(job.source)
-
-    def with_comments(paths: set[str]) -> dict[str, str]:
-        texts = {
-            path: (given if given and path == job.path else decode(read_small_file(path) or b"")).text
-            for path in sorted(paths)
-        }
-        return {path: text for path, text in texts.items() if "netlint:" in text}
-
-    texts = with_comments({job.path})
-    options = replace(job.options, locate_layers=True) if texts else job.options
-    result = analyse(job.path, options, job.source)
-    texts |= with_comments({finding.location.path for finding in result.findings if finding.location} - {job.path})
-    if result.skipped or not texts:
-        return Outcome(result)
-    from netlint.project.suppression import suppress
-
-    return Outcome(result, suppress(result, texts, job.options))
-
-
-def failed(job: Job, how: str) -> Outcome:
-    """The outcome of a job that netlint broke down on."""
-    problem = f"{job.path}: not linted: {how}. This is netlint's or a plugin's fault, not the config's."
-    return Outcome(ConfigResult(job.path, problems=[problem]))
+def failed(request: Request, how: str) -> Outcome:
+    """The outcome of a request that netlint broke down on."""
+    problem = f"{request.path}: not linted: {how}. This is netlint's or a plugin's fault, not the config's."
+    return Outcome(ConfigResult(request.path, problems=[problem]))

@@ -7,8 +7,8 @@ import pytest
 from support.networks import config, linear, two_layers
 
 from netlint.model.findings import InputError
-from netlint.model.options import Options
 from netlint.run.diff import diff_against, diff_configs
+from netlint.run.linting import Run
 
 BASE, WIDER = config(two_layers()), config(two_layers(n_out=7))
 EXTRA = {**two_layers(), "extra": linear("data", 2, with_bias=False, is_output_layer=True)}
@@ -35,7 +35,7 @@ def write(files):
 
 def compare(old, new):
     write({"old.config": old, "new.config": new})
-    return diff_configs("old.config", "new.config", Options())
+    return diff_configs("old.config", "new.config", Run())
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_what_is_unknown_on_either_side_gives_no_verdict(unknown):
 
 def test_a_missing_file_is_a_problem():
     write({"new.config": BASE})
-    (problem,) = diff_configs("old.config", "new.config", Options()).problems
+    (problem,) = diff_configs("old.config", "new.config", Run()).problems
     assert "old.config" in problem
 
 
@@ -103,7 +103,7 @@ def commit(files):
 
 
 def verdicts(paths=(), revision="HEAD"):
-    diffs = diff_against(list(paths), revision, Options())
+    diffs = diff_against(list(paths), revision, Run(), [])
     assert [problem for diff in diffs for problem in diff.problems] == []
     return {diff.new: diff.loads for diff in diffs if not diff.skipped}
 
@@ -165,7 +165,7 @@ def test_a_moved_config_is_compared_from_a_subfolder(monkeypatch):
 def test_a_new_config_is_fine(has_commits):
     commit({"notes.txt": ""}) if has_commits else git("init")
     write({"new.config": BASE})
-    (diff,) = diff_against(["new.config"], "HEAD", Options())
+    (diff,) = diff_against(["new.config"], "HEAD", Run(), [])
     assert (diff.loads, diff.problems, diff.changes) == (None, [], []) and "is new" in diff.unchecked
 
 
@@ -173,11 +173,11 @@ def test_a_new_config_is_fine(has_commits):
 def test_an_unknown_revision(revision):
     commit({"a.config": BASE})
     with pytest.raises(InputError, match="no such revision"):
-        diff_against([], revision, Options())
+        diff_against([], revision, Run(), [])
 
 
 def test_outside_a_repository(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     write({"a.config": BASE})
-    (diff,) = diff_against(["a.config"], "HEAD", Options())
+    (diff,) = diff_against(["a.config"], "HEAD", Run(), [])
     assert "needs a git repository" in diff.problems[0]

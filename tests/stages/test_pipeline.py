@@ -101,7 +101,7 @@ def test_a_missing_file_is_a_problem(tmp_path):
 
 
 def test_a_crash_is_netlints_fault(monkeypatch):
-    monkeypatch.setattr("netlint.propagate.build.propagate", lambda *_: 1 / 0)
+    monkeypatch.setattr("netlint.analysis.backends.propagate", lambda *_: 1 / 0)
     result = analyse("a.config", Options(), HEAD + NETWORK)
     assert "fault in netlint" in result.problems[0]
     assert "ZeroDivisionError" in result.problems[0]

@@ -5,10 +5,11 @@ import subprocess
 import sys
 import textwrap
 
+from netlint.analysis.opening import open_file
 from netlint.analysis.pipeline import analyse
-from netlint.job.select import select_scenarios
+from netlint.analysis.planning import Build, plan_job
+from netlint.checkpoint.store import CheckpointStore
 from netlint.model.options import Options
-from netlint.source.read import parse_config
 
 HEAD = """#!rnn.py
 use_tensorflow = True
@@ -26,7 +27,10 @@ def lint_text(body, head=HEAD, path="test.config", **options):
 
 
 def scenarios(body, head=HEAD, **options):
-    return list(select_scenarios(parse_config("test.config", head + textwrap.dedent(body)), Options(**options)))
+    """Each distinct network that the plan builds, in order."""
+    opened = open_file("test.config", Options(**options), head + textwrap.dedent(body))
+    plan = plan_job(opened.config, opened.evaluate, Options(**options), CheckpointStore(), run_by_rnn=True)
+    return list({id(step.scenario): step.scenario for step in plan.steps if isinstance(step, Build)}.values())
 
 
 def said(result):

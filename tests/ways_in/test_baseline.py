@@ -1,5 +1,6 @@
 """Failing on new findings only."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def test_only_new_findings_fail(monkeypatch):
             "b.config": [{"layer": None, "code": "NL005", "severity": "warning", "count": 1}],
             "exp/a.config": [{"layer": "hidden", "code": "NL101", "severity": "error", "count": 1}],
         },
+        "sha256": {name: hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in ("b.config", "exp/a.config")},
     }
     write({"exp/a.config": above("# moved down\n\n", BROKEN.replace("linaer", "lniear"))})
     assert cli("--baseline", "known.json", "--strict").status == 0

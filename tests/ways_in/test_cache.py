@@ -10,7 +10,7 @@ import pytest
 from support.command_line import BROKEN, CLEAN, NETLINT, above, cli, run, save_model, write
 
 import netlint
-import netlint.run.outcomes
+import netlint.run.perform
 import netlint_plugins
 from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
@@ -25,9 +25,8 @@ IMPORTING = above(
 @pytest.fixture
 def analysed(monkeypatch):
     """The paths that were really analysed."""
-    paths, perform = [], netlint.run.outcomes.perform
-    monkeypatch.setattr("netlint.run.outcomes.perform", lambda job: paths.append(job.path) or perform(job))
-    monkeypatch.setattr("netlint.run.cache.stamps.plugin_files", lambda named: [])  # other tests' scratch modules
+    paths, perform = [], netlint.run.perform.perform
+    monkeypatch.setattr("netlint.run.perform.perform", lambda job: paths.append(job.path) or perform(job))
     return paths
 
 
@@ -111,11 +110,9 @@ def test_each_option_has_its_own_entry(options, analysed):
 
 def test_a_file_that_changes_during_the_run_is_not_kept(analysed, monkeypatch):
     write({"a.config": IMPORTING, "sizes.py": "HIDDEN = 8\n"})
-    perform = netlint.run.outcomes.perform
+    perform = netlint.run.perform.perform
     with monkeypatch.context() as patch:
-        patch.setattr(
-            "netlint.run.outcomes.perform", lambda job: (perform(job), write({"sizes.py": "HIDDEN = 9\n"}))[0]
-        )
+        patch.setattr("netlint.run.perform.perform", lambda job: (perform(job), write({"sizes.py": "HIDDEN = 9\n"}))[0])
         assert netlint.lint("a.config").shape("hidden").sizes[-1] == 8
     assert netlint.lint("a.config").shape("hidden").sizes[-1] == 9
 
@@ -126,7 +123,7 @@ def test_a_damaged_entry_changes_nothing(analysed):
     [entry] = entries()
     sound = entry.read_bytes()
     assert b'"error"' in sound
-    newer = sound.replace(b'"format_version":1', b'"format_version":2')
+    newer = sound.replace(b'"format_version":2', b'"format_version":3')
     for count, damaged in enumerate([b"", sound[:-9], sound.replace(b'"error"', b'"note"'), newer, b"\xff\n[" * 99], 2):
         entry.write_bytes(damaged)
         assert (cli(), len(analysed), entry.read_bytes()) == (wanted, count, sound)
@@ -176,14 +173,7 @@ def test_a_hit_loads_no_stage_and_edited_code_is_a_miss(tmp_path):
     site = tmp_path / "site-packages"
     for package in (netlint, netlint_plugins):
         shutil.copytree(package.__path__[0], site / package.__name__)
-    plugin = {
-        "their_rules/__init__.py": "from . import helper\n",
-        "their_rules/helper.py": "",
-        "their_rules-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: their-rules\nVersion: 1.0\n",
-        "their_rules-1.0.dist-info/entry_points.txt": "[netlint.layers]\ntheirs = their_rules\n",
-    }
-    write(plugin, site)
-    write({"a.config": BROKEN, "rules.py": "", "pyproject.toml": '[tool.netlint]\nplugins = ["rules"]\n'})
+    write({"a.config": BROKEN})
 
     def modules():
         done = run([sys.executable, "-X", "importtime", "-m", "netlint", "a.config"], PYTHONPATH=str(site))
@@ -201,16 +191,34 @@ def test_a_hit_loads_no_stage_and_edited_code_is_a_miss(tmp_path):
     )
     assert [name for name in modules() if name.startswith(heavy)] == []
     for path in (
-        "rules.py",
-        site / "their_rules/helper.py",
         site / "netlint/api.py",
         site / "netlint_plugins/py.typed",
     ):
         with open(path, "a") as file:
             file.write("# edited\n")
         assert "libcst" in modules(), path
-    write({"their_rules/more.py": ""}, site)
-    assert "libcst" in modules()
     (site / "returnn-1.20230101.1.dist-info").mkdir()
     assert "libcst" in modules()
     assert "libcst" not in modules()
+
+
+WIDTH_FROM_A_FILE = """
+from netlint.plugin import layer_rule
+@layer_rule("linear")
+def linear(ctx):
+    x = ctx.input()
+    return x.replace(dims=(*x.dims[:-1], ctx.new_dim("out", int(open("width.txt").read()), "feature")))
+"""
+INSTALLED = {
+    "rules-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: rules\nVersion: 1.0\n",
+    "rules-1.0.dist-info/entry_points.txt": "[netlint.layers]\ntheirs = rules\n",
+}
+
+
+@pytest.mark.parametrize("registration", [INSTALLED, {"setup.cfg": "[netlint]\nplugins = rules\n"}])
+def test_a_file_that_a_plugin_reads_gives_no_stale_answer(registration):
+    write({"a.config": CLEAN, "rules.py": WIDTH_FROM_A_FILE, **registration})
+    for width in (3, 4):
+        write({"width.txt": str(width)})
+        done = run([*NETLINT, "shapes", "a.config", "--format", "json"], PYTHONPATH=os.getcwd())
+        assert done.json["configs"][0]["layers"]["hidden"]["shape"][-1] == width

@@ -14,11 +14,11 @@ from netlint.model.findings import Finding, Label
 from netlint.model.result import ConfigResult
 from netlint.model.shapes import LayerShape
 from netlint.model.spans import Location
-from netlint.report.github import render_github
+from netlint.report.github import render as render_github
 from netlint.report.json_output import render_findings
-from netlint.report.junit import render_junit
+from netlint.report.junit import render as render_junit
 from netlint.report.report import Report
-from netlint.report.sarif import render_sarif
+from netlint.report.sarif import render as render_sarif
 from netlint.report.tables import render_shapes_report
 from netlint.report.text import render_concise, render_finding, render_text
 

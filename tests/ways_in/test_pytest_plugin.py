@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.command_line import BROKEN, CLEAN, DOUBTFUL, OTHER_FILES, UNKNOWABLE, above, run, save_model, write
+from support.command_line import BROKEN, CLEAN, DOUBTFUL, OTHER_FILES, UNKNOWABLE, above, git, run, save_model, write
 
 TELLTALE = "open('executed', 'w').close()\n"
 
@@ -35,6 +35,7 @@ def repository():
         }
     )
     save_model("wider.001", hidden=9)
+    git("init")
 
 
 def test_each_config_is_a_test_under_xdist(repository):

@@ -6,7 +6,7 @@ import pytest
 from support.command_line import BROKEN, CLEAN, DOUBTFUL, OTHER_FILES, cli, codes, git, save_model, write
 
 from netlint.model.options import Options
-from netlint.project.settings import SettingsFinder
+from netlint.project.settings_file import SettingsFinder
 
 BOTH = BROKEN.replace("use_tensorflow = True", "num_epochs = 3")
 TOML = """\
@@ -172,6 +172,7 @@ def test_a_search_finds_what_git_would_list(monkeypatch):
 
 def test_what_is_named_is_linted_though_ignored_or_excluded():
     write({".gitignore": "work/\n", "pyproject.toml": '[tool.netlint]\nexclude = ["attic/", "old-*"]\n'})
+    git("init", "-q")
     write(dict.fromkeys(("work/job/a.config", "attic/b.config", "old-c.config", "d.config"), CLEAN))
     assert list(codes()) == ["d.config"]
     assert list(codes("work", "attic/b.config")) == ["work/job/a.config", "attic/b.config"]

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import stat
 import sys
 from collections.abc import Iterator
 from functools import cache
-
-import netlint
+from importlib.util import find_spec
 
 _READ_SUFFIXES = (".config", ".index", ".json", ".py")
 _LARGEST_READ = 16 << 20
@@ -46,56 +44,13 @@ def changed_since(path: str, time_ns: int) -> bool:
         return False
 
 
-def code_stamp(path: str) -> str:
-    try:
-        return _status_stamp(os.stat(path))
-    except OSError:
-        return "absent"
-
-
-code_stamp_as_loaded = cache(code_stamp)
-"""A long-lived process goes on running a module that has been edited."""
-
-
 @cache
 def installation_stamp() -> str:
     """Of Python, netlint's own files, and which distributions are installed: RETURNN, libcst and plugins."""
-    from importlib.util import find_spec
-
-    rules = find_spec("netlint_plugins")
-    folders = [*netlint.__path__, *((rules and rules.submodule_search_locations) or ())]
+    specs = filter(None, map(find_spec, ("netlint", "netlint_plugins")))
+    folders = [folder for spec in specs for folder in spec.submodule_search_locations or ()]
     paths = sorted([*(path for folder in folders for path in _files_under(folder)), *_distributions()])
-    return digest(ascii([sys.version, [(path, code_stamp(path)) for path in paths]]).encode())
-
-
-def plugin_files(named: tuple[str, ...]) -> list[str]:
-    """The loaded source of plugins, and of any other module that can change without being installed again."""
-    plugins = _entry_point_packages() | {name.partition(".")[0] for name in named}
-    files = {name for name in named if name.endswith(".py")}
-    for name, module in list(sys.modules.items()):
-        package = name.partition(".")[0]
-        if package in sys.stdlib_module_names or package in ("netlint", "netlint_plugins", "__main__"):
-            continue
-        # Not getattr: a lazy module would import something to answer.
-        file = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, type(sys)) else None
-        if isinstance(file, str) and (package in plugins or not re.search(r"(site|dist)-packages", file)):
-            files.add(file)
-            if os.path.basename(file) == "__init__.py" and (package in plugins or file in named):
-                files.add(os.path.dirname(file))  # a new module in there may hold more rules
-    return sorted(files)
-
-
-@cache
-def _entry_point_packages() -> frozenset[str]:
-    packages: set[str] = set()
-    for distribution in _distributions():
-        try:
-            with open(os.path.join(distribution, "entry_points.txt"), encoding="utf-8", errors="replace") as file:
-                _, _, section = file.read().partition("[netlint.layers]")
-        except OSError:
-            continue
-        packages.update(re.findall(r"=\s*(\w+)", section.partition("\n[")[0]))
-    return frozenset(packages)
+    return digest(ascii([sys.version, [(path, _status_stamp(os.lstat(path))) for path in paths]]).encode())
 
 
 def _distributions() -> Iterator[str]:

@@ -9,10 +9,10 @@ import time
 
 from netlint.model.result import ConfigResult
 from netlint.run.cache import plain, stamps
-from netlint.run.request import Job, Outcome
+from netlint.run.request import Outcome, Request
 from netlint.system.files import read_small_file, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DAY = 24 * 3600
 _DAYS_KEPT = 30
 
@@ -24,13 +24,13 @@ def cache_folder() -> str:
 
 
 class Entry:
-    """The place for one job's outcome. Make it before the job runs: it notes the time and the config's state."""
+    """The place for one request's outcome. Make it before the work: it notes the time and the config's state."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, request: Request) -> None:
+        self._request = request
         self._started = time.time_ns()
-        self._source = read_small_file(job.path)
-        name = stamps.digest(ascii((os.getcwd(), job.path, job.options, stamps.__file__)).encode())
+        self._source = read_small_file(request.path)
+        name = stamps.digest(ascii((os.getcwd(), request.path, request.options, stamps.__file__)).encode())
         self._folder = os.path.join(cache_folder(), f"v{FORMAT_VERSION}")
         self._path = os.path.join(self._folder, f"{name[:40]}.json")
         self._key = stamps.digest(f"{name} {stamps.installation_stamp()} ".encode() + (self._source or b""))
@@ -40,10 +40,8 @@ class Entry:
             header, _, body = (read_small_file(self._path, most=1 << 28) or b"").partition(b"\n")
             if self._source is None or header != self._header(body):
                 return None
-            files, code, result, suppressed = plain.loads(body)
+            files, result, suppressed = plain.loads(body)
             if any(stamps.stamp(path) != then for path, then in files):
-                return None
-            if any(stamps.code_stamp(path) != then for path, then in code):
                 return None
         except (ValueError, TypeError, KeyError, RecursionError):
             return None
@@ -52,14 +50,18 @@ class Entry:
     def save(self, outcome: Outcome) -> None:
         """Keeps nothing that may be passing trouble, or whose files changed while it was worked out."""
         result = outcome.result
-        if result.problems or self._source is None or read_small_file(self._job.path) != self._source:
+        if (
+            not outcome.keeps
+            or result.problems
+            or self._source is None
+            or read_small_file(self._request.path) != self._source
+        ):
             return
         files = [(path, stamps.stamp(path)) for path in result.files_used]
         if any(stamps.changed_since(path, self._started) for path in result.files_used):
             return
-        code = [(path, stamps.code_stamp_as_loaded(path)) for path in stamps.plugin_files(self._job.options.plugins)]
         with contextlib.suppress(OSError, TypeError, ValueError):
-            body = plain.dumps((files, code, result, outcome.suppressed))
+            body = plain.dumps((files, result, outcome.suppressed))
             os.makedirs(self._folder, mode=0o700, exist_ok=True)
             write_atomically(self._path, self._header(body) + b"\n" + body)
             _prune(self._folder)

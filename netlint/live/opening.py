@@ -1,4 +1,4 @@
-"""Runs the pipeline on live objects."""
+"""Opens a live config: its settings as the values that reading a file would give."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
-from netlint.analysis.pipeline import Analysis
+from netlint.analysis.opening import Opened
 from netlint.job.recognise import NETWORK_KEYS, other_backend, peek
 from netlint.job.select import evaluator
 from netlint.live.functions import convert_callable
@@ -22,44 +21,51 @@ from netlint.live.values import Converter, class_names
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.findings import InputError
 from netlint.model.options import Options
-from netlint.model.result import ConfigResult
 from netlint.model.values import TracedDict, Unknown
-from netlint.project.suppression import suppress
-from netlint.source.config import Config
-from netlint.source.library.config_object import as_setting
+from netlint.source.config import Config, as_setting
 from netlint.source.read import compile_expression, parse_config
 
 NO_FILE = "<config>"
 
 
-def analyse_config(config: Any, options: Options, running: Mapping[str, Any] | None = None) -> ConfigResult:
+def live_config(config: Any, caller: FrameType | None = None) -> LiveConfig:
     """`config` is RETURNN's `Config`, i6_core's `ReturnnConfig` or a mapping. Raises `InputError` for anything else.
 
-    `running` holds the caller's globals, to tell whether RETURNN is still in the middle of running this config.
+    The `caller` may be the config itself, which RETURNN is then still in the middle of running.
     """
+    running = caller.f_globals if caller else None
+    if caller and config is None:
+        config = _config_near(caller.f_globals, caller.f_locals)
     if "ReturnnConfig" in class_names(config):
-        return _Live({**config.config, **config.post_config}, recipe=config).analyse(options)
+        return LiveConfig({**config.config, **config.post_config}, recipe=config)
     if is_returnn_config(config):
-        return _Live(config.typed_dict, config, still_running=running is config.typed_dict).analyse(options)
+        return LiveConfig(config.typed_dict, config, still_running=running is config.typed_dict)
     if isinstance(config, Mapping):
         owner: Any = config.get("config")
         owner = owner if is_returnn_config(owner) and owner.typed_dict is config else None
-        return _Live(config, owner, still_running=running is config).analyse(options)
+        return LiveConfig(config, owner, still_running=running is config)
     raise InputError(f"expected a RETURNN Config, an i6_core ReturnnConfig or a dict, not a {type(config).__name__}")
-
-
-def analyse_network(
-    net_dict: Mapping[str, Any], extern_data: Any, settings: Mapping[str, Any] | None, options: Options
-) -> ConfigResult:
-    others = {key: value for key, value in (settings or {}).items() if key not in NETWORK_KEYS}
-    return _Live({**others, "network": net_dict, "extern_data": extern_data}).analyse(options)
 
 
 def is_returnn_config(value: Any) -> bool:
     return not isinstance(value, type) and isinstance(getattr(value, "typed_dict", None), dict)
 
 
-class _Live:
+def _config_near(module: dict[str, Any], local: Mapping[str, Any]) -> Any:
+    """The config that code with these globals and locals is about."""
+    if module.get("__name__") == "__returnn_config__":
+        return module
+    for names in (local, module):
+        if is_returnn_config(names.get("config")):
+            return names["config"]
+    if module.keys() & NETWORK_KEYS:
+        return module
+    if (config := getattr(sys.modules.get("returnn.config"), "_global_config", None)) is not None:
+        return config
+    raise InputError("guard() finds no config here; pass one, as in netlint.guard(config)")
+
+
+class LiveConfig:
     def __init__(
         self, settings: Mapping[str, Any], owner: Any = None, *, recipe: Any = None, still_running: bool = False
     ) -> None:
@@ -70,31 +76,21 @@ class _Live:
             lambda value: convert_callable(value, self.converter.convert, self._globals_of), self._code
         )
 
-    def analyse(self, options: Options) -> ConfigResult:
-        text = peek(self.path) if self.path != NO_FILE else None
-        has_comments = text is not None and "netlint:" in text
-        analysis = Analysis(self.path, replace(options, locate_layers=has_comments), run_by_rnn=False)
-        with analysis.contained():
-            config = Config(self.path, self._values())
-            config.unread_imports += self._own_layers()
-            if self.recipe is not None:
-                config.registered_classes = self._recipe_code.registered_classes
-                config.open_ended = self._recipe_code.open_ended
-            analysis.result.skipped = other_backend(config.values)
-            if not analysis.result.skipped:
-                written = evaluator(parse_config(self.path), options)(None) if text is not None else None
-                if written:
-                    borrow_places(config.values, written.values)
-                if written and "task" in written.keys_read:
-                    # These values are those of one task; the config would have to run again for another.
-                    analysis.check_config(config, None)
-                else:
-                    analysis.check_config(config, lambda _: config)
-        result = analysis.finish()
-        if text is not None and has_comments:
-            suppress(result, {self.path: text}, options)
-            result.findings = [finding for finding in result.findings if not finding.code.startswith("NL6")]
-        return result
+    def open(self, options: Options) -> Opened:
+        config = Config(self.path, self._values())
+        config.unread_imports += self._own_layers()
+        if self.recipe is not None:
+            config.registered_classes = self._recipe_code.registered_classes
+            config.open_ended = self._recipe_code.open_ended
+        if skipped := other_backend(config.values):
+            return Opened(self.path, skipped=skipped)
+        opened = Opened(self.path, config=config, evaluate=lambda _: config, run_by_rnn=False)
+        if self.path != NO_FILE and peek(self.path) is not None:
+            written = evaluator(parse_config(self.path), options)(None)
+            borrow_places(config.values, written.values)
+            if "task" in written.keys_read:  # these values are those of one task; another needs the config run again
+                opened.evaluate = None
+        return opened
 
     def _values(self) -> TracedDict:
         values = TracedDict()

@@ -1,0 +1,90 @@
+"""From a file to what the rest of the analysis works on: an evaluated config, or the steps of a script."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from netlint.job.recognise import (
+    MAX_PEEK,
+    NETWORK_KEYS,
+    TELLING_KEYS,
+    Impression,
+    impression_of,
+    other_backend,
+    why_not_a_config,
+)
+from netlint.job.script import ScriptFollower, Start, Transfer
+from netlint.job.select import Evaluate, evaluator
+from netlint.job.versions import release_of
+from netlint.model.callables import ConfigError
+from netlint.model.options import Options
+from netlint.model.spans import Location
+from netlint.source.config import Config
+from netlint.source.read import ParsedConfig, parse_config
+from netlint.source.syntax.parsing import FixedSpan
+from netlint.source.syntax.text import decode
+from netlint.system.files import read_small_file
+
+
+@dataclass
+class Opened:
+    """A file or a live object, ready to be planned."""
+
+    path: str
+    text: str = ""
+    config: Config | None = None
+    """As evaluated for the task that was asked for. None if it is skipped."""
+    evaluate: Evaluate | None = None
+    """None if the config cannot be had for another task."""
+    script: list[Start | Transfer] = field(default_factory=list)
+    """What the file does with Engines of its own."""
+    run_by_rnn: bool = True
+    is_python: bool = True
+    skipped: str | None = None
+    """Why it is no config."""
+    files_used: set[str] = field(default_factory=set)
+
+    @property
+    def top(self) -> Location:
+        return Location(self.path, text=self.text.partition("\n")[0])
+
+
+Opener = Callable[[Options], Opened]
+
+
+def open_file(path: str, options: Options, text: str | bytes | None = None) -> Opened:
+    """`text` stands in for the file's content. Raises `InputError` if the file cannot be read."""
+    seen = read_small_file(path, MAX_PEEK) if text is None else text
+    impression = impression_of(path, decode(seen).text) if seen is not None else Impression(for_rnn=True)
+    if impression.foreign:
+        return Opened(path, skipped=impression.foreign)
+    parsed = parse_config(path, text)
+    return (_open_script(parsed, options) if impression.script else None) or _open_config(parsed, impression, options)
+
+
+def _open_script(parsed: ParsedConfig, options: Options) -> Opened | None:
+    """None if the file starts no Engine on a net dict that it spells out."""
+    follower = ScriptFollower()
+    config = parsed.evaluate(env=options.env, dialect_release=release_of(options), externals=follower, as_script=True)
+    steps = [step for step in follower.steps if isinstance(step, Transfer) or not other_backend(step.settings)]
+    if not any(isinstance(step, Start) and step.settings.keys() & NETWORK_KEYS for step in steps):
+        return None
+    return Opened(parsed.path, parsed.text, config, script=steps, run_by_rnn=False)
+
+
+def _open_config(parsed: ParsedConfig, impression: Impression, options: Options) -> Opened:
+    evaluate = evaluator(parsed, options)
+    config = evaluate(options.task)
+    opened = Opened(parsed.path, parsed.text, config, evaluate, is_python=parsed.format == "python")
+    if parsed.format == "lines" and impression.names & NETWORK_KEYS and not config.failure:
+        message = 'RETURNN reads this as Python only if its first line is like "#!rnn.py" or its name ends in .py'
+        config.failure = ConfigError("SyntaxError", message, FixedSpan(opened.top))
+    skipped = why_not_a_config(impression, config)
+    given = options.task or options.overrides
+    if given and not (skipped or impression.for_rnn or impression.names & TELLING_KEYS):
+        # Settings from the command line do not make a config of a file that has none.
+        alone = evaluator(parsed, replace(options, overrides=()))(None)
+        opened.files_used |= alone.files_used
+        skipped = why_not_a_config(impression, alone)
+    return Opened(parsed.path, skipped=skipped, files_used=opened.files_used | config.files_used) if skipped else opened

@@ -1,0 +1,171 @@
+"""What RETURNN would do with a config, as a list of steps. Nothing is built here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from netlint.analysis.merge import Batch, Occasion
+from netlint.checkpoint.store import CheckpointStore
+from netlint.checks.reading import no_network, refusal
+from netlint.checks.settings import check_settings
+from netlint.checks.stages import check_stage_keys
+from netlint.job.faults import SettingError, Undecided, stand_in
+from netlint.job.scenario import Scenario
+from netlint.job.select import SEARCH, Evaluate, Selector, Stage, has_search_graph, join_epochs, search_config
+from netlint.loading.plan import LoadPlan, plan_loading
+from netlint.model import codes
+from netlint.model.findings import Finding
+from netlint.model.options import Options
+from netlint.source.config import Config
+
+MAX_NETWORKS = 64
+"""Distinct stages that are built for one config."""
+
+
+class Build(NamedTuple):
+    """RETURNN builds a network."""
+
+    scenario: Scenario
+    never: str | None = None
+    """Why RETURNN does not get this far, so that a fault here is only a warning."""
+
+
+class Handover(NamedTuple):
+    """Training moves on to another network, and takes its parameters along."""
+
+    before: Stage
+    after: Stage
+
+
+class Load(NamedTuple):
+    """RETURNN fills a network from checkpoints."""
+
+    scenario: Scenario
+    loading: LoadPlan
+
+
+class Show(NamedTuple):
+    """This is the network whose layers and parameters the result shows."""
+
+    scenario: Scenario
+    is_final: bool = False
+    """Shape comments speak of the final network."""
+
+
+Step = Build | Handover | Load | Show | Batch
+"""A `Batch` holds what is known without a network, at its place in RETURNN's order."""
+
+
+@dataclass
+class Plan:
+    """One start of RETURNN."""
+
+    options: Options
+    store: CheckpointStore
+    configs: list[Config] = field(default_factory=list)
+    """Every evaluation of the config that the steps come from."""
+    steps: list[Step] = field(default_factory=list)
+    task: str = "train"
+    epochs: tuple[range, ...] = ()
+    """All of training, if that is what the steps cover."""
+    unchecked: str | None = None
+    """Why RETURNN gets to no network, or netlint cannot tell to which."""
+    occasion: Occasion | None = None
+
+
+def plan_network(config: Config, options: Options, store: CheckpointStore) -> Plan:
+    """Only the network of `options.epoch`, by default the final one."""
+    plan = Plan(options, store, [config])
+    if selector := _selector(plan):
+        scenario = selector.at(options.epoch or "last").scenario
+        plan.steps += [Build(scenario), Show(scenario)]
+    return plan
+
+
+def plan_job(
+    config: Config, evaluate: Evaluate | None, options: Options, store: CheckpointStore, *, run_by_rnn: bool
+) -> Plan:
+    """The selected task in full, then the search graph, unless the config cannot be had for another task."""
+    plan = Plan(options, store, [config])
+    selector = _selector(plan)
+    if selector is None:
+        return plan
+    plan.steps.append(Batch(check_settings(selector, run_by_rnn=run_by_rnn)))
+    loading = plan_loading(config, plan.task, options, store)
+    training = plan.task == "train"
+    every_stage = training and options.epoch is None
+    if every_stage:
+        _plan_stages(plan, selector)
+    stage = selector.at(options.epoch or ("last" if training else loading.epoch))
+    plan.steps.append(Build(stage.scenario))
+    if not every_stage:
+        plan.steps.append(Batch([*check_stage_keys(stage, selector.settings)], plan.task))
+    # With nothing to load, a narrowed run need not work out the stage that it would be loaded into.
+    needs_own_stage = every_stage or loading.main is not None or loading.preloads
+    plan.steps.append(Load((selector.at(loading.epoch) if needs_own_stage else stage).scenario, loading))
+    plan.steps.append(Show(stage.scenario, is_final=stage.scenario is selector.at("last").scenario))
+    if training and options.task is None and evaluate:
+        _plan_search(plan, selector, evaluate)
+    return plan
+
+
+def _selector(plan: Plan) -> Selector | None:
+    config = plan.configs[0]
+    try:
+        if config.failure is None:
+            selector = Selector(config, plan.options)
+            plan.task = selector.task
+            return selector
+        why = stand_in(config.failure)
+    except (SettingError, Undecided) as stop:
+        why = stand_in(stop)
+    plan.unchecked = why.cause
+    plan.steps.append(Batch([no_network("the network was", why)]))
+    return None
+
+
+def _plan_stages(plan: Plan, selector: Selector) -> None:
+    stages, planned = selector.stages(), set[int]()
+    plan.epochs = join_epochs((), *(stage.period.epochs for stage in stages))
+    for before, stage in zip([None, *stages], stages, strict=False):
+        scenario, epochs = stage.scenario, stage.period.epochs
+        planned.add(id(scenario))
+        if len(planned) > MAX_NETWORKS:
+            message = f"the stages from epoch {epochs.start} on were not checked, except for the final one"
+            note = f"netlint's limit is {MAX_NETWORKS} distinct networks for one config; --epoch checks any other."
+            plan.steps.append(Batch([Finding(codes.LIMIT_REACHED, "warning", message, note=note)]))
+            break
+        plan.steps.append(Batch([*check_stage_keys(stage, selector.settings)], "train", (epochs,) if epochs else ()))
+        plan.steps.append(Build(scenario))
+        if before and before.scenario is not scenario and epochs and before.period.epochs.stop == epochs.start:
+            plan.steps.append(Handover(before, stage))
+    final = selector.at("last").scenario
+    if stages and all(stage.scenario is not final for stage in stages) and isinstance(final.network, dict):
+        last = stages[-1].period.epochs
+        ends = f"ends with epoch {last.stop - 1}, before pretraining reaches" if last else "never gets to"
+        plan.steps.append(Build(final, never=f"Training {ends} this network."))
+
+
+def _plan_search(plan: Plan, training: Selector, evaluate: Evaluate) -> None:
+    config, epoch = search_config(training, evaluate), plan.options.epoch or "last"
+    if config is not training.config:
+        plan.configs.append(config)
+    if config.failure:
+        plan.steps.append(Batch([refusal(config.failure)], SEARCH))
+        return
+    try:
+        search = Selector(config, plan.options, SEARCH, training.prints)
+    except (SettingError, Undecided) as stop:
+        plan.steps.append(Batch([no_network("the search graph was", stand_in(stop))], SEARCH))
+        return
+    if not has_search_graph(training, search, epoch):
+        return
+    plan.steps.append(Build(search.at(epoch).scenario))
+    loading = plan_loading(config, SEARCH, plan.options, plan.store)
+    if loading.main is not None:
+        plan.steps.append(Load(search.at(loading.epoch).scenario, loading))
+    elif any(loading.applies(preload) for preload in loading.preloads):
+        # Before training has saved anything, that search would find no model is no news.
+        news = [finding for finding in loading.findings if finding.code != codes.CHECKPOINT_NOT_COMPARED]
+        plan.steps.append(Load(search.at(epoch).scenario, replace(loading, findings=news)))
