@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import ast
-import contextlib
-import io
 import re
 import sys
-import tokenize
 import warnings
 from bisect import bisect
 from collections.abc import Iterator, Mapping
@@ -20,6 +17,7 @@ from netlint.model.options import Options
 from netlint.model.result import ConfigResult
 from netlint.model.spans import Location
 from netlint.rules import closest_code, is_selector
+from netlint.source.syntax.comments import Comment, comments_in
 
 _DIRECTIVE = re.compile(r"#\s*netlint:\s*(?P<word>[\w-]+)(?:\s*\[(?P<codes>[^\]]*)\])?")
 _WORDS_OF_OTHER_LINTERS = ("disable", "noqa", "skip", "off", "allow")
@@ -117,10 +115,9 @@ def _why_it_may_be_needed(suppression: _Suppression, result: ConfigResult, optio
 
 def _read_comments(path: str, text: str, config: str, is_parsable: bool) -> Iterator[_Suppression | Finding]:
     layout = _Layout(text, is_parsable)
-    for comment in layout.comments:
-        line, column = comment.start
-        source = comment.line.rstrip("\n")
-        for match in _DIRECTIVE.finditer(comment.string):
+    for comment in comments_in(path, text).values():
+        line, column, source = comment.location.line, comment.location.column - 1, comment.location.text
+        for match in _DIRECTIVE.finditer(comment.text):
             word = match["word"]
             whole = Location(path, line, column + match.start() + 1, line, column + match.end() + 1, source)
             codes = list(re.finditer(r"[^\s,]+", match["codes"] or ""))
@@ -157,18 +154,10 @@ class _Construct(NamedTuple):
 
 
 class _Layout:
-    """Where a file's comments and constructs are."""
+    """Where a file's constructs are."""
 
     def __init__(self, text: str, is_parsable: bool) -> None:
-        self.comments: list[tokenize.TokenInfo] = []
-        self._code_lines: list[int] = []
-        with contextlib.suppress(tokenize.TokenError, SyntaxError, ValueError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            for token in tokenize.generate_tokens(io.StringIO(text).readline):
-                if token.type == tokenize.COMMENT:
-                    self.comments.append(token)
-                elif token.string.strip():
-                    self._code_lines.append(token.start[0])
+        self._code_lines = [n for n, line in enumerate(text.split("\n"), 1) if line.strip()[:1] not in ("", "#")]
         self._starting: dict[int, list[_Construct]] = {}
         self._layers_ending: dict[int, list[range]] = {}
         for construct in _constructs(text) if is_parsable else ():
@@ -176,9 +165,9 @@ class _Layout:
             if construct.is_layer:
                 self._layers_ending.setdefault(construct.lines[-1], []).append(construct.lines)
 
-    def lines_covered(self, comment: tokenize.TokenInfo) -> range:
-        line, column = comment.start
-        if comment.line[:column].strip():
+    def lines_covered(self, comment: Comment) -> range:
+        line = comment.location.line
+        if comment.code_before.strip():
             opened = [construct.lines for construct in self._starting.get(line, ()) if construct.is_layer]
             closed = self._layers_ending.get(line, ())
             return max(opened, key=len) if opened else min(closed, key=len, default=range(line, line + 1))

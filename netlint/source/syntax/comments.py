@@ -1,15 +1,18 @@
-"""The comments that belong to a layer: the one after its dict, and the one above its name."""
+"""The comments of a file, and those that belong to a layer: the one after its dict, and the one above its name."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-from netlint.model.findings import InputError
 from netlint.model.spans import Location, Span
-from netlint.source.syntax.text import read_text
+from netlint.source import limits
+from netlint.source.syntax.text import decode
+from netlint.system.files import read_small_file
 
-_REST_OF_LINE = re.compile(r"(?P<comma>\s*,?)\s*(?P<comment>#.*)?")
+_COMMENT_OR_STRING = re.compile(
+    r"""#[^\n]*|("{3}|'{3})(?:[^\\]|\\.?)*?(?:\1|\Z)|(["'])(?:[^\\\n]|\\.?)*?(?:\2|$)""", re.S | re.M
+)
 
 
 class Comment(NamedTuple):
@@ -18,41 +21,49 @@ class Comment(NamedTuple):
     text: str
     location: Location
 
+    @property
+    def code_before(self) -> str:
+        return self.location.text[: self.location.column - 1]
+
+
+def comments_in(path: str, text: str) -> dict[int, Comment]:
+    """By line. The text need not be valid Python."""
+    found, lines = {}, text.split("\n")
+    line, position = 1, 0
+    for match in _COMMENT_OR_STRING.finditer(text):
+        if match[0][0] == "#":
+            line, position = line + text.count("\n", position, match.start()), match.start()
+            comment, column = match[0].rstrip(), len(lines[line - 1]) - len(match[0]) + 1
+            found[line] = Comment(comment, Location(path, line, column, line, column + len(comment), lines[line - 1]))
+    return found
+
 
 class Comments:
-    """Finds comments by position, which needs no second pass over a file."""
+    """Reads each file that a value comes from once."""
 
     def __init__(self, path: str = "", text: str = "") -> None:
-        self._lines = {path: text.split("\n")}
+        self._files = {path: (text.split("\n"), comments_in(path, text))}
 
     def after(self, span: Span | None) -> Comment | None:
         """What follows a value on its last line. None if more code does."""
         if span is None:
             return None
         place = span.locate()
-        line = self._line(place.path, place.end_line)
-        rest = _REST_OF_LINE.fullmatch(line, place.end_column - 1)
-        if rest is None or not line:
-            return None
-        start = rest.start("comment") if rest["comment"] else len(line.rstrip())
-        where = Location(place.path, place.end_line, start + 1, place.end_line, len(line.rstrip()) + 1, line)
-        return Comment(line[start:].rstrip(), where)
+        lines, comments = self._file(place.path)
+        number = place.end_line
+        line = lines[number - 1] if number <= len(lines) else ""
+        end = len(line.rstrip()) + 1
+        comment = comments.get(number) or Comment("", Location(place.path, number, end, number, end, line))
+        return comment if line and comment.code_before[place.end_column - 1 :].strip() in ("", ",") else None
 
     def above(self, span: Span | None) -> Comment | None:
         """The comment that fills the line before a value."""
-        if span is None:
-            return None
-        place = span.locate()
-        line = self._line(place.path, place.line - 1).rstrip()
-        text = line.lstrip()
-        where = Location(place.path, place.line - 1, len(line) - len(text) + 1, place.line - 1, len(line) + 1, line)
-        return Comment(text, where) if text.startswith("#") else None
+        place = span.locate() if span else None
+        comment = place and self._file(place.path)[1].get(place.line - 1)
+        return comment if comment and not comment.code_before.strip() else None
 
-    def _line(self, path: str, number: int) -> str:
-        if path not in self._lines:
-            try:
-                self._lines[path] = read_text(path).split("\n")
-            except InputError:
-                self._lines[path] = []
-        lines = self._lines[path]
-        return lines[number - 1] if 0 < number <= len(lines) else ""
+    def _file(self, path: str) -> tuple[list[str], dict[int, Comment]]:
+        if path not in self._files:
+            text = decode(read_small_file(path, limits.FILE_BYTES) or b"").text
+            self._files[path] = text.split("\n"), comments_in(path, text)
+        return self._files[path]
