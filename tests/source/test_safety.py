@@ -1,6 +1,7 @@
 """A config cannot act through netlint, nor exhaust it."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,10 @@ from pathlib import Path
 from support.evaluating import evaluate
 from support.hostile import PAST_A_LIMIT
 
+from netlint.analysis.planning import MAX_NETWORKS
+from netlint.job.epochs import MAX_EPOCHS
+from netlint.job.pretrain import MAX_EPOCHS_WITH_EPOCH_VALUES
+from netlint.job.schedule import DEFAULT_NUM_EPOCHS
 from netlint.source import limits
 
 ATTEMPTS = [
@@ -114,6 +119,13 @@ def test_the_documented_limits_are_the_real_ones():
     page = (Path(__file__).parents[2] / "docs/evaluator.md").read_text()
     for name in ("FILE_BYTES", "TOKENS", "NESTING", "STEPS", "CALL_DEPTH", "ITEMS", "CHARACTERS", "INTEGER_BITS"):
         assert f" {getattr(limits, name):,} " in page
+
+
+def test_the_documented_limits_on_stages_are_the_real_ones():
+    page = (Path(__file__).parents[2] / "docs/stages.md").read_text()
+    stated = [int(value.replace(",", "")) for value in re.findall(r"\| ([\d,]+) \|\n", page)]
+    assert stated == [MAX_NETWORKS, limits.STEPS, MAX_EPOCHS, MAX_EPOCHS_WITH_EPOCH_VALUES]
+    assert f"({DEFAULT_NUM_EPOCHS} if unset)" in page
 
 
 def test_reading_text_does_not_import_libcst(tmp_path):
