@@ -15,7 +15,8 @@ from typing import Any
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.spans import Location
 from netlint.model.values import Unknown
-from netlint.source.interpreter.objects import External, Function
+from netlint.source.interpreter.objects import Function
+from netlint.source.interpreter.unknowns import External
 from netlint.source.read import parse_config
 from netlint.source.syntax.parsing import FixedSpan
 

@@ -12,7 +12,7 @@ from netlint.model.callables import ConfigError
 from netlint.model.spans import Location
 from netlint.model.values import TracedDict, TracedList
 from netlint.source import limits
-from netlint.source.interpreter.objects import OutOfBudget
+from netlint.source.interpreter.unknowns import OutOfBudget
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _STRING_OR_COMMENT = re.compile(rf'{_STRING}|"[\s\S]*|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)')

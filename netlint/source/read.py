@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Literal
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.dialect import Dialect
@@ -15,7 +14,7 @@ from netlint.source.config import Config
 from netlint.source.interpreter.machine import Shared
 from netlint.source.interpreter.objects import Namespace
 from netlint.source.syntax.parsing import FixedSpan, Source
-from netlint.source.syntax.text import Decoded, check_size, decode, read_bytes, read_text
+from netlint.source.syntax.text import Decoded, check_size, decode, is_python, read_bytes, read_text
 
 __all__ = ["ParsedConfig", "compile_expression", "parse_config", "read_text"]
 
@@ -35,9 +34,7 @@ class ParsedConfig:
         self.path = path
         self.text = decoded.text
         start = self.text.lstrip()
-        self.format: Literal["python", "json", "lines"] = (
-            "python" if start.startswith("#!") or path.endswith(".py") else "json" if start.startswith("{") else "lines"
-        )
+        self.format = "python" if is_python(path, start) else "json" if start.startswith("{") else "lines"
         """How RETURNN reads it."""
         self.source = Source(path, self.text, indent=len(self.text) - len(start)) if self.format == "python" else None
         self._decoded = decoded

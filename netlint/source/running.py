@@ -11,10 +11,11 @@ from netlint.model.dialect import Dialect
 from netlint.model.spans import Location, Span
 from netlint.model.values import TracedDict, Unknown
 from netlint.source.config import Config
-from netlint.source.interpreter import copying, imports
+from netlint.source.interpreter import copying, files, imports
 from netlint.source.interpreter.core import Interpreter
+from netlint.source.interpreter.flow import Site
 from netlint.source.interpreter.machine import Machine, Shared
-from netlint.source.interpreter.objects import Frame, Instance, Namespace, Site
+from netlint.source.interpreter.objects import Frame, Instance, Namespace
 from netlint.source.library import dynamic
 from netlint.source.library.catalogue import Catalogue
 from netlint.source.library.config_object import ConfigObject
@@ -67,7 +68,7 @@ def _run_script(vm: Machine, source: Source, values: Namespace) -> None:
 def _package(vm: Machine) -> str:
     """The package that RETURNN imports the config from, if it is a module of one."""
     folder, parts = os.path.dirname(os.path.abspath(vm.config.path)), []
-    while vm.config.path.endswith(".py") and imports.exists(vm, os.path.join(folder, "__init__.py")):
+    while vm.config.path.endswith(".py") and files.exists(vm, os.path.join(folder, "__init__.py")):
         folder, name = os.path.split(folder)
         if not name:
             break

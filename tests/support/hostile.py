@@ -29,7 +29,7 @@ PAST_A_LIMIT = {
     "x = round(1, -10**9)": "size",
     "import math\nx = math.factorial(10**9)": "size",
     "import numpy\nx = numpy.linspace(0, 1, 10**10)": "size",
-    "import numpy\nx = []\nx += [x, x]\nx = numpy.array(x, 'float32')": "size",
+    "import numpy\nx = []\nx += [x, x]\nx = numpy.array(x, 'float32')": "step",
     "import itertools\nx = list(itertools.count())": "step",
     "import itertools\nx = 0.5 in itertools.repeat(1)": "step",
     "import itertools\nx = list(itertools.permutations(range(99)))": "step",

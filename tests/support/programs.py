@@ -128,7 +128,7 @@ def check_soundness(random):
 
 
 def modelled_names():
-    parts = ("builtin_functions", "numeric", "system", "data", "tools")
+    parts = ("builtin_functions", "numpy", "system", "data", "tools")
     functions = [path for name in parts for path in catalogue.part(name).FUNCTIONS]
     functions += [f"returnn.{name}" for name in catalogue.part("returnn").FUNCTIONS]
     methods = {name for cls in (str, dict, list, set, int) for name in dir(cls) if not name.startswith("_")}

@@ -8,29 +8,23 @@ from netlint.model.callables import HostObject
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import containers, members
+from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.machine import Machine, Modelled
 from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
-    Alias,
     Array,
     Class,
     Descriptor,
     Function,
     Instance,
-    Method,
     Module,
     NumpyFloat,
     Record,
     SpecialDict,
     Super,
-    bare,
-    from_host,
-    new_tuple,
-    present,
     type_name,
 )
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Method, bare, from_host, present
 
 _PLAIN = (bool, int, float, complex, str, bytes, dict, list, tuple, set, frozenset, range, type(None))
 

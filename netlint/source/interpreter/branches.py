@@ -7,9 +7,11 @@ from typing import Any
 
 from netlint.model.callables import ConfigError
 from netlint.model.values import Unknown
+from netlint.source.interpreter.flow import Exit, Path, Run
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.merging import Merger
-from netlint.source.interpreter.objects import Exit, Frame, Path, Raised, Run
+from netlint.source.interpreter.objects import Frame
+from netlint.source.interpreter.unknowns import Raised
 
 _DEPENDS = "it depends on an undecidable branch: "
 _MOST_ROUNDS = 12

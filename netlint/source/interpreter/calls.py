@@ -11,31 +11,22 @@ import libcst as cst
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler, HostObject
 from netlint.model.values import TracedDict, Unknown
 from netlint.source.interpreter import attributes, branches, classes, containers, copying
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.flow import Item, Run, Site, new_tuple
+from netlint.source.interpreter.machine import Machine, if_it_fits
 from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
-    Alias,
+    Array,
     Class,
     Frame,
     Function,
     Instance,
     Invocable,
-    Item,
     Lazy,
-    Method,
-    Opaque,
     Partial,
-    Run,
-    Site,
-    bare,
-    from_host,
-    new_tuple,
-    present,
     type_name,
 )
 from netlint.source.interpreter.operands import traced
 from netlint.source.interpreter.origins import changes_arguments, changes_receiver
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Method, Opaque, bare, from_host, present
 from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import scope_of
 
@@ -123,12 +114,7 @@ def _call_model(vm: Machine, model: Callable[..., Any], args: list[Any], kwargs:
     outer = vm.site, vm.kwargs
     vm.site, vm.kwargs, vm.found_at = site, kwargs, None
     try:
-        return model(vm, *args) if getattr(model, "reads_keywords", False) else model(vm, *args, **kwargs)
-    except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:
-            raise
-        # The model does not take these arguments. The real function might.
-        return NotImplemented
+        return if_it_fits(model, vm, *args, **(_NO_KEYWORDS if hasattr(model, "reads_keywords") else kwargs))
     finally:
         vm.site, vm.kwargs = outer
 
@@ -151,6 +137,8 @@ def _call_external(vm: Machine, callee: Unknown, args: list[Any], kwargs: Traced
         else:
             if changes_arguments(callee.path, site.name):
                 vm.escape([callee, *given], why)
+            for array in (value for value in given if isinstance(value, Array)):
+                vm.doubt(array, why)
             picks_one = name.startswith(("random.", "itertools.", "builtins.", "copy."))
             result = Alias(why, [inner for arg in args for inner in vm.contents(arg)] if picks_one else ())
         result.call = external

@@ -11,26 +11,20 @@ from netlint.model.callables import ConfigFunction, HostObject
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue
 from netlint.model.values import NumpyInt, TracedDict, Unknown
 from netlint.source.interpreter import attributes, branches, containers, members, operands, operators
-from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.flow import Site, new_tuple
+from netlint.source.interpreter.machine import Machine, reads_keywords
 from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
     CallableInstance,
     Class,
     Descriptor,
-    External,
     Frame,
     Function,
     Instance,
     Partial,
     Record,
-    Site,
     SpecialDict,
-    bare,
-    new_tuple,
-    reads_keywords,
 )
-from netlint.source.syntax.nodes import descendants
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, External, bare
 from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import scope_of
 
@@ -63,10 +57,6 @@ class Factory:
 
     def __init__(self, function: Any) -> None:
         self.function = function
-
-
-def is_class_variable(annotation: cst.Annotation) -> bool:
-    return any(getattr(part, "value", None) == "ClassVar" for part in descendants(annotation))
 
 
 def builtin_exception(vm: Machine, python_class: type) -> Class:
@@ -127,7 +117,7 @@ def _linearise(vm: Machine, bases: list[Class | Unknown]) -> list[Class | Unknow
 
 def make_dataclass(vm: Machine, cls: Class) -> Class:
     cls.fields = dict(cls.fields or {})
-    for name in cls.annotated:
+    for name in (name for name, words in cls.annotated.items() if "ClassVar" not in words):
         cls.fields[name] = cls.attrs.get(name, ABSENT)
         if isinstance(cls.fields[name], Factory):
             del cls.attrs[name]

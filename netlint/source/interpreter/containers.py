@@ -10,30 +10,22 @@ from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown, key_span, span_of, value_span
 from netlint.source.interpreter import members
+from netlint.source.interpreter.flow import Item, new_tuple
 from netlint.source.interpreter.journal import CONTENT
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
-    Alias,
     Array,
     Class,
     Function,
     Instance,
-    Item,
     Lazy,
     Namespace,
-    Opaque,
-    Raised,
     SpecialDict,
     View,
-    bare,
-    from_host,
-    new_tuple,
-    present,
     type_name,
 )
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Opaque, Raised, bare, from_host, present
 
 _NEVER_CONTAINERS = (int, float, complex, type(None), Function)
 
@@ -206,14 +198,9 @@ def get_item(vm: Machine, container: Any, key: Any) -> Any:
         if isinstance(value, (str, bytes)) and isinstance(key, slice):
             vm.allow_characters(len(value))
         return value
-    if isinstance(container, Array) and container.items is not None and isinstance(key, (int, slice)):
-        if isinstance(key, slice):
-            part = get_item(vm, container.items, key)
-            return bare(part) if isinstance(part, Unknown) else Array(part)
-        return vm.native(container.items.__getitem__, key)
     if isinstance(container, HostObject):
         return from_host(container.get_item(key), "an item of it")
-    if isinstance(container, Unknown):
+    if isinstance(container, Unknown) and not isinstance(container, Array):
         if container.path and container.path.startswith("typing."):
             return container
         return Alias(container, [container]) if isinstance(key, slice) else _item_of_alias(vm, container, key)
@@ -321,14 +308,12 @@ def iterate(vm: Machine, value: Any) -> Iterator[Item]:
         return _counted(vm, value)
     if isinstance(value, Lazy):
         return _lazy_items(vm, value)
-    if isinstance(value, Array) and value.items is not None:
-        return _counted(vm, value.items)
     if isinstance(value, (set, frozenset)):
         if why := unsure_of(vm, value):
             return _unknown_items(bare(why))
         # The order of strings differs from run to run, and netlint's output must not.
         return _counted(vm, sorted(value) if all(type(item) is str for item in value) else list(value))
-    if isinstance(value, Unknown):
+    if isinstance(value, Unknown) and not isinstance(value, Array):
         return _unknown_items(any_item(vm, value, value))
     iterator = members.call_special(vm, value, "__iter__")
     if iterator is not ABSENT and not isinstance(iterator, (Instance, HostObject)):

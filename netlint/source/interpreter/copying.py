@@ -8,8 +8,10 @@ from typing import Any
 from netlint.model.declared import DeclaredTensor, EpochValue
 from netlint.model.values import TracedDict, span_of
 from netlint.source.interpreter import containers, members
+from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, SCALARS, Alias, Array, Instance, Record, SpecialDict, new_tuple
+from netlint.source.interpreter.objects import Array, Instance, Record, SpecialDict
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias
 
 
 def copy(vm: Machine, value: Any, memo: dict[int, Any] | None = None, depth: int = 0) -> Any:
@@ -55,8 +57,8 @@ def copy(vm: Machine, value: Any, memo: dict[int, Any] | None = None, depth: int
         result = Alias(value, [tuple(held)] if held else [], maybe_absent=value.maybe_absent)
     elif isinstance(value, DeclaredTensor):
         result = dataclasses.replace(value, options=copy(vm, value.options, memo, depth + 1))
-    elif isinstance(value, Array) and value.items is not None:
-        result = Array(value.items)
+    elif isinstance(value, Array):
+        result = seen[id(value)] = vm.fresh(Array(value.shape, value.dtype, value.items))
     else:
         result = dataclasses.replace(value) if isinstance(value, EpochValue) else value
     return result

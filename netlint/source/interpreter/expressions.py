@@ -23,20 +23,11 @@ from netlint.source.interpreter import (
     operands,
     operators,
 )
+from netlint.source.interpreter.flow import Item, new_tuple
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import (
-    Alias,
-    External,
-    Frame,
-    Instance,
-    Item,
-    Lazy,
-    Method,
-    Opaque,
-    bare,
-    new_tuple,
-)
+from netlint.source.interpreter.objects import Frame, Instance, Lazy
 from netlint.source.interpreter.operands import traced
+from netlint.source.interpreter.unknowns import Alias, External, Method, Opaque, bare
 from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import dotted_name
 

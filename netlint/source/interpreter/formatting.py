@@ -11,18 +11,8 @@ from typing import Any
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import containers, copying, members
 from netlint.source.interpreter.machine import Machine, Modelled
-from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
-    Instance,
-    NumpyFloat,
-    Opaque,
-    Record,
-    SpecialDict,
-    bare,
-    or_unknown,
-    type_name,
-)
+from netlint.source.interpreter.objects import Instance, NumpyFloat, Record, SpecialDict, type_name
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Opaque, bare, or_unknown
 
 _PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?([-+ #.*\d]*)")
 _ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|[\x00-\x7f][0-9a-fA-F]*)", re.DOTALL)

@@ -12,24 +12,11 @@ import libcst as cst
 from netlint.model.callables import ConfigError, HostObject
 from netlint.model.values import Unknown
 from netlint.source.interpreter import branches, classes, formatting, members, names, operators
+from netlint.source.interpreter.flow import Guard, Path, Run, new_tuple
 from netlint.source.interpreter.machine import Machine, Modelled
 from netlint.source.interpreter.merging import Merger
-from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
-    Class,
-    Frame,
-    Guard,
-    Instance,
-    Lazy,
-    Opaque,
-    Path,
-    Raised,
-    Run,
-    bare,
-    new_tuple,
-    or_unknown,
-)
+from netlint.source.interpreter.objects import Class, Frame, Instance, Lazy
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Opaque, Raised, bare, or_unknown
 from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import scope_of
 

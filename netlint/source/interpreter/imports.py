@@ -12,10 +12,11 @@ from netlint.model.findings import InputError
 from netlint.model.spans import Span
 from netlint.model.values import Unknown
 from netlint.source import limits
-from netlint.source.interpreter import attributes, branches, containers, names
+from netlint.source.interpreter import attributes, branches, containers, files, names
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import External, Frame, Module, Namespace, Opaque, OutOfBudget
+from netlint.source.interpreter.objects import Frame, Module, Namespace
 from netlint.source.interpreter.origins import canonical, is_never_read, is_well_known
+from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, OutOfBudget, present
 from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import dotted_name
 from netlint.source.syntax.text import read_text
@@ -43,29 +44,6 @@ def search_path(vm: Machine) -> Any:
     return vm.singleton("sys.path", lambda: vm.new_list([Unknown("it depends on where Python is installed")]))
 
 
-def exists(vm: Machine, path: str) -> bool:
-    vm.spend(20)
-    vm.config.files_used.add(path)
-    return os.path.isfile(path)
-
-
-def _find(vm: Machine, name: str, folders: list[str]) -> tuple[str | None, str | None] | None:
-    """The module's file, and its folder if it is a package."""
-    for folder in folders:
-        base = os.path.join(folder, name)
-        if exists(vm, os.path.join(base, "__init__.py")):
-            return os.path.join(base, "__init__.py"), base
-        if exists(vm, base + ".py"):
-            return base + ".py", None
-    return next(((None, base) for folder in folders if os.path.isdir(base := os.path.join(folder, name))), None)
-
-
-def _folders(vm: Machine) -> list[str]:
-    home = os.path.dirname(vm.config.path)
-    added = [entry for entry in search_path(vm) if isinstance(entry, str)]
-    return list(dict.fromkeys([*added, home, *(os.path.join(home, entry) for entry in added)]))
-
-
 def note_unread(vm: Machine, why: Unknown) -> None:
     if all(why.cause != other.cause for other in vm.config.unread_imports[:100]):
         vm.config.unread_imports.append(why)
@@ -73,48 +51,61 @@ def note_unread(vm: Machine, why: Unknown) -> None:
 
 def import_module(vm: Machine, name: str, span: Span | None) -> Any:
     """A `Module`, or an unknown that has the module's path."""
-    if isinstance(vm.modules.get(name), Module):
-        return vm.modules[name]
-    package, _, last = name.rpartition(".")
+    if (known := containers.look_up(vm, vm.modules, name)) is not ABSENT and (
+        name in vm.modules or not is_well_known(name)
+    ):
+        return present(known)
     if is_well_known(name):
         return External(canonical(name), span)
+    package, _, last = name.rpartition(".")
     parent = import_module(vm, package, span) if package else None
-    found = None
-    if isinstance(parent, Module):
-        found = _find(vm, last, [parent.folder]) if parent.folder else None
-    elif not package and not is_never_read(name) and name.isidentifier():
-        found = _find(vm, name, _folders(vm))
-    module = _load(vm, name, *found, span) if found else None
-    if module is None:
+    if name in vm.modules:  # its package has imported it
+        return present(vm.modules[name])
+    is_sought = isinstance(parent, Module) or (not package and not is_never_read(name) and name.isidentifier())
+    path, folders = files.find_module(vm, last, _folders(vm, parent)) if is_sought else (None, [])
+    source = parse_file(vm, path, span) if path else None
+    if (source is None or source.unreadable) if path else not folders:
         why = Unknown(f"it imports {name}, which netlint has not read", span, path=name)
         if not isinstance(parent, Unknown):
             note_unread(vm, why)
         vm.may_raise(why)
         return why
-    if isinstance(parent, Module):
-        containers.put(vm, parent.names, last, module)
-    return module
-
-
-def _load(vm: Machine, name: str, path: str | None, folder: str | None, span: Span | None) -> Module | None:
-    module = Module(name, vm.fresh(Namespace()), folder)
-    module.names.update(__name__=name, __file__=path, __package__=name if folder else name.rpartition(".")[0])
-    source = parse_file(vm, path, span) if path else None
-    if path and (source is None or source.unreadable):
-        return None
-    containers.put(vm, vm.modules, name, module)
+    # A module that one undecidable path has loaded is the one that any other would load, so none of this is undone.
+    mark = vm.journal.mark()
+    module = vm.modules[name] = Module(name, vm.fresh(Namespace()), source, folders)
+    module.names.update(__name__=name, __file__=path, __package__=name if folders else package)
+    module.names.update({"__path__": vm.new_list(folders)} if folders else {})
     try:
-        if source:
-            run_source(vm, source, module.names)
+        run_module(vm, module, span)
+    except ConfigError:
+        vm.modules.pop(name, None)
+        raise
+    vm.journal.settle(mark)
+    if isinstance(parent, Module):
+        parent.names[last] = module
+    return present(vm.modules.get(name, module))
+
+
+def _folders(vm: Machine, package: Module | None) -> list[str]:
+    listed = package.names.get("__path__") if package else search_path(vm)
+    entries = [entry for entry in listed if isinstance(entry, str)] if isinstance(listed, list) else []
+    if package:
+        return list(dict.fromkeys([*entries, *package.folders]))
+    found = [meant for entry in entries for meant in files.meanings(vm, entry)]
+    return list(dict.fromkeys([*found, os.path.dirname(vm.config.path)]))
+
+
+def run_module(vm: Machine, module: Module, span: Span | None) -> None:
+    try:
+        if module.source:
+            run_source(vm, module.source, module.names)
     except ConfigError as error:
-        containers.remove(vm, vm.modules, name)
         error.calls = (*error.calls, span) if span else error.calls
         raise
-    return module
 
 
 def parse_file(vm: Machine, path: str, span: Span | None) -> Source | None:
-    key = os.path.abspath(path)
+    key = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     if key not in vm.shared.sources:
         try:
             text = read_text(path)
@@ -170,7 +161,7 @@ def run_import_from(vm: Machine, node: cst.ImportFrom, frame: Frame) -> None:
             value = attributes.get_attr(vm, module, wanted)
             if isinstance(value, Unknown):
                 value.span = span
-        elif wanted not in module.names and module.folder and _has_submodule(vm, module, wanted):
+        elif wanted not in module.names and module.folders and _may_have(vm, module, wanted):
             value = import_module(vm, f"{module.name}.{wanted}", span)
         else:
             try:
@@ -182,9 +173,9 @@ def run_import_from(vm: Machine, node: cst.ImportFrom, frame: Frame) -> None:
     return None
 
 
-def _has_submodule(vm: Machine, package: Module, name: str) -> bool:
+def _may_have(vm: Machine, package: Module, submodule: str) -> bool:
     """A package without `__init__.py` may go on elsewhere, so it may have any submodule."""
-    return package.names.get("__file__") is None or _find(vm, name, [package.folder or ""]) is not None
+    return package.source is None or any(files.find_module(vm, submodule, _folders(vm, package)))
 
 
 def _import_all(vm: Machine, module: Any, span: Span, frame: Frame) -> None:

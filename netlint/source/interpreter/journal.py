@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from netlint.model.values import TracedDict, TracedList, key_span, value_span
 from netlint.source import limits
-from netlint.source.interpreter.objects import ABSENT
+from netlint.source.interpreter.unknowns import ABSENT
 
 
 class Field(NamedTuple):
@@ -61,6 +61,14 @@ class Journal:
 
     def born_since(self, mark: int, value: Any) -> bool:
         return self.births.get(id(value), (-1,))[0] >= mark
+
+    def settle(self, mark: int) -> None:
+        """What has been made since the mark counts as always having been there, as it is now."""
+        self.entries[mark:] = [
+            None if not entry or self.born_since(mark, entry[0]) else entry for entry in self.entries[mark:]
+        ]
+        self.births = {key: birth for key, birth in self.births.items() if birth[0] < mark}
+        self._noted.clear()
 
     def note(self, owner: Any, key: Any) -> None:
         """Call before each change to a dict's key, a `Field` or the `CONTENT`."""

@@ -9,9 +9,11 @@ import libcst as cst
 
 from netlint.model.values import Unknown
 from netlint.source.interpreter import branches, containers, names, operands
+from netlint.source.interpreter.flow import BREAK, Exit, Item, Run
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import BREAK, Alias, Exit, Frame, Item, Opaque, Run, bare
+from netlint.source.interpreter.objects import Frame
 from netlint.source.interpreter.operands import traced
+from netlint.source.interpreter.unknowns import Alias, Opaque, bare
 
 _ROUNDS_AFTER_A_POSSIBLE_BREAK = 20
 """`while True: ... if unknown: break` never ends for certain."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import gc
+import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,27 +14,12 @@ from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown
 from netlint.source import limits
 from netlint.source.config import Config
-from netlint.source.interpreter.host_stack import in_one_chunk
+from netlint.source.interpreter.flow import Run, Site
 from netlint.source.interpreter.journal import Journal
-from netlint.source.interpreter.objects import (
-    Alias,
-    Array,
-    Class,
-    Frame,
-    Instance,
-    Invocable,
-    Lazy,
-    Module,
-    Namespace,
-    Opaque,
-    OutOfBudget,
-    Raised,
-    Run,
-    Site,
-    View,
-    bare,
-)
+from netlint.source.interpreter.objects import Array, Class, Frame, Instance, Invocable, Lazy, Namespace, View
+from netlint.source.interpreter.unknowns import Alias, Opaque, OutOfBudget, Raised, bare
 from netlint.source.syntax.parsing import Source
+from netlint.system.speed import in_one_chunk
 
 if TYPE_CHECKING:
     import libcst as cst
@@ -42,6 +27,22 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Model = Callable[..., Any]
 """A function of the machine and a call's arguments. `NotImplemented` makes the call external; `Opaque`, unknown."""
+
+
+def reads_keywords(model: Model) -> Model:
+    """Marks a model that takes its keyword arguments, with their spans and doubts, from `vm.kwargs`."""
+    model.reads_keywords = True  # type: ignore[attr-defined]
+    return model
+
+
+def if_it_fits(model: Model, /, *args: Any, **kwargs: Any) -> Any:
+    """The model's result, or `NotImplemented` if it does not take these arguments. The real function might."""
+    try:
+        return model(*args, **kwargs)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise
+        return NotImplemented
 
 
 class Shared:
@@ -83,7 +84,7 @@ class Library(Protocol):
         """Set an attribute or item of an object that is not the config's own."""
 
     def binary(self, vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
-        """Arithmetic in which an array or a dim tag takes part."""
+        """Arithmetic in which a dim tag takes part."""
 
     def note_call(self, vm: Machine, call: ExternalCall) -> None:
         """Told of each call of unread code."""
@@ -133,7 +134,9 @@ class Machine(ABC):
         self.found_at: Span | None = None
         """Where the result of the library call just made was written."""
         self.last_external: tuple[ExternalCall | None, Any] = (None, None)
-        self.modules: dict[str, Module] = {}
+        self.modules = TracedDict()
+        self.directories: Any = ("", os.path.dirname(config.path))
+        """The real run starts in an unknown directory, so both netlint's and the config's are tried."""
         self.singletons: dict[str, Any] = {}
         """Library objects that exist once in a process, such as `sys.path`."""
         self.reprs: dict[int, tuple[Any, Any]] = {}
@@ -185,8 +188,7 @@ class Machine(ABC):
     def enter(self, work: Callable[[], Any], externals: ExternalHandler | None, lost: Any = None) -> Any:
         """Do work for an outside caller. If it cannot be finished, `lost` is in doubt and the result unknown."""
         saved = self.externals, self.holds, len(self.stack), self.site, self.kwargs
-        recursion_limit, collecting = sys.getrecursionlimit(), gc.isenabled()
-        gc.disable()  # Collections would walk the syntax tree again and again; the step limit bounds the garbage.
+        recursion_limit = sys.getrecursionlimit()
         if not self.entered:
             self.steps = self.shared.steps
             sys.setrecursionlimit(max(recursion_limit, limits.HOST_FRAMES))
@@ -213,8 +215,6 @@ class Machine(ABC):
             if not self.entered:
                 self.journal.clear()
                 sys.setrecursionlimit(recursion_limit)
-            if collecting:
-                gc.enable()
         for value in lost or ():
             if isinstance(value, (TracedDict, TracedList)):
                 value.doubt = bare(why)
@@ -296,7 +296,8 @@ class Machine(ABC):
         if isinstance(container, Namespace):
             self._blur(container, bare(why))
         elif isinstance(container, Array):
-            container.items = None
+            for view in container.sharing:
+                self.journal.set_field(view, "items", bare(why))
         elif isinstance(container, (TracedDict, TracedList)):
             if container.doubt is None or isinstance(why, Alias):
                 self.journal.set_field(container, "doubt", Alias(container.doubt or why, (container.doubt, why)))
@@ -353,7 +354,8 @@ class Machine(ABC):
             elif isinstance(value, Modelled):
                 todo += value.contents()
             elif isinstance(value, Array):
-                value.items = value.shape = value.dtype = None
+                value.shape = value.dtype = None
+                self.doubt(value, why)
             else:
                 todo += self.contents(value)
                 if isinstance(value, Lazy):

@@ -7,17 +7,8 @@ from typing import Any
 from netlint.model.callables import HostObject
 from netlint.model.values import Unknown
 from netlint.source.interpreter.machine import Machine, Modelled
-from netlint.source.interpreter.objects import (
-    ABSENT,
-    Class,
-    Descriptor,
-    Function,
-    Instance,
-    Method,
-    Partial,
-    Record,
-    present,
-)
+from netlint.source.interpreter.objects import Array, Class, Descriptor, Function, Instance, Partial, Record
+from netlint.source.interpreter.unknowns import ABSENT, Method, present
 
 
 def find(cls: Class, name: str, after: Class | None = None) -> Any:
@@ -58,8 +49,8 @@ def call_special(vm: Machine, owner: Any, name: str, *args: Any) -> Any:
     if isinstance(owner, HostObject):
         method = owner.get_attr(name)
         return ABSENT if method is NotImplemented else vm.call(method, list(args))
-    if isinstance(owner, Modelled):
-        method = owner.attribute(vm, name)
+    if isinstance(owner, (Modelled, Array)):
+        method = owner.attribute(vm, name) if isinstance(owner, Modelled) else vm.library.member(vm, owner, name)
         return vm.call(method, list(args)) if isinstance(method, Method) else ABSENT
     if not isinstance(owner, (Instance, Record)) or (member := find(owner.cls, name)) is ABSENT:
         return ABSENT

@@ -6,9 +6,11 @@ from typing import Any
 
 from netlint.model.values import TracedDict, TracedList, Unknown, span_of
 from netlint.source import limits
+from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.journal import CONTENT, Field, state_of
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, SCALARS, Alias, Namespace, Record, SpecialDict, new_tuple
+from netlint.source.interpreter.objects import Namespace, Record, SpecialDict
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias
 
 
 class Merger:

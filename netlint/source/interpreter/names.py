@@ -11,8 +11,10 @@ import libcst as cst
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, Unknown, value_span
 from netlint.source.interpreter import attributes, containers, operands
+from netlint.source.interpreter.flow import Item
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, External, Frame, Item, Opaque, present
+from netlint.source.interpreter.objects import Frame
+from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, present
 from netlint.source.syntax.parsing import NodeSpan
 
 

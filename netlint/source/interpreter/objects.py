@@ -2,108 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler
 from netlint.model.spans import Span
 from netlint.model.values import NumpyArray, TracedDict, TracedTuple, Unknown
+from netlint.source.interpreter.flow import Guard, Item, Path
+from netlint.source.interpreter.unknowns import External
 from netlint.source.syntax.nodes import EMPTY_SCOPE, Scope
 from netlint.source.syntax.parsing import Source
 
 if TYPE_CHECKING:
     import libcst as cst
 
-ABSENT: Any = object()
-"""Stands for no value, where None is one."""
-SCALARS = (str, int, float, type(None), bytes, complex, type(...))
-
-Verdict = bool | Unknown
-Item = tuple[Any, Span | None]
-"""A value and where it was written."""
-
-
-class Exit(NamedTuple):
-    """A "break", "continue" or "return" on its way out."""
-
-    kind: str
-    value: Any = None
-
-
-BREAK, CONTINUE = Exit("break"), Exit("continue")
-Run = Generator[Item, Any, Exit | None]
-"""Statements being evaluated. It yields what the config's `yield` does, so that config generators can be suspended."""
-
-
-class Opaque(Exception):
-    """An operation needs something unknown. The nearest enclosing expression becomes that `Unknown`."""
-
-    def __init__(self, why: Unknown | str) -> None:
-        self.unknown = Unknown(why) if isinstance(why, str) else why
-
-
-class OutOfBudget(Exception):
-    """A limit ended the evaluation; the argument is the cause."""
-
-    span: Span | None = None
-
-
-class Raised(ConfigError):
-    """An exception on its way through the config."""
-
-    value: Any = None
-    """The exception object, if a `raise` statement made one."""
-    certain = True
-
-
-class Alias(Unknown):
-    """An unknown value that may be one of `targets`, so that a change to it may be a change to them."""
-
-    __slots__ = ("call", "targets")
-    targets: tuple[Any, ...]
-
-    def __init__(self, why: Unknown, targets: Iterable[Any] = (), *, maybe_absent: bool = False) -> None:
-        super().__init__(why.cause, why.span, maybe_absent=maybe_absent)
-        found: dict[int, Any] = {}
-        for target in targets:
-            if isinstance(target, Alias):
-                found.update((id(inner), inner) for inner in target.targets)
-            elif isinstance(target, Array) or (not isinstance(target, (*SCALARS, Unknown)) and target is not ABSENT):
-                found[id(target)] = target
-        self.targets = tuple(found.values())
-        self.call: ExternalCall | None = None
-        """The call that returned it."""
-
-
-class External(Unknown):
-    """A module, class or function that certainly exists outside the config. The library may model it."""
-
-    __slots__ = ()
-    path: str
-
-    def __init__(self, path: str, span: Span | None = None) -> None:
-        super().__init__(f"it uses {path.removeprefix('builtins.')}", span, path=path)
-
-
-class Method(Alias):
-    """A modelled method, bound to its receiver. To later stages it is unknown."""
-
-    __slots__ = ("function", "receiver")
-
-    def __init__(self, function: Any, receiver: Any) -> None:
-        self.cause, self.span, self.path, self.maybe_absent = "it is a built-in method", None, None, False
-        self.function, self.receiver, self.targets, self.call = function, receiver, (receiver,), None
-
 
 class Array(NumpyArray):
-    """A NumPy array. Only a vector's items are followed, and later stages never see them."""
+    """A NumPy array. Later stages see only its shape and type."""
 
-    __slots__ = ("items",)
+    __slots__ = ("items", "sharing")
 
-    def __init__(self, items: list[Any] | None, shape: tuple[int, ...] | None = None, dtype: str | None = None) -> None:
-        super().__init__(shape if items is None else (len(items),), dtype)
-        self.items: list[Any] | None = items
-        """None also once the array may have been changed in place."""
+    def __init__(self, shape: tuple[int, ...] | None, dtype: str | None, items: tuple[Any, ...] | Unknown) -> None:
+        super().__init__(shape, dtype)
+        self.items = items
+        """All of them, row by row."""
+        self.sharing = [self]
+        """The views of the same memory."""
 
 
 class NumpyFloat(float):
@@ -155,30 +79,10 @@ class Lazy:
 
 
 class Module:
-    """A sibling module that has been read."""
+    """A module that has been read, or a package that is only a folder."""
 
-    def __init__(self, name: str, names: Namespace, folder: str | None) -> None:
-        self.name = name
-        self.names = names
-        self.folder = folder
-        """Where its submodules are, if it is a package."""
-
-
-class Path(NamedTuple):
-    """One way through the code, as far as it has got."""
-
-    exit: Exit | None
-    mark: int
-    fork: int
-    why: Unknown
-
-
-class Guard:
-    """A `try` block, and the states in which something unknown may have raised inside it."""
-
-    def __init__(self) -> None:
-        self.marks: list[int] = []
-        self.why = Unknown("")
+    def __init__(self, name: str, names: Namespace, source: Source | None = None, folders: Sequence[str] = ()) -> None:
+        self.name, self.names, self.source, self.folders = name, names, source, folders
 
 
 class Frame:
@@ -215,24 +119,7 @@ class Frame:
         """The class that a class body has made."""
         self.snapshot: TracedDict | None = None
         """What `locals()` gives in a function."""
-        self.annotated: list[str] = []
-
-
-class Site(NamedTuple):
-    """Where a call stands."""
-
-    span: Span | None = None
-    name: str | None = None
-    argument_spans: Sequence[Span | None] = ()
-    more: Unknown | None = None
-    """Set if `*unknown` may add positional arguments."""
-
-    def span_of(self, index: int) -> Span | None:
-        return self.argument_spans[index] if index < len(self.argument_spans) else self.span
-
-    def shifted(self, by: int = 1) -> Site:
-        """The site with arguments put in front."""
-        return Site(self.span, self.name, [*[self.span] * by, *self.argument_spans], self.more)
+        self.annotated: dict[str, set[str]] = {}
 
 
 class Home(Protocol):
@@ -291,7 +178,7 @@ class Class(Invocable):
     def __init__(self, vm: Home, name: str, attrs: TracedDict, span: Span | None = None) -> None:
         self.vm, self.name, self.attrs, self.span = vm, name, attrs, span
         self.mro: list[Class | Unknown] = [self]
-        self.annotated: list[str] = []
+        self.annotated: dict[str, set[str]] = {}
         self.fields: dict[str, Any] | None = None
         """The fields of a dataclass or named tuple, with their defaults."""
         self.is_tuple = False
@@ -342,30 +229,6 @@ class Super(NamedTuple):
     receiver: Any
 
 
-def bare(unknown: Unknown) -> Unknown:
-    """An unknown value computed from `unknown`: the same cause, but not the same thing."""
-    plain = type(unknown) is Unknown and unknown.path is None and not unknown.maybe_absent
-    return unknown if plain else Unknown(unknown.cause, unknown.span)
-
-
-def present(value: Any) -> Any:
-    """The value of a key that may be absent, given that it is there."""
-    if not isinstance(value, Unknown) or not value.maybe_absent:
-        return value
-    found = Alias(value, [value])
-    found.path = value.path
-    return found
-
-
-def new_tuple(
-    items: Iterable[Any], spans: Iterable[Span | None] | None = None, span: Span | None = None
-) -> TracedTuple:
-    result = TracedTuple(items)
-    result.span = span
-    result.item_spans = (span,) * len(result) if spans is None else tuple(spans)
-    return result
-
-
 def type_name(value: Any) -> str:
     """The name that Python's messages would use for the value's type."""
     if isinstance(value, (Instance, Record)):
@@ -376,20 +239,3 @@ def type_name(value: Any) -> str:
     if isinstance(value, View):
         return f"dict_{value.part}"
     return {Class: "type", Lazy: "generator", Function: "function"}.get(type(value), type(value).__name__)
-
-
-def or_unknown(function: Callable[..., Any], *args: Any) -> Any:
-    try:
-        return function(*args)
-    except Opaque as opaque:
-        return opaque.unknown
-
-
-def from_host(result: Any, what: str) -> Any:
-    return Unknown(f"netlint does not model {what}") if result is NotImplemented else result
-
-
-def reads_keywords(model: Callable[..., Any]) -> Callable[..., Any]:
-    """Marks a model that takes its keyword arguments, with their spans and doubts, from `vm.kwargs`."""
-    model.reads_keywords = True  # type: ignore[attr-defined]
-    return model

@@ -10,8 +10,10 @@ import libcst as cst
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, Unknown
 from netlint.source.interpreter import branches, containers, operators
+from netlint.source.interpreter.flow import Item, Site, new_tuple
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import SCALARS, Alias, Frame, Item, Opaque, Site, new_tuple, type_name
+from netlint.source.interpreter.objects import Frame, type_name
+from netlint.source.interpreter.unknowns import SCALARS, Alias, Opaque
 from netlint.source.syntax.parsing import NodeSpan
 
 

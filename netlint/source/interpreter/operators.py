@@ -11,26 +11,21 @@ from netlint.model.declared import DeclaredDim, DeclaredTensor, MarkedDim
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import containers, copying, formatting, members
+from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.journal import CONTENT
 from netlint.source.interpreter.machine import Machine, Modelled
-from netlint.source.interpreter.objects import (
+from netlint.source.interpreter.objects import Array, Instance, NumpyFloat, Record, View, type_name
+from netlint.source.interpreter.unknowns import (
     ABSENT,
     SCALARS,
     Alias,
-    Array,
     External,
-    Instance,
     Method,
-    NumpyFloat,
     Opaque,
-    Record,
     Verdict,
-    View,
     bare,
     from_host,
-    new_tuple,
     or_unknown,
-    type_name,
 )
 
 _ARITHMETIC = {
@@ -117,7 +112,7 @@ def _ask_objects(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
                 return answer
             result = other if isinstance(other, Unknown) else Unknown(f"netlint does not model this use of {symbol}")
             result = bare(result)
-        elif isinstance(owner, (Instance, Record, Modelled)):
+        elif isinstance(owner, (Instance, Record, Modelled, Array)):
             name = METHOD_NAMES[_MIRRORED.get(symbol, symbol) if reflected else symbol]
             prefix = "r" if reflected and symbol not in ("==", "!=", *_MIRRORED) else ""
             answer = members.call_special(vm, owner, f"__{prefix}{name}__", other)
@@ -156,8 +151,6 @@ def binary(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None = 
         return formatting.percent(vm, left, right)
     if (result := _ask_objects(vm, symbol, left, right)) is not ABSENT:
         return result
-    if isinstance(left, Array) or isinstance(right, Array):
-        return vm.library.binary(vm, symbol, left, right, span)
     if symbol == "|" and _is_type(left) and _is_type(right) and External in (type(left), type(right)):
         return new_tuple(External("builtins.NoneType") if side is None else side for side in (left, right))
     for side in (left, right):
@@ -170,6 +163,15 @@ def binary(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None = 
             raise _unsupported(vm, symbol, left, right)
         raise Opaque(f"netlint does not model this use of {symbol}")
     return _data(vm, symbol, left, right, span)
+
+
+def apply(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
+    """An operator of arithmetic or of comparison."""
+    return (
+        compare(vm, symbol, left, right)
+        if symbol in ("==", "!=", *_MIRRORED)
+        else binary(vm, symbol, left, right, vm.site.span)
+    )
 
 
 def _is_type(value: Any) -> bool:
@@ -227,12 +229,10 @@ def in_place(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None)
         containers.update(vm, left, right, span)
         return left
     special = f"__i{METHOD_NAMES[symbol]}__"
-    if isinstance(left, Instance) and (result := members.call_special(vm, left, special, right)) is not ABSENT:
+    if isinstance(left, (Instance, Array)) and (result := members.call_special(vm, left, special, right)) is not ABSENT:
         return result
     result = or_unknown(binary, vm, symbol, left, right, span)
-    if isinstance(left, Array):
-        left.items = None
-    elif isinstance(left, Alias) and left.targets:
+    if isinstance(left, Alias) and left.targets:
         for target in left.targets:
             vm.doubt(target, containers.any_item(vm, right, left))
         return Alias(left, [left, result])
@@ -301,7 +301,7 @@ def equal(vm: Machine, left: Any, right: Any, depth: int = 0) -> Verdict:
     if (result := _ask_objects(vm, "==", left, right)) is not ABSENT:
         return truth(vm, result)
     if isinstance(left, Unknown) or isinstance(right, Unknown):
-        return Unknown("it compares NumPy arrays") if Array in (type(left), type(right)) else _identical(left, right)
+        return _identical(left, right)
     if left is right:
         return True
     if {type(left), type(right)} & {NumpyInt, NumpyFloat} and any(isinstance(s, (list, tuple)) for s in (left, right)):

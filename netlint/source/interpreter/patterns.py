@@ -9,8 +9,10 @@ import libcst as cst
 
 from netlint.model.values import Unknown
 from netlint.source.interpreter import attributes, branches, classes, containers, copying, names, operands, operators
+from netlint.source.interpreter.flow import Run
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, Class, Frame, Run, Verdict, bare, or_unknown, present
+from netlint.source.interpreter.objects import Class, Frame
+from netlint.source.interpreter.unknowns import ABSENT, Verdict, bare, or_unknown, present
 from netlint.source.syntax.scopes import captured_names
 
 Pattern = cst.MatchPattern | cst.MatchStar

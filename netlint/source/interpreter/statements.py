@@ -23,9 +23,12 @@ from netlint.source.interpreter import (
     operators,
     patterns,
 )
+from netlint.source.interpreter.flow import BREAK, CONTINUE, Exit, Run, Site
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, BREAK, CONTINUE, Exit, Frame, OutOfBudget, Run, Site, or_unknown
+from netlint.source.interpreter.objects import Frame
 from netlint.source.interpreter.operands import traced
+from netlint.source.interpreter.unknowns import ABSENT, OutOfBudget, or_unknown
+from netlint.source.syntax.nodes import mentioned_names
 from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import statements_of
 
@@ -74,8 +77,8 @@ def _assign(vm: Machine, node: cst.Assign, frame: Frame) -> None:
 
 
 def _annotated(vm: Machine, node: cst.AnnAssign, frame: Frame) -> None:
-    if frame.kind == "class" and isinstance(node.target, cst.Name) and not classes.is_class_variable(node.annotation):
-        frame.annotated.append(node.target.value)
+    if frame.kind == "class" and isinstance(node.target, cst.Name):
+        frame.annotated[node.target.value] = mentioned_names(node.annotation)
     if node.value:
         names.assign(vm, node.target, *traced(vm, node.value, frame), frame)
 

@@ -9,33 +9,23 @@ from typing import Any
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import attributes, classes, containers, copying, formatting, members, names, operators
-from netlint.source.interpreter.machine import Machine, Model
+from netlint.source.interpreter.flow import Item, Site, new_tuple
+from netlint.source.interpreter.machine import Machine, Model, if_it_fits, reads_keywords
 from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
-    Alias,
     Array,
     Class,
     Descriptor,
-    External,
     Function,
     Instance,
-    Item,
     Lazy,
-    Method,
     NumpyFloat,
-    Opaque,
-    Raised,
     Record,
-    Site,
     SpecialDict,
     Super,
     View,
-    bare,
-    new_tuple,
-    reads_keywords,
     type_name,
 )
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, External, Method, Opaque, Raised, bare
 from netlint.source.library import dynamic, methods
 
 
@@ -43,18 +33,16 @@ def lazy(generate: Any) -> Model:
     """The model of a function that gives an iterator."""
 
     def model(vm: Machine, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return vm.fresh(Lazy(generate(vm, *args, **kwargs)))
-        except TypeError:  # Making a generator runs none of it, so these are arguments that it does not take.
-            return NotImplemented
+        items = if_it_fits(generate, vm, *args, **kwargs)
+        return items if items is NotImplemented else vm.fresh(Lazy(items))
 
     return model
 
 
 def _len(vm: Machine, value: Any, /) -> Any:
     value = value.mapping if isinstance(value, View) else value
-    if isinstance(value, Array) and value.items is not None:
-        return len(value.items)
+    if isinstance(value, Array) and value.shape:
+        return value.shape[0]
     if why := value if isinstance(value, Unknown) else containers.unsure_of(vm, value):
         return bare(why)
     if isinstance(value, (*SCALARS, list, tuple, dict, set, frozenset, range)):

@@ -6,7 +6,7 @@ import builtins
 import importlib
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from netlint.model.callables import ExternalCall
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
@@ -14,17 +14,19 @@ from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import classes
 from netlint.source.interpreter.machine import Library, Machine, Model
-from netlint.source.interpreter.objects import ABSENT, Array, Class, External, NumpyFloat
+from netlint.source.interpreter.objects import Array, Class, NumpyFloat
 from netlint.source.interpreter.origins import canonical
+from netlint.source.interpreter.unknowns import ABSENT, External
 
 _PART_BY_ROOT = {
-    **dict.fromkeys(("math", "numpy"), "numeric"),
+    "numpy": "numpy",
     **dict.fromkeys(("os", "sys", "importlib", "pathlib"), "system"),
-    **dict.fromkeys(("copy", "json", "re", "ast", "string", "textwrap", "types", "typing", "abc"), "data"),
+    **dict.fromkeys(("copy", "json", "math", "re", "ast", "string", "textwrap", "types", "typing", "abc"), "data"),
     **dict.fromkeys(("collections", "dataclasses", "contextlib", "functools", "itertools", "operator"), "tools"),
     "builtins": "builtin_functions",
     "returnn": "returnn",
 }
+_MODULE_NAMES = ("__builtins__", "__cached__", "__annotations__")
 _NUMPY = (Array, NumpyInt, NumpyFloat)
 _DECLARED = (DeclaredDim, DeclaredTensor, EpochValue, MarkedDim)
 
@@ -35,21 +37,20 @@ def part(name: str) -> ModuleType:
     return importlib.import_module(f"{__package__}.{name}")
 
 
-def _entry(path: str, table: str) -> Model | None:
+def _entry(path: str, table: str, default: Any) -> Any:
     root = path.partition(".")[0]
     if root not in _PART_BY_ROOT:
-        return None
+        return default
     home = part(_PART_BY_ROOT[root])
     # RETURNN's names have moved between modules many times, and most are still importable from several.
-    found: Model | None = getattr(home, table, {}).get(home.short_name(path) if root == "returnn" else path)
-    return found
+    return getattr(home, table, {}).get(home.short_name(path) if root == "returnn" else path, default)
 
 
 class Catalogue(Library):
     """Finds each model in the file that holds it."""
 
     builtin_names = frozenset(
-        {*dir(builtins), "exit", "quit", "help", "ExceptionGroup", "BaseExceptionGroup", "__builtins__"} - {"_"}
+        {*dir(builtins), "exit", "quit", "help", "ExceptionGroup", "BaseExceptionGroup", *_MODULE_NAMES} - {"_"}
     )
 
     def builtin(self, vm: Machine, name: str) -> Any:
@@ -63,7 +64,7 @@ class Catalogue(Library):
         return External(f"builtins.{name}")
 
     def function(self, path: str) -> Model | None:
-        return _entry(path, "FUNCTIONS")
+        return cast("Model | None", _entry(path, "FUNCTIONS", None))
 
     def attribute(self, vm: Machine, owner: Unknown, name: str) -> Any:
         path = f"{owner.path}.{name}"
@@ -72,8 +73,8 @@ class Catalogue(Library):
         if name == "__name__" and path.count(".") == 2 and path.startswith("builtins."):
             return path.split(".")[1]
         path = canonical(path)
-        if value := _entry(path, "VALUES"):
-            return value(vm)
+        if (value := _entry(path, "VALUES", ABSENT)) is not ABSENT:
+            return value(vm) if callable(value) else value
         if (
             self.function(path)
             or path in ("tensorflow", "os.path")
@@ -86,7 +87,7 @@ class Catalogue(Library):
         return Unknown(owner.cause, owner.span, path=path)
 
     def member(self, vm: Machine, owner: Any, name: str) -> Any:
-        home = "returnn" if isinstance(owner, _DECLARED) else "numeric" if isinstance(owner, _NUMPY) else "methods"
+        home = "returnn" if isinstance(owner, _DECLARED) else "numpy" if isinstance(owner, _NUMPY) else "methods"
         return part(home).member(vm, owner, name)
 
     def set_member(self, vm: Machine, owner: Any, name: Any, value: Any, span: Span | None) -> None:
@@ -100,8 +101,6 @@ class Catalogue(Library):
             vm.escape([owner], Unknown("a part of it is set", span))
 
     def binary(self, vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
-        if isinstance(left, Array) or isinstance(right, Array):
-            return part("numeric").elementwise(vm, symbol, left, right)
         return part("returnn").dim_arithmetic(vm, symbol, left, right, span)
 
     def note_call(self, vm: Machine, call: ExternalCall) -> None:

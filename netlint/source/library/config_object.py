@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from netlint.model.findings import InputError
 from netlint.model.values import TracedDict, Unknown
 from netlint.source.config import as_setting
 from netlint.source.interpreter import classes, containers, formatting, operators
+from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.machine import Machine, Model, Modelled
-from netlint.source.interpreter.objects import ABSENT, Alias, Method, Opaque, bare, new_tuple, or_unknown
+from netlint.source.interpreter.unknowns import ABSENT, Alias, Method, Opaque, bare, or_unknown
 from netlint.source.library import dynamic, methods
-from netlint.source.syntax.text import read_text
+from netlint.source.syntax.text import is_python
+from netlint.system.files import read_start
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -167,17 +168,10 @@ def _int_pair(vm: Machine, config: ConfigObject, key: Any, default: Any = None) 
 
 
 def _load_file(vm: Machine, config: ConfigObject, f: Any) -> Any:
-    text = dynamic.FileText(f) if isinstance(f, str) else Unknown("it loads another config")
-    if isinstance(f, str) and (path := dynamic.find_file(vm, f)) and not _is_python(path):
+    text = dynamic.FileText(vm, f) if isinstance(f, str) else Unknown("it loads another config")
+    if (path := getattr(text, "found", None)) and not is_python(path, read_start(path, 4096).decode(errors="replace")):
         text = Unknown(f"it loads {f}, which is not Python")
     return dynamic.execute(vm, text, config.typed)
-
-
-def _is_python(path: str) -> bool:
-    try:
-        return path.endswith(".py") or read_text(path).lstrip().startswith("#!")
-    except InputError:
-        return False
 
 
 _METHODS: dict[str, Model] = {

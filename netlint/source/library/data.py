@@ -1,18 +1,21 @@
-"""`copy`, `json`, `re`, `string`, `types` and `typing`."""
+"""`copy`, `json`, `math`, `re`, `string`, `types` and `typing`."""
 
 from __future__ import annotations
 
 import json
+import math
 import re
+import string
 import textwrap
 import warnings
 from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import containers, copying, formatting
-from netlint.source.interpreter.machine import Machine, Model, Modelled
-from netlint.source.interpreter.objects import Class, Instance, Method, Opaque, reads_keywords
+from netlint.source.interpreter import containers, copying, formatting, operators
+from netlint.source.interpreter.machine import Machine, Model, Modelled, reads_keywords
+from netlint.source.interpreter.objects import Class, Instance
+from netlint.source.interpreter.unknowns import Method, Opaque
 from netlint.source.library import dynamic, methods
 
 _REPEATED_GROUP = re.compile(r"\)[*+{]|\\\d|\(\?P=|\(\?[a-z]*x")
@@ -107,10 +110,29 @@ def _simple_namespace(vm: Machine) -> Instance:
     return result
 
 
-_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+def _product(vm: Machine, items: Any, /, *, start: Any = 1) -> Any:
+    for value in containers.values_of(vm, items):
+        start = operators.binary(vm, "*", start, value, vm.site.span)
+    return start
+
+
+def _factorial(vm: Machine, number: Any, /) -> Any:
+    if isinstance(number, int):
+        vm.allow_bits(number * number.bit_length())
+    return methods.pure(math.factorial)(vm, number)
+
+
+_MATH = (
+    *("sqrt", "exp", "log", "log2", "log10", "log1p", "expm1", "sin", "cos", "tan", "tanh"),
+    *("ceil", "floor", "trunc", "fabs", "fmod", "fsum", "pow", "gcd", "isqrt", "copysign", "hypot", "erf"),
+    *("atan", "atan2", "asin", "acos", "sinh", "cosh", "radians", "degrees", "isnan", "isinf", "isfinite", "isclose"),
+)
 FUNCTIONS: dict[str, Model] = {
     **{f"re.{name}": partial(_search, name) for name in ("match", "search", "fullmatch", "findall", "split")},
     **dict.fromkeys(("abc.abstractmethod", "typing.final", "typing.overload"), lambda vm, function: function),
+    **{f"math.{name}": methods.pure(getattr(math, name)) for name in _MATH},
+    "math.prod": _product,
+    "math.factorial": _factorial,
     "re.sub": _substitute,
     "re.compile": lambda vm, pattern: Pattern(pattern),
     "re.escape": methods.pure(re.escape),
@@ -123,10 +145,8 @@ FUNCTIONS: dict[str, Model] = {
     "types.SimpleNamespace": _simple_namespace,
     "typing.cast": lambda vm, cls, value: value,
 }
-VALUES: dict[str, Model] = {
-    "typing.TYPE_CHECKING": lambda vm: False,
-    "string.ascii_lowercase": lambda vm: _LETTERS,
-    "string.ascii_uppercase": lambda vm: _LETTERS.upper(),
-    "string.ascii_letters": lambda vm: _LETTERS + _LETTERS.upper(),
-    "string.digits": lambda vm: "0123456789",
+VALUES: dict[str, Any] = {
+    **{f"math.{name}": getattr(math, name) for name in ("pi", "e", "inf", "nan")},
+    **{f"string.{name}": getattr(string, name) for name in string.__all__ if name.islower() and name != "capwords"},
+    "typing.TYPE_CHECKING": False,
 }

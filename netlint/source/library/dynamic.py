@@ -2,38 +2,35 @@
 
 from __future__ import annotations
 
-import os
 from functools import lru_cache
 from typing import Any, Literal
 
 from netlint.model.values import TracedDict, Unknown
 from netlint.source import limits
-from netlint.source.interpreter import copying, imports, names
+from netlint.source.interpreter import copying, files, imports, names
 from netlint.source.interpreter.machine import Machine, Model, Modelled
-from netlint.source.interpreter.objects import ABSENT, Method, Opaque, bare
+from netlint.source.interpreter.unknowns import ABSENT, Method, Opaque, bare
 from netlint.source.syntax.parsing import Source
 
 
 class OpenFile(Modelled):
     """`open(path)`. The file is read only if its text is given to `exec`."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, text: FileText) -> None:
+        self.text = text
 
     def attribute(self, vm: Machine, name: str) -> Any:
-        if name == "read":
-            return Method(lambda vm, file: FileText(file.path), self)
-        return Unknown(f"it reads the file {self.path}")
+        return Method(lambda vm, file: file.text, self) if name == "read" else Unknown(self.text.cause)
 
 
 class FileText(Unknown):
     """What a file holds."""
 
-    __slots__ = ("file",)
+    __slots__ = ("found",)
 
-    def __init__(self, file: str) -> None:
+    def __init__(self, vm: Machine, file: str) -> None:
         super().__init__(f"it reads the file {file}")
-        self.file = file
+        self.found = files.find(vm, file)
 
 
 @lru_cache(maxsize=256)
@@ -46,14 +43,6 @@ def parse_string(vm: Machine, text: str, mode: Literal["exec", "eval"]) -> Sourc
     text = text.lstrip(" \t") if mode == "eval" else text
     vm.spend(100 + len(text) * limits.STEPS_PER_PARSED_CHARACTER)
     return _parse_short(text, mode) if len(text) < 2000 else Source("<string>", text, mode)
-
-
-def find_file(vm: Machine, path: str) -> str | None:
-    """A file that the config names. The working directory of the real run is unknown, so its folder is tried too."""
-    for candidate in (path, os.path.join(os.path.dirname(vm.config.path), path)):
-        if imports.exists(vm, candidate):
-            return candidate
-    return None
 
 
 def evaluate_text(vm: Machine, text: Any, module: dict[Any, Any], own: dict[Any, Any]) -> Any:
@@ -80,7 +69,7 @@ def execute(vm: Machine, text: Any, /, globals: Any = None, locals: Any = None) 
     if not isinstance(module, dict) or not isinstance(own, dict):
         return NotImplemented
     source = None
-    if isinstance(text, FileText) and (path := find_file(vm, text.file)):
+    if isinstance(text, FileText) and (path := text.found):
         source = imports.parse_file(vm, path, vm.site.span)
     elif isinstance(text, str):
         source = parse_string(vm, text, "exec").at(vm.site.span_of(0))
@@ -117,8 +106,8 @@ def _import(vm: Machine, name: Any, globals: Any = None, locals: Any = None, fro
 def _open(vm: Machine, file: Any, mode: Any = "r", **options: Any) -> Any:
     if not isinstance(file, str) or mode not in ("r", "rt", "rb"):
         return NotImplemented
-    vm.may_raise(FileText(file))
-    return OpenFile(file)
+    vm.may_raise(text := FileText(vm, file))
+    return OpenFile(text)
 
 
 MODELS: dict[str, Model] = {

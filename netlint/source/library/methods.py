@@ -9,23 +9,12 @@ from typing import Any
 
 from netlint.model.values import Unknown, key_span, value_span
 from netlint.source.interpreter import attributes, classes, containers, copying, formatting, operators
+from netlint.source.interpreter.flow import Item, new_tuple
 from netlint.source.interpreter.journal import CONTENT
-from netlint.source.interpreter.machine import Machine, Model
+from netlint.source.interpreter.machine import Machine, Model, if_it_fits, reads_keywords
 from netlint.source.interpreter.merging import Merger
-from netlint.source.interpreter.objects import (
-    ABSENT,
-    Alias,
-    Item,
-    Method,
-    Opaque,
-    Record,
-    SpecialDict,
-    View,
-    bare,
-    new_tuple,
-    present,
-    reads_keywords,
-)
+from netlint.source.interpreter.objects import Record, SpecialDict, View
+from netlint.source.interpreter.unknowns import ABSENT, Alias, Method, Opaque, bare, present
 
 _TEXT_METHODS = frozenset(
     (
@@ -189,14 +178,10 @@ def _changes(change: Model) -> Model:
 
     def model(vm: Machine, container: Any, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            return change(vm, container, *args, **kwargs)
+            return if_it_fits(change, vm, container, *args, **kwargs)
         except Opaque as opaque:
             vm.doubt(container, Alias(opaque.unknown, args))
             return containers.any_item(vm, container, opaque.unknown)
-        except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:
-                raise
-            return NotImplemented
 
     return model
 

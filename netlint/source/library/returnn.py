@@ -19,18 +19,9 @@ from netlint.model.declared import (
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, TracedDict, Unknown
 from netlint.source.interpreter import containers, copying, imports, members
-from netlint.source.interpreter.machine import Machine, Model, Modelled
-from netlint.source.interpreter.objects import (
-    ABSENT,
-    SCALARS,
-    Class,
-    External,
-    Method,
-    Opaque,
-    bare,
-    reads_keywords,
-    type_name,
-)
+from netlint.source.interpreter.machine import Machine, Model, Modelled, reads_keywords
+from netlint.source.interpreter.objects import Class, type_name
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, External, Method, Opaque, bare
 
 _KINDS: dict[str, DimKind | None] = {
     "Batch": "batch",

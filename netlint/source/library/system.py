@@ -1,15 +1,19 @@
-"""`os`, `sys` and `pathlib`, as far as they work on strings. Nothing here touches the file system."""
+"""`os`, `sys` and `pathlib`: paths, the environment and the loaded modules."""
 
 from __future__ import annotations
 
 import os
 import posixpath
+import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import attributes, formatting, imports
+from netlint.source.interpreter import attributes, containers, files, formatting, imports
 from netlint.source.interpreter.machine import Machine, Model, Modelled
-from netlint.source.interpreter.objects import Class, Method, Module, Namespace, SpecialDict
+from netlint.source.interpreter.objects import Class, Module, Namespace, SpecialDict
+from netlint.source.interpreter.unknowns import ABSENT, Method, Opaque, present
 from netlint.source.library import builtin_functions, dynamic, methods
 
 
@@ -26,32 +30,68 @@ class PurePath(Modelled):
         if name in ("name", "stem", "suffix"):
             return file if name == "name" else posixpath.splitext(file)[name == "suffix"]
         if name in ("resolve", "absolute"):
-            return Method(lambda vm, path: PurePath(_absolute(vm, path)), self)
+            resolve = os.path.realpath if name == "resolve" else os.path.abspath
+            return Method(lambda vm, path: PurePath(_absolute(resolve, vm, path)), self)
         if name in ("__str__", "__fspath__", "as_posix"):
             return Method(lambda vm, path: path.text, self)
         if name in ("__truediv__", "joinpath"):
             return Method(_path, self)
         if name == "read_text":
-            return Method(lambda vm, path, *args, **kwargs: dynamic.FileText(path.text), self)
+            return Method(lambda vm, path, *args, **kwargs: dynamic.FileText(vm, path.text), self)
         return Unknown(f"it asks the file system about {self.text}")
 
 
 class LoadedModules(Modelled):
-    """`sys.modules`, which is how a module gets hold of itself."""
+    """`sys.modules`, of which only the modules that netlint has read are known."""
 
     def attribute(self, vm: Machine, name: str) -> Any:
-        return Method(_loaded_module, self) if name in ("__getitem__", "get") else Unknown(_UNLISTED)
+        if name in ("__getitem__", "get"):
+            return Method(_loaded_module, self)
+        if name in ("__delitem__", "pop"):
+            return Method(lambda vm, _, key, default=None: _unload(vm, key), self)
+        if name == "__setitem__":
+            return Method(lambda vm, _, key, module: containers.store(vm, vm.modules, key, module), self)
+        return attributes.get_attr(vm, vm.modules, name) if name in ("update", "clear") else Unknown(_UNLISTED)
 
 
 _UNLISTED = "it depends on which modules are loaded"
 
 
-def _loaded_module(vm: Machine, _: LoadedModules, name: Any, default: Any = None) -> Any:
-    if not isinstance(name, str):
-        return Unknown(_UNLISTED)
-    if name == vm.config.values.get("__name__") and isinstance(vm.config.values, Namespace):
-        return Module(name, vm.config.values, None)
-    return vm.modules.get(name, Unknown(_UNLISTED))
+def _loaded_module(vm: Machine, _: LoadedModules | None, name: Any, default: Any = None) -> Any:
+    if isinstance(name, str) and name == vm.config.values.get("__name__") and isinstance(vm.config.values, Namespace):
+        return Module(name, vm.config.values)
+    module = containers.look_up(vm, vm.modules, name)
+    return Unknown(_UNLISTED) if module is ABSENT else present(module)
+
+
+def _unload(vm: Machine, name: Any) -> Any:
+    module = _loaded_module(vm, None, name)
+    containers.remove(vm, vm.modules, name)
+    return module
+
+
+def _reload(vm: Machine, module: Any) -> Any:
+    if not isinstance(module, Module):
+        for target in getattr(module, "targets", ()):
+            vm.doubt(getattr(target, "names", None), Unknown("its module may be reloaded", vm.site.span))
+        return module
+    imports.run_module(vm, module, vm.site.span)
+    return module
+
+
+def _change_directory(vm: Machine, path: Any) -> None:
+    path = path.text if isinstance(path, PurePath) else path
+    unknown = Unknown("it changes to an unknown directory", vm.site.span)
+    vm.may_raise(unknown)
+    vm.journal.set_field(vm, "directories", tuple(files.meanings(vm, path)) if isinstance(path, str) else unknown)
+
+
+def _absolute(resolve: Callable[[str], str], vm: Machine, path: Any, /) -> Any:
+    if not (meant := files.meanings(vm, formatting.to_text(vm, _on_paths(os.fspath)(vm, path)))):
+        raise Opaque("it depends on an unknown working directory")
+    if resolve is os.path.realpath:
+        files.exists(vm, meant[0])  # a link may be made to lead elsewhere
+    return vm.native(resolve, meant[0])
 
 
 def _on_paths(function: Any) -> Model:
@@ -61,9 +101,6 @@ def _on_paths(function: Any) -> Model:
 
 def _path(vm: Machine, /, *parts: Any) -> Any:
     return PurePath(formatting.to_text(vm, _on_paths(posixpath.join)(vm, ".", *parts)))
-
-
-_absolute = _on_paths(os.path.abspath)
 
 
 def _environment(vm: Machine) -> SpecialDict:
@@ -89,7 +126,9 @@ def _version_info(vm: Machine) -> Any:
 _STRING_FUNCTIONS = ("join", "dirname", "basename", "split", "splitext", "normpath", "isabs")
 FUNCTIONS: dict[str, Model] = {
     **{f"os.path.{name}": _on_paths(getattr(posixpath, name)) for name in _STRING_FUNCTIONS},
-    **dict.fromkeys(("os.path.abspath", "os.path.realpath"), _absolute),
+    **{f"os.path.{name}": partial(_absolute, getattr(os.path, name)) for name in ("abspath", "realpath")},
+    **dict.fromkeys(("importlib.reload", "imp.reload"), _reload),
+    **dict.fromkeys(("os.chdir", "os.fchdir"), _change_directory),
     "pathlib.Path": _path,
     "pathlib.PurePath": _path,
     "sys.exit": builtin_functions.exit_process,
@@ -98,16 +137,16 @@ FUNCTIONS: dict[str, Model] = {
     "os.getenv": _getenv,
     "importlib.import_module": dynamic.import_by_name,
 }
-VALUES: dict[str, Model] = {
-    **dict.fromkeys(("os.sep", "os.path.sep"), lambda vm: "/"),
-    **dict.fromkeys(("os.pardir", "os.path.pardir"), lambda vm: ".."),
-    "os.curdir": lambda vm: ".",
-    "os.pathsep": lambda vm: ":",
-    "os.linesep": lambda vm: "\n",
+VALUES: dict[str, Any] = {
+    **dict.fromkeys(("os.sep", "os.path.sep"), "/"),
+    **dict.fromkeys(("os.pardir", "os.path.pardir"), ".."),
+    "os.curdir": ".",
+    "os.pathsep": ":",
+    "os.linesep": "\n",
     "os.environ": _environment,
-    "sys.modules": lambda vm: LoadedModules(),
+    "sys.modules": LoadedModules(),
     "sys.path": imports.search_path,
-    "sys.maxsize": lambda vm: 2**63 - 1,
+    "sys.maxsize": 2**63 - 1,
     "sys.version_info": _version_info,
-    "sys.float_info.max": lambda vm: 1.7976931348623157e308,
+    "sys.float_info.max": sys.float_info.max,
 }

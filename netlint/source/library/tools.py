@@ -9,23 +9,11 @@ from typing import Any
 
 from netlint.model.values import Unknown
 from netlint.source.interpreter import attributes, classes, containers, copying, formatting, operators
+from netlint.source.interpreter.flow import Item, new_tuple
 from netlint.source.interpreter.handlers import GeneratorContext
-from netlint.source.interpreter.machine import Machine, Model
-from netlint.source.interpreter.objects import (
-    ABSENT,
-    Class,
-    Descriptor,
-    Function,
-    Instance,
-    Item,
-    Lazy,
-    Method,
-    Opaque,
-    Partial,
-    SpecialDict,
-    new_tuple,
-    reads_keywords,
-)
+from netlint.source.interpreter.machine import Machine, Model, reads_keywords
+from netlint.source.interpreter.objects import Class, Descriptor, Function, Instance, Lazy, Partial, SpecialDict
+from netlint.source.interpreter.unknowns import ABSENT, External, Method, Opaque
 from netlint.source.library import methods
 from netlint.source.library.builtin_functions import as_tuple, lazy
 
@@ -50,8 +38,11 @@ def _named_tuple(vm: Machine, typename: Any, field_names: Any, *, defaults: Any 
 
 def _dataclass(vm: Machine, cls: Any = None, /, **options: Any) -> Any:
     if cls is None:
-        return Method(lambda vm, _, cls: _dataclass(vm, cls), None)
-    return classes.make_dataclass(vm, cls) if isinstance(cls, Class) else NotImplemented
+        return Method(lambda vm, _, cls: _dataclass(vm, cls, **options), None)
+    if not isinstance(cls, Class) or options.keys() - {"frozen"}:
+        return NotImplemented
+    is_special = any(words & {"InitVar", "KW_ONLY"} for words in cls.annotated.values())
+    return NotImplemented if is_special else classes.make_dataclass(vm, cls)
 
 
 def _field(vm: Machine, *, default: Any = ABSENT, default_factory: Any = None, **options: Any) -> Any:
@@ -181,19 +172,18 @@ def _accumulate(vm: Machine, iterable: Any, func: Any = None, *, initial: Any = 
         yield (total := value), None
 
 
-def _operator(symbol: str, vm: Machine, left: Any, right: Any, /) -> Any:
-    if symbol in ("==", "!=", "<", "<=", ">", ">="):
-        return operators.compare(vm, symbol, left, right)
-    return operators.binary(vm, symbol, left, right, vm.site.span)
-
-
 def _item_getter(vm: Machine, keys: tuple[Any, ...], container: Any) -> Any:
     items = [containers.get_item(vm, container, key) for key in keys]
     return items[0] if len(keys) == 1 else new_tuple(items)
 
 
 FUNCTIONS: dict[str, Model] = {
-    **{f"operator.{n}{'_' * (n in ('and', 'or'))}": partial(_operator, s) for s, n in operators.METHOD_NAMES.items()},
+    **{
+        f"operator.{name}{'_' * (name in ('and', 'or'))}": partial(
+            lambda s, vm, a, b, /: operators.apply(vm, s, a, b), s
+        )
+        for s, name in operators.METHOD_NAMES.items()
+    },
     "operator.neg": lambda vm, value: operators.unary(vm, "-", value),
     "operator.not_": lambda vm, value: operators.negate(operators.truth(vm, value)),
     "operator.getitem": lambda vm, container, key: containers.get_item(vm, container, key),
@@ -210,6 +200,7 @@ FUNCTIONS: dict[str, Model] = {
         lambda vm, factory=None, other=ABSENT: _special_dict(vm, "collections.defaultdict", factory, other)
     ),
     "collections.namedtuple": _named_tuple,
+    "contextlib.chdir": lambda vm, path: vm.call(External("os.chdir"), [None]) or NotImplemented,
     "contextlib.contextmanager": lambda vm, function: Method(_open_context, function),
     "dataclasses.dataclass": _dataclass,
     "dataclasses.field": _field,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-import gc
 import re
+import unicodedata
 import warnings
 from functools import cached_property
 from itertools import islice
@@ -15,6 +15,7 @@ from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
 from netlint.source import limits
 from netlint.source.syntax.newer_syntax import without_newer_syntax
+from netlint.source.syntax.nodes import descendants
 
 if TYPE_CHECKING:
     import libcst as cst
@@ -72,13 +73,7 @@ class Source:
         self.cache: dict[int, Any] = {}
         """What has been worked out about a node, by its id: a literal's value, a function's scope."""
         self._reference: ast.AST | None = None
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            self._parse(mode)
-        finally:
-            if collecting:
-                gc.enable()
+        self._parse(mode)
 
     def at(self, place: Span | None) -> Source:
         """The same code, as a string that stands at `place`."""
@@ -120,6 +115,10 @@ class Source:
             self.unreadable = Unknown("libcst cannot parse this valid Python", self.line_span(line))
             if isinstance(error, RecursionError) or "concatenated" in str(error):
                 self._past_nesting_limit(line)
+        if self.tree and not unicodedata.is_normalized("NFKC", code):
+            for node in descendants(self.tree):
+                if type(node) is libcst.Name:  # Python normalises names, and libcst does not
+                    object.__setattr__(node, "value", unicodedata.normalize("NFKC", node.value))
 
     def _refuse(self, error: SyntaxError, code: str, mode: str) -> None:
         if self._reference is None and (older := without_newer_syntax(code, mode)):

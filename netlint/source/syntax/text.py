@@ -74,3 +74,8 @@ def decode(data: bytes | str) -> Decoded:
 def normalise(text: str) -> Decoded:
     plain = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return Decoded(plain, text.startswith("\ufeff"))
+
+
+def is_python(path: str, text: str) -> bool:
+    """Whether RETURNN reads this config as Python."""
+    return path.endswith(".py") or text.lstrip().startswith("#!")
