@@ -1,67 +1,13 @@
-"""What the classes that pick, move and resize axes share."""
+"""What the classes that move, resize and name axes share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
-from netlint.plugin import Context, Dim, Fault, Layer, NumpyInt, OptionPath, TensorType, codes, find_axes
-
-INDEX_DTYPES = ("int32", "int64")
-
-
-def is_int(value: Any) -> bool:
-    """Whether RETURNN takes the value for an integer."""
-    return isinstance(value, int) and not isinstance(value, NumpyInt)
-
-
-def holds_integer(description: Any) -> bool:
-    """Whether an axis description names some axis by its number."""
-    if isinstance(description, (list, tuple, range)):
-        return any(map(holds_integer, description))
-    return isinstance(description, int)
-
-
-def named_axis(ctx: Context, x: TensorType, at: OptionPath = "axis", *default: Any) -> int:
-    """`ctx.axis` for an option that takes no number under any behavior_version."""
-    if holds_integer(ctx.option(at, *default)):
-        raise ctx.bad_value(at, 'a dim tag or a name such as "T", not a number')
-    return ctx.axis(x, at, *default)
-
-
-def described_axis(ctx: Context, x: TensorType, description: Any, at: str, *, numbered: bool = False) -> int:
-    """The one axis that a part of the option `at`, such as a key, names. With `numbered`, that may be a number."""
-
-    def positional(style: str, written: Any) -> None:
-        if style == "order":
-            ctx.refuse("positional_axes_refused", f"names an axis by its position ({written!r})", at=at)
-        elif not numbered:
-            raise Fault(codes.BAD_VALUE, f'has {written!r} where a dim tag or a name such as "T" belongs', at=at)
-
-    try:
-        axes = find_axes(x, description, positional)
-    except Fault as fault:
-        fault.at = at
-        raise
-    if len(axes) != 1:
-        message = f"needs one axis, but {description!r} names {len(axes) or 'none'} of {list(x.dims)}"
-        raise Fault(codes.UNKNOWN_AXIS, message, at=at, dims=[description] if isinstance(description, Dim) else [])
-    return axes[0]
-
-
-def layer_or_value(ctx: Context, at: str, default: Any = None) -> Any:
-    """The `Layer` that the option names, or else its plain value."""
-    value = ctx.option(at, default)
-    return ctx.layer(at) if isinstance(value, str) else value
-
-
-def optional_layer(ctx: Context, at: str) -> Layer | None:
-    return ctx.layer(at) if ctx.option(at, None) else None
-
-
-def keeps_features(ctx: Context, x: TensorType, *default: Any) -> bool:
-    """Whether `x` is opaque and "axis" is time, so that what little is known of `x` holds for the output too."""
-    return not x.known and ctx.option("axis", *default) in ("T", "t", "time")
+from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType
+from netlint_plugins._faults import contradiction, pointing_at, unsuitable
+from netlint_plugins._results import dtypes_differ
 
 
 def declared(ctx: Context, dim: Dim, at: str = "out_dim") -> Dim:
@@ -78,32 +24,22 @@ def same_as(dim: Dim, given: Dim | None, at: str) -> Dim:
     try:
         dim.declare_same_as(given)
     except Fault as fault:
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"declares {given} in {at}, but that axis is {dim}",
-            at=at,
-            dims=[given, dim],
-        ) from fault
+        raise contradiction(f"declares {given} in {at}, but that axis is {dim}", at=at, dims=[given, dim]) from fault
     return dim
 
 
-def require_lengths(ctx: Context, dim: Dim, advice: str) -> None:
-    """For a new dynamic axis whose lengths RETURNN's layer defines too late: it checks them before it builds."""
-    if ctx.dialect.has("lengths_must_be_defined"):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"makes the dynamic axis {dim}, for which RETURNN has no lengths", help=advice
-        )
+def define(dim: Dim | None, like: Dim) -> Dim:
+    """`dim`, with the size and lengths of `like` if nothing has defined its own; without one, `like` itself.
 
-
-def define(dim: Dim, like: Dim) -> Dim:
-    """`dim`, with the size and lengths of `like` if nothing has defined its own. The two stay different axes."""
-    if dim.varies_over is None and like.varies_over is not None:
+    The two stay different axes.
+    """
+    if dim and dim.varies_over is None and like.varies_over is not None:
         if like.is_dynamic:
             dim.define_lengths(like.varies_over)
         else:
             sized = Dim(dim.name, like.size_or_unknown, dim.kind, generated=dim.root.generated, origin=like.origin)
             dim.declare_same_as(sized)
-    return dim
+    return dim or like
 
 
 def axis_of_lengths(ctx: Context, lengths: Layer, name: str, at: str) -> Dim:
@@ -118,26 +54,11 @@ def axis_of_lengths(ctx: Context, lengths: Layer, name: str, at: str) -> Dim:
 
 def fit(ctx: Context, part: TensorType, whole: TensorType, at: OptionPath, *, same_type: bool = True) -> TensorType:
     """`ctx.align`, with the faults put at an option. With `same_type`, dtype and sparseness must agree too."""
-    if same_type and (part.sparse != whole.sparse or (part.dtype and whole.dtype and part.dtype != whole.dtype)):
+    if same_type and (part.sparse != whole.sparse or dtypes_differ(part, whole)):
         kinds = [f"{'sparse ' * x.sparse}{x.dtype}" for x in (part, whole)]
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot combine {kinds[0]} with {kinds[1]}", at=at, help="cast one of them"
-        )
-    try:
+        raise unsuitable(f"cannot combine {kinds[0]} with {kinds[1]}", at=at, help="cast one of them")
+    with pointing_at(at):
         return ctx.align(part, whole)
-    except Fault as fault:
-        fault.at = at
-        raise
-
-
-def require_fill_value(ctx: Context, at: str, dtype: str | None, default: Any) -> None:
-    """The option must be a constant that TensorFlow converts to `dtype`."""
-    value = ctx.option(at, default)
-    if not isinstance(value, (int, float)):
-        raise ctx.bad_value(at, "a number")
-    if isinstance(value, float) and dtype and ("int" in dtype or dtype == "bool"):
-        advice = f'give "{at}" as {"True or False" if dtype == "bool" else "an integer"}'
-        raise Fault(codes.UNSUITABLE_INPUT, f"cannot fill {dtype} input with the float {value}", at=at, help=advice)
 
 
 def with_batch_at(ctx: Context, x: TensorType, place: int | None) -> TensorType:
@@ -154,16 +75,12 @@ def checked(x: TensorType, at: OptionPath | None = None) -> TensorType:
     """`x`, if RETURNN allows a tensor with its marks."""
     batches = [axis for axis, dim in enumerate(x.dims) if dim.is_batch]
     if len(batches) > 1:
-        raise Fault(codes.UNSUITABLE_INPUT, f"would give {x}, with two batch axes", at=at)
+        raise unsuitable(f"would give {x}, with two batch axes", at=at)
     for mark, axis in (("time", x.time_axis), ("feature", x.feature_axis)):
         if axis is not None and (axis in batches or axis >= x.rank):
-            raise Fault(
-                codes.UNSUITABLE_INPUT,
-                f"would put the {mark} mark on the batch axis, or on none, of {list(x.dims)}",
-                at=at,
-            )
+            raise unsuitable(f"would put the {mark} mark on the batch axis, or on none, of {list(x.dims)}", at=at)
     if x.sparse and x.feature_axis is not None:
-        raise Fault(codes.UNSUITABLE_INPUT, "would give a sparse output with a feature axis", at=at)
+        raise unsuitable("would give a sparse output with a feature axis", at=at)
     return x
 
 
@@ -172,86 +89,45 @@ def measured_axes(x: TensorType) -> list[int]:
     return [axis for axis in x.dynamic_axes if x.dims[axis].varies_over is not None]
 
 
-def require_maskable(x: TensorType, axes: Sequence[int], at: OptionPath | None = None) -> None:
-    """Padding can be masked only in a tensor that has every axis over which the lengths vary."""
-    for axis in axes:
-        dim = x.dims[axis]
-        if lacking := [over for over in dim.varies_over or () if over not in x.dims]:
-            message = f"cannot mask the axis {dim} of {x}: its lengths vary over {lacking[0]}, which that lacks"
-            raise Fault(codes.UNSUITABLE_INPUT, message, at=at, dims=[dim])
-
-
-def require_indices(x: TensorType, at: OptionPath) -> None:
-    if x.dtype not in (None, *INDEX_DTYPES):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs int32 or int64 in {at!r}, but gets {x.dtype}", at=at, help="cast it"
-        )
-
-
-def require_float32(x: TensorType) -> None:
-    if x.dtype not in (None, "float32"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs float32 input, but gets {x.dtype}", at="from", help="cast it")
-
-
-def only_source(ctx: Context) -> TensorType:
-    """The output of a layer's one source."""
-    sources = ctx.sources()
-    if len(sources) != 1:
-        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(sources)}", at="from")
-    return sources[0].output
-
-
-def refuse_sources(ctx: Context) -> None:
-    if ctx.sources():
-        raise Fault(codes.BAD_VALUE, 'has no input, so it takes no "from"', at="from")
-
-
 def keep_tensor_name(ctx: Context) -> None:
     """The output goes by the name of the input."""
     if len(ctx.sources()) == 1:
         ctx.name_tensor(ctx.sources()[0].tensor_name)
 
 
-def dtype_option(ctx: Context, default: str | None) -> Any:
-    dtype = ctx.option("dtype", default)
-    if dtype is not None and not isinstance(dtype, str):
-        raise ctx.bad_value("dtype", 'a name such as "float32"')
-    return dtype
+def identify(computed: Dim, declared: Dim | None, at: Any) -> Dim:
+    """The tag that the option `at` gives to an axis, from now on the same as the computed one."""
+    if declared is None:
+        return computed
+    try:
+        computed.declare_same_as(declared)
+    except Fault:
+        size = "a dynamic length" if computed.is_dynamic else f"the size {computed.size_or_unknown}"
+        raise contradiction(f"declares the axis {declared}, but gives it {size}", at=at, dims=[declared]) from None
+    return declared
 
 
-def dim_list(ctx: Context, at: str) -> list[Dim]:
-    """An option that lists dim tags."""
-    dims = ctx.option(at)
-    if not isinstance(dims, (list, tuple)) or not all(isinstance(dim, Dim) for dim in dims):
-        raise ctx.bad_value(at, "a list of dim tags")
-    return list(dims)
+def renamed(ctx: Context, term: Dim, name: str, at: str | None = None, *, kind: str | None = None) -> Dim:
+    """The same axis as `term`, which "stag:" also finds by this name."""
+    dim = ctx.new_dim(name, term.size_or_unknown, kind or term.kind, at=at, varies_over=None)
+    dim.declare_same_as(term)
+    return dim
 
 
-def shape_option(ctx: Context, name: str) -> list[Dim]:
-    """The tags of "shape"."""
-    shape = ctx.option("shape")
-    if not isinstance(shape, (list, tuple)) or not all(isinstance(size, Dim) or is_int(size) for size in shape):
-        raise ctx.bad_value("shape", "a list of integers and dim tags")
-    return tags_for(ctx, shape, name, lambda index: ("shape", index))
+def marked(x: TensorType, mark: Literal["batch", "time", "feature"]) -> Dim:
+    """The tag of a marked axis. It is a fault if there is none."""
+    return x.dims[x.require_axis(mark)]
 
 
-def tags_for(ctx: Context, shape: Sequence[Dim | int], name: str, at: Callable[[int], OptionPath]) -> list[Dim]:
-    """A plain size becomes a tag called `name`:INDEX, a feature if it stands last. `at` says where it was written."""
-    kinds = ["spatial"] * (len(shape) - 1) + ["feature"]
-    return [
-        size if isinstance(size, Dim) else ctx.new_dim(f"{name}:{index}", size, kinds[index], at=at(index))
-        for index, size in enumerate(shape)
-    ]
+def sequences_first(x: TensorType, sequences: Callable[[TensorType], list[int]]) -> TensorType:
+    """Batch, then the axes that `sequences` picks, and the features last."""
+    x = x.batch_major()
+    x = x if x.feature_axis is None else x.feature_last()
+    for place, axis in enumerate(sequences(x), 1):
+        x = x.move_axis(axis, place)
+    return x
 
 
-def feature_place(ctx: Context, x: TensorType) -> int | None:
-    """The axis that the option "feature_dim" marks."""
-    dim = ctx.dim("feature_dim")
-    if dim is not None and dim not in x.dims:
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"declares the feature_dim {dim}, which {x} lacks",
-            at="feature_dim",
-            dims=[dim],
-        )
-    return None if dim is None else ctx.axis(x, "feature_dim")
+def features_of(x: TensorType) -> Dim:
+    """The features or classes, which even an opaque tensor has. It is a fault if there are none."""
+    return x.feature_dim or marked(x, "feature")

@@ -6,7 +6,10 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, LoopPlace, TensorType, Undecidable, codes
+from netlint.plugin import SINGLE_STEP, Context, Dim, Layer, LoopPlace, TensorType, Undecidable
+from netlint_plugins._faults import broken_loop, contradiction, invalid, mismatch, missing, unsuitable, wrong_axis
+from netlint_plugins._options import is_stepwise
+from netlint_plugins._results import input_features, require_dtype
 from netlint_plugins._units import Cell, State, check_unit, find_cell, state_of
 
 _STATE_WORDS = ("zeros", "ones", "var", "keep_over_epoch", "keep_over_epoch_no_init", "placeholder")
@@ -19,7 +22,7 @@ def cell_layer(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType
     """A `rec` layer whose unit is a cell."""
     initial = read_initial_state(ctx)
     if source is None:
-        raise Fault(codes.MISSING_OPTION, 'has a cell unit, so it needs a source in "from"', at="from")
+        raise missing('has a cell unit, so it needs a source in "from"', at="from")
     units = _units(ctx)
     out = _cell_output(source, axis, units)
     found = announce_cell(ctx, units, stepwise_only=False)
@@ -30,7 +33,7 @@ def cell_layer(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType
     if direction not in (None, 1, -1):
         raise ctx.bad_value("direction", "1 or -1")
     single = axis is SINGLE_STEP
-    carried = single and bool(ctx.loop and ctx.loop.stepwise)
+    carried = single and is_stepwise(ctx)
     if source.known:
         _check_steps(ctx, cell, source, axis, out, has_state=carried or ctx.raw("state") is not None)
     if not single or cell.native:
@@ -70,9 +73,9 @@ def _units(ctx: Context) -> Dim:
     if units is None and ctx.raw(("out_type", "dim")) is not None:
         units = ctx.new_dim(name, ctx.integer(("out_type", "dim")), "feature", at="out_type")
     if units is None or units.is_dynamic:
-        raise Fault(codes.MISSING_OPTION, "has no output size", help='give it "n_out" or "out_dim"')
+        raise missing("has no output size", help='give it "n_out" or "out_dim"')
     if isinstance(size := units.size_or_unknown, int) and size < 1:
-        raise Fault(codes.BAD_VALUE, f"has {size} units", at="n_out" if ctx.has("n_out") else "out_dim")
+        raise invalid(f"has {size} units", at="n_out" if ctx.has("n_out") else "out_dim")
     return units
 
 
@@ -94,47 +97,37 @@ def _check_out_type(ctx: Context, out: TensorType) -> None:
     actual = {"batch_dim_axis": out.batch_axis, "time_dim_axis": out.time_axis, "feature_dim_axis": out.feature_axis}
     for key, value in {**actual, "sparse": False, "dtype": out.dtype or "float32"}.items():
         if (declared := ctx.option(("out_type", key), value)) != value:
-            raise Fault(
-                codes.CONTRADICTED_DECLARATION,
-                f"declares {key} {declared!r}, but its output is {out}",
-                at=("out_type", key),
-            )
+            raise contradiction(f"declares {key} {declared!r}, but its output is {out}", at=("out_type", key))
 
 
 def _check_steps(ctx: Context, cell: Cell, source: TensorType, axis: Dim, out: TensorType, *, has_state: bool) -> None:
     # Over a sequence, a third axis can stand in for the batch.
     if source.batch_axis is None and source.rank + source.sparse < 3:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a batch axis, but its input is {source}", at="from")
+        raise unsuitable(f"needs a batch axis, but its input is {source}", at="from")
     if axis is not SINGLE_STEP:
         if axis not in source.dims:
-            raise Fault(
-                codes.UNKNOWN_AXIS, f"should run over {axis}, which its input {source} lacks", at="axis", dims=[axis]
-            )
+            raise wrong_axis(f"should run over {axis}, which its input {source} lacks", at="axis", dims=[axis])
     elif not cell.native and not has_state:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs a time axis or an enclosing loop, but its input is {source}", at="from"
-        )
+        raise unsuitable(f"needs a time axis or an enclosing loop, but its input is {source}", at="from")
     elif not cell.native and ctx.raw("direction") == -1:
-        raise Fault(codes.BROKEN_LOOP, "runs one step at a time, so it cannot run backwards", at="direction")
+        raise broken_loop("runs one step at a time, so it cannot run backwards", at="direction")
     elif source.feature_axis is not None and out.feature_axis != out.rank - 1:
-        raise Fault(codes.UNSUITABLE_INPUT, f"runs a single step, so it needs the features of {source} last", at="from")
+        raise unsuitable(f"runs a single step, so it needs the features of {source} last", at="from")
 
 
 def _check_length_limit(ctx: Context, cell: Cell) -> None:
     limited = ctx.raw("max_seq_len") is not None or bool(ctx.raw("max_seq_len_via"))
     unrolled = not cell.native and ctx.option("unroll", False)
     if unrolled and not limited:
-        raise Fault(codes.MISSING_OPTION, 'is unrolled, so it needs a "max_seq_len"', at="unroll")
+        raise missing('is unrolled, so it needs a "max_seq_len"', at="unroll")
     if not unrolled and ctx.option("max_seq_len", None) is not None:
-        raise Fault(codes.BAD_VALUE, "has a max_seq_len, which a cell takes only when it is unrolled", at="max_seq_len")
+        raise invalid("has a max_seq_len, which a cell takes only when it is unrolled", at="max_seq_len")
 
 
 def _refuse_state(ctx: Context) -> None:
     if ctx.dialect.has("nativelstm_refuses_state"):
         message = "needs to start from a state, which the unit 'nativelstm' cannot"
-        raise Fault(
-            codes.BAD_VALUE, message, at="unit", help="use 'nativelstm2'", edits=ctx.edit("unit", "nativelstm2")
-        )
+        raise invalid(message, at="unit", help="use 'nativelstm2'", edits=ctx.edit("unit", "nativelstm2"))
 
 
 def announce_cell(ctx: Context, units: Dim, *, stepwise_only: bool) -> Cell | None:
@@ -143,7 +136,7 @@ def announce_cell(ctx: Context, units: Dim, *, stepwise_only: bool) -> Cell | No
     ctx.waive("initial_output")
     if (initial := ctx.raw("initial_output")) and isinstance(initial, (str, int, float)):
         message = "takes its first output from its state"
-        ctx.publish(initial_fault=Fault(codes.BAD_VALUE, message, at="initial_output", help='use "initial_state"'))
+        ctx.publish(initial_fault=invalid(message, at="initial_output", help='use "initial_state"'))
     if cell:
         ctx.publish(state=state_of(ctx, cell, units))
     return cell
@@ -151,19 +144,15 @@ def announce_cell(ctx: Context, units: Dim, *, stepwise_only: bool) -> Cell | No
 
 def cell_input(ctx: Context, cell: Cell, source: TensorType) -> Dim:
     """The features, or the classes, that the cell reads."""
-    features = source.feature_dim
-    if features is None:
-        raise Fault(codes.NO_FEATURE_AXIS, f"needs a feature axis, but its input {source} has none", at="from")
+    features = input_features(source)
     if not source.known:
         return features
     embeds = cell.embeds and ctx.option("input_projection", True)
     if source.sparse and not embeds:
-        advice = "embed it with a linear layer first"
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"has a unit that needs dense input, but gets {source}", at="from", help=advice
-        )
-    if not source.sparse and source.dtype not in (None, "float32") and ctx.raw(("unit_opts", "dtype")) is None:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs float32 input, but gets {source.dtype}", at="from")
+        message = f"has a unit that needs dense input, but gets {source}"
+        raise unsuitable(message, at="from", help="embed it with a linear layer first")
+    if not source.sparse and ctx.raw(("unit_opts", "dtype")) is None:
+        require_dtype(source, "float32")
     return features
 
 
@@ -207,7 +196,7 @@ def check_initial_state(
 def check_given_state(ctx: Context, cell: Cell, state: State) -> None:
     """The option "state" names the layers that hold the state of the step before."""
     names = ctx.option("state")
-    if ctx.loop and ctx.loop.stepwise:
+    if is_stepwise(ctx):
         return
     if None in state:
         fits, expected = isinstance(names, str), "the name of one layer"
@@ -222,12 +211,7 @@ def check_given_state(ctx: Context, cell: Cell, state: State) -> None:
             at = ("state",) if None in state else ("state", index)
             given = ctx.layer(at).output.feature_dim
             if given and len({given.size_or_unknown, size.size_or_unknown} - {"?"}) > 1:
-                raise Fault(
-                    codes.AXES_MISMATCH,
-                    f"needs a state of size {size.size}, but gets {given.size}",
-                    at=at,
-                    dims=[given],
-                )
+                raise mismatch(f"needs a state of size {size.size}, but gets {given.size}", at=at, dims=[given])
 
 
 def _side_axes(source: TensorType, axis: Dim | None) -> list[Dim]:
@@ -247,13 +231,13 @@ def _check_state_layer(layer: Layer, wanted: list[Dim], at: tuple[Any, ...]) -> 
         return
     elif given.batch_axis != 0 or given.time_axis is not None:
         message = f"needs one initial state for each sequence, but {layer.name!r} gives {given}"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at=at, dims=given.dims[:2])
+        raise unsuitable(message, at=at, dims=given.dims[:2])
     else:
         dims = list(given.dims[1:])
     sizes, needed = ([dim.size_or_unknown for dim in side] for side in (dims, wanted))
     if sizes != needed and "?" not in sizes + needed:
         message = f"needs an initial state of size {needed}, but {layer.name!r} gives {sizes}"
-        raise Fault(codes.AXES_MISMATCH, message, at=at, dims=[*dims[-1:], wanted[-1]])
+        raise mismatch(message, at=at, dims=[*dims[-1:], wanted[-1]])
 
 
 def last_state(ctx: Context, layer: Layer, key: Any) -> Dim:
@@ -261,10 +245,8 @@ def last_state(ctx: Context, layer: Layer, key: Any) -> Dim:
     state: State | None = layer.facts.get("state")
     if state is None:
         if layer.output.known and (layer.layer_class in _STATELESS or "step" in layer.facts):
-            advice = "read the layer that has the cell unit"
-            raise Fault(
-                codes.UNSUITABLE_INPUT, f"reads the state of {layer.name!r}, which has none", at="from", help=advice
-            )
+            message = f"reads the state of {layer.name!r}, which has none"
+            raise unsuitable(message, at="from", help="read the layer that has the cell unit")
         raise Undecidable(f"the state of {layer.name!r} is not known", inherited=not layer.output.known)
     if key == "*" or (key == "flat" and None not in state):
         return reduce(add, state.values())

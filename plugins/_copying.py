@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, codes
+from netlint.plugin import Context, TensorType
+from netlint_plugins._faults import contradiction
 
 
 def copy_types(ctx: Context) -> tuple[TensorType, TensorType]:
@@ -27,16 +28,10 @@ def check_copy(ctx: Context, x: TensorType, declared: TensorType) -> None:
     if declared is x or not (x.known and declared.known):
         return
     if (declared.time_axis, declared.feature_axis) != (x.time_axis, x.feature_axis):
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"declares {declared}, but copies {x}",
-            at="out_type" if ctx.has("out_type") else "n_out",
-        )
+        raise contradiction(f"declares {declared}, but copies {x}", at="out_type" if ctx.has("out_type") else "n_out")
     n_out = ctx.raw("n_out")
     if isinstance(n_out, int) and x.feature_dim and x.feature_dim.size_or_unknown not in (n_out, "?"):
-        fault = Fault(
-            codes.CONTRADICTED_DECLARATION, f"declares n_out {n_out}, but copies {x}", at="n_out", dims=[x.feature_dim]
-        )
+        fault = contradiction(f"declares n_out {n_out}, but copies {x}", at="n_out", dims=[x.feature_dim])
         fault.note = "RETURNN goes on with the size of the input."
         ctx.report(fault, "warning")
 

@@ -1,11 +1,14 @@
-"""Checks on the tensor that a layer computes, which TensorFlow and RETURNN make while they build it."""
+"""What TensorFlow and RETURNN ask, while they build a layer, of the tensors that it reads and computes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType, codes
+from netlint.plugin import Context, Dim, OptionPath, TensorType
+from netlint_plugins._faults import contradiction, mismatch, no_features, pointing_at, unsuitable
 
+INDEX_DTYPES = ("int32", "int64")
 _FLOAT_ACTIVATIONS = (
     *("tanh", "sigmoid", "softmax", "log_softmax", "log_sigmoid", "softplus", "softsign", "elu", "selu", "gelu"),
     *("swish", "exp", "log", "sqrt", "rsqrt", "sin", "cos"),
@@ -19,27 +22,17 @@ def is_discrete(dtype: str | None) -> bool:
 
 def require_float(x: TensorType, at: OptionPath | None = None) -> None:
     if x.known and is_discrete(x.dtype):
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"needs floating-point input, but gets {x} of {x.dtype}",
-            at=at,
-            help="cast it first",
-        )
+        raise unsuitable(f"needs floating-point input, but gets {x} of {x.dtype}", at=at, help="cast it first")
 
 
 def require_dense(x: TensorType) -> None:
     if x.known and x.sparse:
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"needs dense input, but {x} is sparse",
-            at="from",
-            help="embed it with a linear layer",
-        )
+        raise unsuitable(f"needs dense input, but {x} is sparse", at="from", help="embed it with a linear layer")
 
 
 def check_activation(ctx: Context, x: TensorType, at: str = "activation", default: str | None = None) -> None:
     if (name := ctx.raw(at, default)) in _FLOAT_ACTIVATIONS and x.known and is_discrete(x.dtype):
-        raise Fault(codes.UNSUITABLE_INPUT, f"applies {name} to {x.dtype} data", at=at, help="cast it to float32 first")
+        raise unsuitable(f"applies {name} to {x.dtype} data", at=at, help="cast it to float32 first")
 
 
 def declaration(ctx: Context) -> str | None:
@@ -56,7 +49,7 @@ def check_broadcast(ctx: Context, parts: Sequence[TensorType], out: TensorType) 
         wide = [dim for dim in dims if dim.size not in (1, None)]
         if clash := next((dim for dim in wide if dim.size != wide[0].size), None):
             message = f"cannot broadcast the axes {wide[0]} and {clash} of its inputs"
-            raise Fault(codes.AXES_MISMATCH, message, at="from", dims=[wide[0], clash])
+            raise mismatch(message, at="from", dims=[wide[0], clash])
         result = wide[0] if wide else next((dim for dim in dims if dim.is_dynamic), dims[0])
         check_size(ctx, result, wanted, out)
 
@@ -66,13 +59,12 @@ def check_size(ctx: Context, computed: Dim, wanted: Dim, out: TensorType) -> Non
     varies = computed.is_dynamic and (computed.is_batch or computed.varies_over)
     if isinstance(sizes[1], int) and (varies or isinstance(sizes[0], int)) and sizes[0] != sizes[1]:
         message = f"should give {out}, but computes the axis {computed} in place of {wanted}"
-        raise Fault(codes.CONTRADICTED_DECLARATION, message, at=declaration(ctx), dims=[computed, wanted])
+        raise contradiction(message, at=declaration(ctx), dims=[computed, wanted])
 
 
 def check_dtype(ctx: Context, computed: str | None, out: TensorType) -> None:
     if computed and out.dtype and computed != out.dtype:
-        message = f"should give {out.dtype}, but computes {computed}"
-        raise Fault(codes.CONTRADICTED_DECLARATION, message, at=declaration(ctx) or "from")
+        raise contradiction(f"should give {out.dtype}, but computes {computed}", at=declaration(ctx) or "from")
 
 
 def named_axis(ctx: Context, x: TensorType, at: OptionPath) -> int:
@@ -82,21 +74,58 @@ def named_axis(ctx: Context, x: TensorType, at: OptionPath) -> int:
     return ctx.axis(x, at)
 
 
-def only_source(ctx: Context) -> Layer:
-    sources = ctx.sources()
-    if len(sources) != 1:
-        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(sources)}", at="from")
-    return sources[0]
-
-
 def check_compatible(ctx: Context, at: OptionPath, tensor: TensorType, to: TensorType) -> None:
     """The layer in an option must broadcast to `to`, and be of its kind."""
     if not (tensor.known and to.known):
         return
-    if tensor.sparse != to.sparse or (tensor.dtype and to.dtype and tensor.dtype != to.dtype):
-        raise Fault(codes.UNSUITABLE_INPUT, f"cannot use {tensor} of {tensor.dtype} with {to} of {to.dtype}", at=at)
-    try:
+    if tensor.sparse != to.sparse or dtypes_differ(tensor, to):
+        raise unsuitable(f"cannot use {tensor} of {tensor.dtype} with {to} of {to.dtype}", at=at)
+    with pointing_at(at):
         ctx.align(tensor, to)
-    except Fault as fault:
-        fault.at = at
-        raise
+
+
+def require_lengths(ctx: Context, dim: Dim, advice: str) -> None:
+    """For a new dynamic axis whose lengths RETURNN's layer defines too late: it checks them before it builds."""
+    if ctx.dialect.has("lengths_must_be_defined"):
+        raise unsuitable(f"makes the dynamic axis {dim}, for which RETURNN has no lengths", help=advice)
+
+
+def require_fill_value(ctx: Context, at: str, dtype: str | None, default: Any) -> None:
+    """The option must be a constant that TensorFlow converts to `dtype`."""
+    value = ctx.option(at, default)
+    if not isinstance(value, (int, float)):
+        raise ctx.bad_value(at, "a number")
+    if isinstance(value, float) and dtype and ("int" in dtype or dtype == "bool"):
+        message = f"cannot fill {dtype} input with the float {value}"
+        raise unsuitable(message, at=at, help=f'give "{at}" as {"True or False" if dtype == "bool" else "an integer"}')
+
+
+def require_maskable(x: TensorType, axes: Sequence[int], at: OptionPath | None = None) -> None:
+    """Padding can be masked only in a tensor that has every axis over which the lengths vary."""
+    for axis in axes:
+        dim = x.dims[axis]
+        if lacking := [over for over in dim.varies_over or () if over not in x.dims]:
+            message = f"cannot mask the axis {dim} of {x}: its lengths vary over {lacking[0]}, which that lacks"
+            raise unsuitable(message, at=at, dims=[dim])
+
+
+def require_indices(x: TensorType, at: OptionPath) -> None:
+    if x.dtype not in (None, *INDEX_DTYPES):
+        raise unsuitable(f"needs int32 or int64 in {at!r}, but gets {x.dtype}", at=at, help="cast it")
+
+
+def require_dtype(x: TensorType, *dtypes: str, at: OptionPath | None = "from", help: str | None = None) -> None:
+    if x.dtype not in (None, *dtypes):
+        raise unsuitable(f"needs {' or '.join(dtypes)} input, but gets {x.dtype}", at=at, help=help)
+
+
+def input_features(x: TensorType, at: OptionPath | None = "from") -> Dim:
+    """The features or classes from which a layer with weights maps."""
+    if x.feature_dim is None:
+        raise no_features(f"needs a feature axis, but its input {x} has none", at=at)
+    return x.feature_dim
+
+
+def dtypes_differ(x: TensorType, y: TensorType) -> bool:
+    """Whether both dtypes are known, and not the same."""
+    return None not in (x.dtype, y.dtype) and x.dtype != y.dtype

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from netlint.plugin import BATCH, Context, Dim, Fault, NumpyInt, TensorType, codes, describe_axis, find_axes
+from netlint.plugin import BATCH, Context, Dim, NumpyInt, TensorType, describe_axis
+from netlint_plugins._axes import identify, marked, renamed
+from netlint_plugins._faults import invalid, unsuitable, wrong_axis
+from netlint_plugins._options import dim_list, numbered_axes, word
 
-RESHAPING_OPTIONS = ("input_expand_dims", "input_split_feature_dim", "input_add_feature_dim")
+_RESHAPING_OPTIONS = ("input_expand_dims", "input_split_feature_dim", "input_add_feature_dim")
 
 
 class Slide(NamedTuple):
@@ -54,7 +57,7 @@ class Layout(NamedTuple):
     spatial: tuple[Dim, ...]
     channels: Dim | None
     channels_first: bool
-    """In the input, the channels came before the spatial axes."""
+    """In a graph built for a GPU, the output has its channels before the spatial axes."""
 
 
 def per_axis(ctx: Context, at: str, count: int, default: Any, *, least: int = 1) -> list[int]:
@@ -65,16 +68,14 @@ def per_axis(ctx: Context, at: str, count: int, default: Any, *, least: int = 1)
     if not isinstance(values, (list, tuple)) or not all(isinstance(v, int) and v >= least for v in values):
         raise ctx.bad_value(at, f"an integer of at least {least}, or one for each spatial axis")
     if len(values) != count:
-        raise Fault(codes.BAD_VALUE, f"has {len(values)} values in {at} for a {count}-D window", at=at)
+        raise invalid(f"has {len(values)} values in {at} for a {count}-D window", at=at)
     return list(values)
 
 
 def refuse_numpy(ctx: Context, values: Sequence[Any], at: str, since: str = "conv_lengths_are_terms") -> None:
     """Arithmetic on dim tags takes plain integers only."""
     if any(isinstance(value, NumpyInt) for value in values) and ctx.dialect.has(since):
-        raise Fault(
-            codes.BAD_VALUE, f"has a NumPy integer in {at}, where a plain one belongs", at=at, help="wrap it in int()"
-        )
+        raise invalid(f"has a NumPy integer in {at}, where a plain one belongs", at=at, help="wrap it in int()")
 
 
 def window_sizes(ctx: Context, at: str, *, tags: bool = False) -> list[Any]:
@@ -82,9 +83,7 @@ def window_sizes(ctx: Context, at: str, *, tags: bool = False) -> list[Any]:
     sizes = ctx.option(at)
     if isinstance(sizes, int):
         message = f"has {at} = {sizes}, but it must be a tuple with one size for each spatial axis"
-        raise Fault(
-            codes.BAD_VALUE, message, at=at, help=f"for one axis, write ({sizes},)", edits=ctx.edit(at, (sizes,))
-        )
+        raise invalid(message, at=at, help=f"for one axis, write ({sizes},)", edits=ctx.edit(at, (sizes,)))
     if isinstance(sizes, (list, tuple)):
         if all(isinstance(size, int) and size > 0 for size in sizes):
             return list(sizes)
@@ -98,9 +97,7 @@ def read_slides(ctx: Context, sizes: Sequence[Any], default_stride: Any, padding
     count = len(sizes)
     strides, dilations = per_axis(ctx, "strides", count, default_stride), per_axis(ctx, "dilation_rate", count, 1)
     if isinstance(padding, str):
-        if padding.lower() not in ("same", "valid", "same_static"):
-            raise ctx.unknown_name("padding", padding, ("same", "valid", "same_static"))
-        paddings: Sequence[Any] = [padding.lower()] * count
+        paddings: Sequence[Any] = [word(ctx, "padding", ("same", "valid", "same_static"), padding)] * count
     else:
         paddings = padding[:count] if isinstance(padding, (list, tuple)) else [padding] * count
         if len(paddings) < count or not all(isinstance(amount, int) and amount >= 0 for amount in paddings):
@@ -108,19 +105,17 @@ def read_slides(ctx: Context, sizes: Sequence[Any], default_stride: Any, padding
     return [Slide(*parts) for parts in zip(sizes, strides, dilations, paddings, strict=True)]
 
 
-def arrange(ctx: Context, x: TensorType, count: int) -> Layout:
-    """Sort the input's axes by their part in a window with `count` axes. How many it gets is for `check_input`."""
+def arrange(ctx: Context, x: TensorType, count: int, flag: str | None = None) -> Layout:
+    """Sort the input's axes by their part in a window with `count` axes. `flag` is the option for channels first."""
     if x.sparse:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs dense input, but gets {x}", help="embed it with a linear layer first"
-        )
+        raise unsuitable(f"needs dense input, but gets {x}", help="embed it with a linear layer first")
     if x.batch_axis is None:
         x = x.insert_dim(BATCH, 0)
-    reshaped = any(ctx.option(name, None) for name in RESHAPING_OPTIONS)
+    reshaped = any(ctx.option(name, None) for name in _RESHAPING_OPTIONS)
     if ctx.option("in_spatial_dims", None):
         if reshaped:
             message = "cannot have in_spatial_dims together with an option that adds axes to its input"
-            raise Fault(codes.BAD_VALUE, message, at="in_spatial_dims", help="add the axes with a split_dims layer")
+            raise invalid(message, at="in_spatial_dims", help="add the axes with a split_dims layer")
         spatial = _named_axes(ctx, x, count)
     elif reshaped:
         x, spatial = _reshape(ctx, x)
@@ -129,9 +124,10 @@ def arrange(ctx: Context, x: TensorType, count: int) -> Layout:
     feature = x.feature_axis
     if feature in spatial or x.batch_axis in spatial or len(set(spatial)) < len(spatial):
         message = f"needs spatial axes other than the batch and feature axes of {x}, and each only once"
-        raise Fault(codes.UNKNOWN_AXIS, message, at="in_spatial_dims", dims=[x.dims[axis] for axis in spatial])
+        raise wrong_axis(message, at="in_spatial_dims", dims=[x.dims[axis] for axis in spatial])
     outer = [axis for axis in range(x.rank) if axis not in spatial and axis != feature]
-    first = feature is not None and all(feature < axis for axis in spatial)
+    came_first = feature is not None and all(feature < axis for axis in spatial)
+    first = bool(flag and (ctx.option(flag, ctx.dialect.has("channels_first_by_default")) or came_first))
     tensor = x.transpose([*outer, *spatial, *([] if feature is None else [feature])])
     return Layout(tensor, tensor.dims[: len(outer)], tuple(x.dims[axis] for axis in spatial), x.feature_dim, first)
 
@@ -141,7 +137,7 @@ def _named_axes(ctx: Context, x: TensorType, count: int) -> list[int]:
     if not isinstance(names, (list, tuple, str)) or not all(isinstance(name, (str, Dim)) for name in names):
         raise ctx.bad_value("in_spatial_dims", "a list of dim tags or names of axes")
     if len(names) != count:
-        raise Fault(codes.BAD_VALUE, f"has {len(names)} in_spatial_dims for a {count}-D window", at="in_spatial_dims")
+        raise invalid(f"has {len(names)} in_spatial_dims for a {count}-D window", at="in_spatial_dims")
     if isinstance(names, str):
         return [ctx.axis(x, "in_spatial_dims")] if count == 1 else ctx.axes(x, "in_spatial_dims")
     return [ctx.axis(x, ("in_spatial_dims", index)) for index in range(count)]
@@ -183,9 +179,9 @@ def _reshape(ctx: Context, x: TensorType) -> tuple[TensorType, list[int]]:
         x = _split_channels(ctx, x)
         spatial.append(x.dims[x.require_axis("feature") - 1])
     if ctx.option("input_add_feature_dim", None):
-        spatial.append(x.dims[x.require_axis("feature")])
+        spatial.append(marked(x, "feature"))
         x = _add_channel(x, ctx.new_dim("feature1", 1, "feature", at="input_add_feature_dim", generated=False))
-    return x, [axis for dim in spatial for axis in find_axes(x, dim, lambda *_: None)]
+    return x, [axis for dim in spatial for axis in numbered_axes(x, dim)]
 
 
 def _add_channel(x: TensorType, channel: Dim | None = None) -> TensorType:
@@ -199,9 +195,7 @@ def _split_channels(ctx: Context, x: TensorType) -> TensorType:
     at, axis, time = "input_split_feature_dim", x.require_axis("feature"), x.time_axis
     size, features = ctx.integer(at, least=1), x.dims[axis]
     if features.size is None or features.size % size:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot split the features of {x} into groups of {size}", at=at, dims=[features]
-        )
+        raise unsuitable(f"cannot split the features of {x} into groups of {size}", at=at, dims=[features])
     rest = features.size // size
     pieces = (
         ctx.new_dim(f"feature_split_rem_{rest}", rest, at=at),
@@ -213,36 +207,13 @@ def _split_channels(ctx: Context, x: TensorType) -> TensorType:
 
 def given_spatial_dims(ctx: Context, count: int) -> Sequence[Dim]:
     """The option "out_spatial_dims": no tags, or one for each axis of the window."""
-    tags = ctx.option("out_spatial_dims", None) or ()
-    if not isinstance(tags, (list, tuple)) or not all(isinstance(tag, Dim) for tag in tags):
-        raise ctx.bad_value("out_spatial_dims", "a list of dim tags")
+    tags = dim_list(ctx, "out_spatial_dims") if ctx.option("out_spatial_dims", None) else []
     if tags and len(tags) != count:
-        raise Fault(codes.BAD_VALUE, f"has {len(tags)} out_spatial_dims for a {count}-D window", at="out_spatial_dims")
+        raise invalid(f"has {len(tags)} out_spatial_dims for a {count}-D window", at="out_spatial_dims")
     return tags
 
 
-def identify(computed: Dim, declared: Dim | None, at: Any) -> Dim:
-    """The tag that the option `at` gives to an axis, from now on the same as the computed one."""
-    if declared is None:
-        return computed
-    try:
-        computed.declare_same_as(declared)
-    except Fault:
-        size = "a dynamic length" if computed.is_dynamic else f"the size {computed.size_or_unknown}"
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION, f"declares the axis {declared}, but gives it {size}", at=at, dims=[declared]
-        ) from None
-    return declared
-
-
-def wants_channels_first(ctx: Context, layout: Layout, flag: str) -> bool:
-    """Whether the output has its channels first in a graph built for a GPU."""
-    return bool(ctx.option(flag, ctx.dialect.has("channels_first_by_default"))) or layout.channels_first
-
-
-def slid_output(
-    ctx: Context, layout: Layout, slides: Sequence[Slide], channels: Dim, at: str, *, channels_first: bool = False
-) -> TensorType:
+def slid_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channels: Dim, at: str) -> TensorType:
     """The output of conv, pool or stft, whose window the option `at` sizes."""
     declared, spatial = given_spatial_dims(ctx, len(slides)), []
     refuse_numpy(ctx, [slide.stride for slide in slides], "strides" if ctx.raw("strides") else at)
@@ -257,7 +228,7 @@ def slid_output(
     dims, time = [*layout.outer, *spatial, channels], layout.tensor.time_axis
     out = TensorType(dims, time=time if time is not None and time < len(dims) else None)
     out = out.with_marks(out.time_axis, len(dims) - 1)
-    if not channels_first or ctx.device != "gpu":
+    if not layout.channels_first or ctx.device != "gpu":
         return out
     out = out.move_axis(-1, len(layout.outer))
     return out.replace(time=out.time_axis)
@@ -275,55 +246,3 @@ def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str)
     if isinstance(size, int) and size < 0:
         return ctx.new_dim(name, 0, at=at)
     return renamed(ctx, term, name, at, kind="spatial")
-
-
-def renamed(ctx: Context, term: Dim, name: str, at: str | None = None, *, kind: str | None = None) -> Dim:
-    """The same axis as `term`, which "stag:" also finds by this name."""
-    dim = ctx.new_dim(name, term.size_or_unknown, kind or term.kind, at=at, varies_over=None)
-    dim.declare_same_as(term)
-    return dim
-
-
-def check_input(ctx: Context, x: TensorType, layout: Layout, count: int, at: str, dtype: str = "float32") -> None:
-    """What every such layer asks of its input when it is built."""
-    x.require_axis("batch")
-    if len(layout.spatial) != count:
-        found = len(layout.spatial)
-        message = f"has a {count}-D window, but its input {x} has {found} spatial {'axis' if found == 1 else 'axes'}"
-        advice = None
-        if found == count - 1 and x.feature_axis is not None:
-            advice = 'to slide over the features too, split them first: split_dims with "dims": (-1, 1)'
-        raise Fault(codes.UNSUITABLE_INPUT, message, at=at, dims=layout.spatial, help=advice)
-    if x.dtype not in (None, dtype):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs {dtype} input, but gets {x.dtype}", help="cast it first")
-    if ctx.option("in_spatial_dims", None):
-        _check_names(ctx, layout)
-
-
-def check_lengths(ctx: Context, x: TensorType, out: TensorType) -> None:
-    """Once other axes are merged into the batch, RETURNN cannot work out new sequence lengths."""
-    if (
-        x.known
-        and ctx.dialect.has("merged_batch_loses_lengths")
-        and (batch := x.dims[x.require_axis("batch")]).operands
-    ):
-        changed = [out.dims[axis] for axis in out.dynamic_axes if out.dims[axis] not in x.dims]
-        if changed and changed[0].varies_over:
-            message = "changes the length of a dynamic axis, which RETURNN cannot do after a merge into the batch"
-            raise Fault(
-                codes.UNSUPPORTED_WINDOW,
-                message,
-                dims=[batch],
-                help='use "padding": "same" with no stride, or merge afterwards',
-            )
-
-
-def _check_names(ctx: Context, layout: Layout) -> None:
-    """RETURNN looks the named axes up again after it has moved them."""
-    for index, (name, dim) in enumerate(zip(ctx.option("in_spatial_dims"), layout.spatial, strict=False)):
-        at = ("in_spatial_dims", index)
-        if dim == layout.channels or layout.spatial.count(dim) > 1:
-            raise Fault(codes.UNKNOWN_AXIS, f"slides over the axis {dim}, which its input has twice", at=at, dims=[dim])
-        if [layout.tensor.dims[axis] for axis in find_axes(layout.tensor, name, lambda *_: None)] != [dim]:
-            message = f"names an axis {name!r}, which means another once RETURNN has reordered the input"
-            raise Fault(codes.UNKNOWN_AXIS, message, at=at, help="name it by a dim tag")

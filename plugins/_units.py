@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from netlint.plugin import Context, Dim, Fault, Undecidable, codes, unit_names
+from netlint_plugins._faults import invalid, mismatch
 
 State = dict[str | None, Dim]
 """The size of each part of a cell's state. A state of one piece has the key None."""
@@ -61,7 +62,7 @@ def _native_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
     _matrix(ctx, "W_re", units, "units", units * 4)
     if features.size != (units * 4).size:
         message = f"has no input projection, so it needs {(units * 4).size} input features, but gets {features.size}"
-        raise Fault(codes.AXES_MISMATCH, message, at="input_projection", dims=[features])
+        raise mismatch(message, at="input_projection", dims=[features])
 
 
 def _low_memory_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
@@ -121,7 +122,7 @@ def _layer_norm_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None
     joined, per_gate, concat = (_option(ctx, key) for key in ("global_norm_joined", "per_gate_norm", "with_concat"))
     if (separate and (joined or per_gate or concat)) or (joined and per_gate):
         advice = '"global_norm" is on by default; it excludes "global_norm_joined", "per_gate_norm" and "with_concat"'
-        raise Fault(codes.BAD_VALUE, "has unit_opts that exclude each other", at="unit_opts", help=advice)
+        raise invalid("has unit_opts that exclude each other", at="unit_opts", help=advice)
     if concat:
         _matrix(ctx, f"{step}W_ff_re", features + units, "input features and units", gates)
     else:
@@ -212,8 +213,8 @@ def check_unit(ctx: Context, cell: Cell | None) -> Cell:
     accepted = cell.options.split()
     for key in options:
         if key not in accepted and ctx.has(("unit_opts", key)):
-            advice = ctx.unknown_name("unit_opts", key, accepted).help
             message = f"has {key!r} in unit_opts, which the unit {unit!r} does not take"
+            advice = ctx.unknown_name("unit_opts", key, accepted).help
             raise Fault(codes.UNKNOWN_OPTION, message, at=("unit_opts", key), help=advice)
     return cell
 

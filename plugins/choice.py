@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from netlint.plugin import BATCH, Context, Fault, Layer, TensorType, codes, layer_rule
+from netlint_plugins._faults import broken_loop, contradiction, invalid, loss_mismatch, missing, unsuitable
+from netlint_plugins._options import is_stepwise, only_source
 
 _INPUT_TYPES = ("prob", "log_prob", "logits", "regression")
 
@@ -19,9 +21,8 @@ def choice(ctx: Context) -> TensorType:
     outputs = [target.output for index in range(count) if (target := ctx.target(index))]
     if not outputs:
         if not search or sampled or ctx.option("cheating", False):
-            raise Fault(
-                codes.UNKNOWN_TARGET, "has no target, so it has nothing to give unless it searches", at="target"
-            )
+            message = "has no target, so it has nothing to give unless it searches"
+            raise Fault(codes.UNKNOWN_TARGET, message, at="target")
         outputs = [_labels_of(source.output) for source in sources]
     ctx.option("beam_size")
     beam = ctx.integer("beam_size", least=1) if search else sources[0].beam_size if sources else None
@@ -33,14 +34,13 @@ def choice(ctx: Context) -> TensorType:
         raise ctx.bad_value("search", "True or False")
     if not search and ctx.has("explicit_search_source"):
         message = "does not search, and then RETURNN does not take an explicit_search_source"
-        raise Fault(
-            codes.UNKNOWN_OPTION, message, at="explicit_search_source", help='use "explicit_search_sources" with a list'
-        )
+        advice = 'use "explicit_search_sources" with a list'
+        raise Fault(codes.UNKNOWN_OPTION, message, at="explicit_search_source", help=advice)
     if search:
         _check_search(ctx, sources, outputs[0])
     elif sampled:
         if len(sources) != 1:
-            raise Fault(codes.BAD_VALUE, "can sample from one source only", at="scheduled_sampling")
+            raise invalid("can sample from one source only", at="scheduled_sampling")
         ctx.one_of("input_type", _INPUT_TYPES, "prob")
     if scored and beam and not search and ctx.one_of("input_type", _INPUT_TYPES, "prob") != "regression":
         _check_forced(ctx)
@@ -51,7 +51,7 @@ def _count_sources(ctx: Context) -> int:
     names, targets = ctx.option("from"), ctx.option("target")
     count = len(names) if isinstance(names, (list, tuple)) else 1
     if not count:
-        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
+        raise missing('needs a source, but its "from" is empty', at="from")
     if targets is not None and not isinstance(targets, (str, list)):
         raise ctx.bad_value("target", "a name, a list of names or None")
     if targets is not None and count != (1 if isinstance(targets, str) else len(targets)):
@@ -79,18 +79,13 @@ def _labels_of(scores: TensorType) -> TensorType:
 def _check_search(ctx: Context, sources: list[Layer], out: TensorType) -> None:
     for index, source in enumerate(sources):
         if source.output.known and source.output.sparse:
-            raise Fault(codes.UNSUITABLE_INPUT, f"needs scores, but {source.name!r} is sparse", at=("from", index))
+            raise unsuitable(f"needs scores, but {source.name!r} is sparse", at=("from", index))
     scores, classes = sources[0].output, out.feature_dim
     if scores.known and (scores.feature_axis is None or scores.rank - (scores.batch_axis is not None) != 1):
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"needs the scores of one step [B,F], but gets {scores}",
-            at="from",
-            dims=scores.dims[1:],
-        )
+        raise unsuitable(f"needs the scores of one step [B,F], but gets {scores}", at="from", dims=scores.dims[1:])
     if classes and scores.feature_dim and scores.feature_dim.size != classes.size:
         message = f"gets {scores.feature_dim.size} scores for the {classes.size} classes of its target"
-        raise Fault(codes.LOSS_MISMATCH, message, at="from", dims=[scores.feature_dim, classes])
+        raise loss_mismatch(message, at="from", dims=[scores.feature_dim, classes])
     if ctx.one_of("input_type", _INPUT_TYPES, "prob") == "regression" and ctx.option("beam_size") != 1:
         raise ctx.bad_value("beam_size", "1 for regression")
     sizes = ctx.option("source_beam_sizes", None) if len(sources) > 1 else None
@@ -101,10 +96,8 @@ def _check_search(ctx: Context, sources: list[Layer], out: TensorType) -> None:
     if ctx.loop is None:
         _beam_of(sources[0])
     if ctx.loop is None and ctx.option("length_normalization", True):
-        advice = 'set "length_normalization": False'
-        raise Fault(
-            codes.BROKEN_LOOP, "searches outside a rec unit, where it has no length to normalise by", help=advice
-        )
+        message = "searches outside a rec unit, where it has no length to normalise by"
+        raise broken_loop(message, help='set "length_normalization": False')
 
 
 def _check_forced(ctx: Context) -> None:
@@ -112,47 +105,41 @@ def _check_forced(ctx: Context) -> None:
     if ctx.option("length_normalization", True):
         at = "length_normalization"
         message = "adds the score of a given label to the beam, so it cannot normalise by length"
-        raise Fault(codes.BROKEN_LOOP, message, at=at, help=f'set "{at}": False', edits=ctx.edit(at, False))
-
-
-def _only_source(ctx: Context) -> Layer:
-    if len(ctx.sources()) != 1:
-        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(ctx.sources())}", at="from")
-    return ctx.sources()[0]
+        raise broken_loop(message, at=at, help=f'set "{at}": False', edits=ctx.edit(at, False))
 
 
 def _beam_of(source: Layer) -> int | None:
     """None if the source is not known."""
     if source.beam_size is None and source.output.known:
         advice = 'a beam comes from a "choice" layer in a rec unit, and only while that searches'
-        raise Fault(codes.BROKEN_LOOP, f"needs a beam, but {source.name!r} has none", at="from", help=advice)
+        raise broken_loop(f"needs a beam, but {source.name!r} has none", at="from", help=advice)
     return source.beam_size
 
 
 def _leave_beam(ctx: Context, source: Layer, out: TensorType) -> TensorType:
     ctx.set_beam(None, chooses=source.beam_size is not None)
     ctx.building(out)
-    if ctx.flags.search and ctx.loop and ctx.loop.stepwise:
-        raise Fault(codes.BROKEN_LOOP, "ends the search from inside its loop", help="move it out of the rec unit")
+    if ctx.flags.search and is_stepwise(ctx):
+        raise broken_loop("ends the search from inside its loop", help="move it out of the rec unit")
     return out
 
 
 @layer_rule("decide")
 def decide(ctx: Context) -> TensorType:
-    source = _only_source(ctx)
+    source = only_source(ctx)
     return _leave_beam(ctx, source, source.output.batch_major() if source.output.known else source.output)
 
 
 @layer_rule("decide_keep_beam", sources="optional")
 def decide_keep_beam(ctx: Context) -> TensorType:
-    source = _only_source(ctx)
+    source = only_source(ctx)
     ctx.set_beam(source.beam_size, chooses=source.beam_size is not None)
     return source.output
 
 
 @layer_rule("choice_get_beam_scores", "choice_get_src_beams", sources="optional")
 def beam_information(ctx: Context) -> TensorType:
-    source = _only_source(ctx)
+    source = only_source(ctx)
     out = TensorType([BATCH], "int32" if ctx.option("class") == "choice_get_src_beams" else "float32")
     ctx.set_beam(source.beam_size, chooses=bool(ctx.loop and ctx.loop.stepwise and source.beam_size))
     ctx.building(out)
@@ -162,13 +149,8 @@ def beam_information(ctx: Context) -> TensorType:
 
 @layer_rule("split_batch_beam")
 def split_batch_beam(ctx: Context) -> TensorType:
-    source = _only_source(ctx)
+    source = only_source(ctx)
     x, size, beam = source.output.batch_major(), _beam_of(source), ctx.dim("beam_dim")
     if beam and beam.size != size:
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"has the beam_dim {beam}, but the beam holds {size}",
-            at="beam_dim",
-            dims=[beam],
-        )
+        raise contradiction(f"has the beam_dim {beam}, but the beam holds {size}", at="beam_dim", dims=[beam])
     return _leave_beam(ctx, source, x.insert_dim(beam or ctx.new_dim(f"beam:{source.name}", size), 1))

@@ -15,7 +15,9 @@ from netlint.plugin import (
     codes,
     layer_rule,
 )
-from netlint_plugins._results import check_activation, check_broadcast, check_dtype, is_discrete
+from netlint_plugins._faults import invalid, missing, no_features, unsuitable
+from netlint_plugins._options import layer_if_named, refuse_sources, some_sources
+from netlint_plugins._results import check_activation, check_broadcast, check_dtype, dtypes_differ, is_discrete
 
 _SYMBOLS = {"+": "add", "-": "subtract", "*": "multiply", "/": "truediv", "//": "floordiv"}
 _SYMBOLS |= {"sub": "subtract", "mul": "multiply", "average": "average"}
@@ -94,14 +96,12 @@ def _combined_type(ctx: Context) -> TensorType:
 def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
     if not isinstance(kind, str):
         raise ctx.bad_value("kind", "the name of an operation")
-    sources = ctx.sources()
-    if not sources:
-        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
+    sources = some_sources(ctx)
     for index, source in enumerate(sources):
         dtype = source.output.dtype
         if dtype and out.dtype and dtype != out.dtype:
             message = f"needs all its sources to be {out.dtype}, but {source.name!r} is {dtype}"
-            raise Fault(codes.UNSUITABLE_INPUT, message, at=("from", index), help="cast it first")
+            raise unsuitable(message, at=("from", index), help="cast it first")
     operation = _SYMBOLS.get(kind, kind)
     known = (*_ARITHMETIC, *_DIVISIONS, *_LOGIC, *_COMPARISONS, "squared_difference")
     if operation not in known:
@@ -113,17 +113,12 @@ def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
     if out.dtype is None or (len(sources) == 1 and operation != "average"):
         return
     if (operation in _LOGIC) != (out.dtype == "bool") and operation not in ("equal", "not_equal"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"cannot apply {kind!r} to {out.dtype} data", at="kind")
+        raise unsuitable(f"cannot apply {kind!r} to {out.dtype} data", at="kind")
     if operation in _COMPARISONS and out.dtype != "bool":
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"should give {out.dtype}, but {kind!r} gives bool",
-            at="kind",
-            help="use a compare layer",
-        )
+        raise unsuitable(f"should give {out.dtype}, but {kind!r} gives bool", at="kind", help="use a compare layer")
     if operation in _DIVISIONS and is_discrete(out.dtype):
         message = f"should give {out.dtype}, but {kind!r} gives floating-point numbers"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="kind", help='cast the sources, or use "floordiv"')
+        raise unsuitable(message, at="kind", help='cast the sources, or use "floordiv"')
 
 
 def _follow_code(ctx: Context, out: TensorType) -> None:
@@ -140,15 +135,13 @@ def combine(ctx: Context) -> TensorType:
     ctx.building(out)
     if ctx.option("with_bias", False):
         if out.feature_dim is None:
-            raise Fault(codes.NO_FEATURE_AXIS, f"needs a feature axis for its bias, but {out} has none", at="with_bias")
+            raise no_features(f"needs a feature axis for its bias, but {out} has none", at="with_bias")
         ctx.parameter("b", ctx.sized(out.feature_dim, "features"))
     kind = ctx.option("kind", "eval")
     if kind == "eval":
         _follow_code(ctx, out)
     elif ctx.raw("eval"):
-        raise Fault(
-            codes.BAD_VALUE, f'has code in "eval", but its kind is {kind!r}', at="kind", help='use "kind": "eval"'
-        )
+        raise invalid(f'has code in "eval", but its kind is {kind!r}', at="kind", help='use "kind": "eval"')
     else:
         _check_kind(ctx, kind, out)
     check_activation(ctx, out)
@@ -177,23 +170,18 @@ def compare(ctx: Context) -> TensorType:
     ctx.building(out)
     sources, value, kind = ctx.sources(), ctx.raw("value"), ctx.option("kind", "equal")
     if len(sources) + (value is not None) < 2:
-        raise Fault(codes.MISSING_OPTION, 'needs two sources, or one and a "value"', at="from")
+        raise missing('needs two sources, or one and a "value"', at="from")
     if kind not in (*_COMPARISONS, *_COMPARISON_SYMBOLS):
         if kind not in (*_LOGIC, *_ARITHMETIC, *_OTHER_OPERATIONS.split()):
             raise ctx.unknown_name("kind", kind, _COMPARISONS)
         raise Undecidable(f"netlint does not know what TensorFlow's {kind} gives", ctx.span("kind"))
     dtypes = list(dict.fromkeys(source.output.dtype for source in sources if source.output.dtype))
     if len(dtypes) > 1:
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"cannot compare {dtypes[0]} with {dtypes[1]}",
-            at="from",
-            help="cast one of them first",
-        )
+        raise unsuitable(f"cannot compare {dtypes[0]} with {dtypes[1]}", at="from", help="cast one of them first")
     if dtypes and value is not None:
         _check_constant(ctx, "value", dtypes[0])
     if dtypes == ["bool"] and kind not in ("equal", "not_equal", "==", "!=", "<>"):
-        raise Fault(codes.UNSUITABLE_INPUT, "cannot order bool data", at="kind")
+        raise unsuitable("cannot order bool data", at="kind")
     if out.known and all(source.output.known for source in sources):
         check_broadcast(ctx, [ctx.align(source.output, out) for source in sources], out)
     check_dtype(ctx, "bool", out)
@@ -205,12 +193,7 @@ def _check_constant(ctx: Context, at: str, dtype: str) -> None:
     value = ctx.raw(at)
     misfits = {float: is_discrete(dtype), int: dtype in ("bool", "string"), str: dtype != "string"}
     if misfits.get(type(value)):
-        raise Fault(codes.UNSUITABLE_INPUT, f"has {at} = {value!r}, which does not fit {dtype} data", at=at)
-
-
-def _branch(ctx: Context, at: str) -> Layer | None:
-    """None for a constant."""
-    return ctx.layer(at) if isinstance(ctx.option(at), str) else None
+        raise unsuitable(f"has {at} = {value!r}, which does not fit {dtype} data", at=at)
 
 
 def _branch_type(ctx: Context, at: str, layer: Layer | None, dtype: str | None) -> TensorType:
@@ -229,7 +212,7 @@ def _static_switch(ctx: Context) -> TensorType:
     if not isinstance(verdict, bool):
         raise ctx.bad_value("condition", "a function that gives True or False")
     at = "true_from" if verdict else "false_from"
-    return _branch_type(ctx, at, _branch(ctx, at), "")
+    return _branch_type(ctx, at, layer_if_named(ctx, at), "")
 
 
 @layer_rule("switch", sources="optional")
@@ -237,27 +220,22 @@ def switch(ctx: Context) -> TensorType:
     if isinstance(ctx.raw("condition"), ConfigFunction):
         return _static_switch(ctx)
     condition = ctx.layer("condition")
-    layers = {at: _branch(ctx, at) for at in ("true_from", "false_from")}
+    layers = {at: layer_if_named(ctx, at) for at in ("true_from", "false_from")}
     dtype = next((layer.output.dtype for layer in layers.values() if layer), "")
     true, false = (_branch_type(ctx, at, layer, dtype) for at, layer in layers.items())
     out = ctx.common([true, false, condition.output]).replace(dtype=true.dtype, sparse_dim=true.sparse_dim)
     if out.sparse and isinstance(out.feature_mark, int):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot choose between the sparse {true} and the dense {false}", at="false_from"
-        )
+        raise unsuitable(f"cannot choose between the sparse {true} and the dense {false}", at="false_from")
     ctx.building(out)
-    if ctx.sources():
-        raise Fault(codes.BAD_VALUE, 'reads "true_from" and "false_from", so it takes no "from"', at="from")
+    refuse_sources(ctx, 'reads "true_from" and "false_from"')
     if condition.output.dtype not in (None, "bool"):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs a bool condition, but gets {condition.output.dtype}", at="condition"
-        )
+        raise unsuitable(f"needs a bool condition, but gets {condition.output.dtype}", at="condition")
     for (at, layer), branch in zip(layers.items(), (true, false), strict=True):
         if not layer and out.dtype:
             _check_constant(ctx, at, out.dtype)
         if branch.sparse != out.sparse:
-            raise Fault(codes.UNSUITABLE_INPUT, f"cannot choose between {true} and {false}: only one is sparse", at=at)
-        if layer and None not in (branch.dtype, out.dtype) and branch.dtype != out.dtype:
-            raise Fault(codes.UNSUITABLE_INPUT, f"cannot choose between {out.dtype} and {branch.dtype}", at=at)
+            raise unsuitable(f"cannot choose between {true} and {false}: only one is sparse", at=at)
+        if layer and dtypes_differ(branch, out):
+            raise unsuitable(f"cannot choose between {out.dtype} and {branch.dtype}", at=at)
     check_broadcast(ctx, [ctx.align(part, out) for part in (condition.output, true, false)], out)
     return out

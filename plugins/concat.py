@@ -5,8 +5,10 @@ from __future__ import annotations
 from functools import reduce
 from operator import add
 
-from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, Undecidable, codes, layer_rule
-from netlint_plugins._axes import declared, described_axis, fit
+from netlint.plugin import Context, Dim, OpaqueTensor, TensorType, Undecidable, layer_rule
+from netlint_plugins._axes import declared, fit
+from netlint_plugins._faults import contradiction, mismatch, wrong_axis
+from netlint_plugins._options import described_axis, some_sources
 
 
 @layer_rule("concat", sources="on demand")
@@ -41,12 +43,7 @@ def _joined(ctx: Context, dims: list[Dim]) -> Dim:
         declared(ctx, total)
     sizes = {given.size_or_unknown, total.size_or_unknown}
     if len(sizes) > 1 and "?" not in sizes:
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"declares the out_dim {given}, but joins {dims}",
-            at="out_dim",
-            dims=[given, *dims],
-        )
+        raise contradiction(f"declares the out_dim {given}, but joins {dims}", at="out_dim", dims=[given, *dims])
     return given
 
 
@@ -54,28 +51,22 @@ def _check_part(ctx: Context, x: TensorType, wanted: TensorType, at: tuple[str, 
     aligned = fit(ctx, x, wanted, at)
     if x.rank < wanted.rank and not stretches:
         lacking = [dim for dim in wanted.dims if dim not in aligned.dims]
-        advice = 'set "allow_broadcast" if this is meant'
-        raise Fault(
-            codes.AXES_MISMATCH, f"cannot join {x}, which lacks the axes {lacking}", at=at, dims=lacking, help=advice
-        )
+        message = f"cannot join {x}, which lacks the axes {lacking}"
+        raise mismatch(message, at=at, dims=lacking, help='set "allow_broadcast" if this is meant')
     for own, other in zip(aligned.dims, wanted.dims, strict=True):
         sizes = {own.size_or_unknown, other.size_or_unknown} - {None, "?"} - ({1} if stretches else set())
         if len(sizes) > 1:
-            raise Fault(
-                codes.AXES_MISMATCH, f"cannot join {x}: its axis {own} is not {other}", at=at, dims=[own, other]
-            )
+            raise mismatch(f"cannot join {x}: its axis {own} is not {other}", at=at, dims=[own, other])
 
 
 @layer_rule("stack")
 def stack(ctx: Context) -> TensorType:
-    parts = [source.output for source in ctx.sources()]
-    if not parts:
-        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
+    parts = [source.output for source in some_sources(ctx)]
     common = ctx.common(parts)
     dim = declared(ctx, ctx.new_dim(f"{ctx.name}:stack", len(parts), at="from"), "out_spatial_dim")
     axis = ctx.integer("axis", None)
     if axis is not None and not -common.rank - 1 <= axis <= common.rank:
-        raise Fault(codes.UNKNOWN_AXIS, f"cannot put a new axis at {axis} in {common}", at="axis")
+        raise wrong_axis(f"cannot put a new axis at {axis} in {common}", at="axis")
     out = common.insert_dim(dim, axis)
     ctx.building(out)
     for index, x in enumerate(parts):

@@ -4,113 +4,97 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from netlint.plugin import (
-    Context,
-    Dim,
-    Fault,
-    Layer,
-    OpaqueTensor,
-    ParameterAxis,
-    TensorType,
-    codes,
-    layer_rule,
-    map_axes,
-)
+from netlint.plugin import Context, Dim, Layer, OpaqueTensor, ParameterAxis, TensorType, layer_rule, map_axes
 from netlint_plugins import _sliding as sliding
 from netlint_plugins import _sliding_checks as checks
+from netlint_plugins._axes import features_of, identify, marked
+from netlint_plugins._faults import empty_axis, invalid, mismatch, unsuitable, unsupported
+from netlint_plugins._options import optional_layer, output_features, word
 from netlint_plugins._sliding import Layout, Slide
 
 
 @layer_rule("conv")
 def conv(ctx: Context) -> TensorType:
-    x, kernel, bias = ctx.input(), _given(ctx, "filter"), _given(ctx, "bias")
+    """Each spatial axis becomes the filter's positions on it. W is [*filter_size, channels / groups, n_out]."""
+    x, kernel, bias = ctx.input(), optional_layer(ctx, "filter"), optional_layer(ctx, "bias")
     sizes = sliding.window_sizes(ctx, "filter_size", tags=True)
-    slides = sliding.read_slides(ctx, sizes, 1, ctx.option("padding"))
-    channels = _output_channels(ctx)
+    slides, channels = sliding.read_slides(ctx, sizes, 1, ctx.option("padding")), _output_channels(ctx)
     ctx.activation()
-    layout = sliding.arrange(ctx, x, len(slides)) if x.known else None
-    first = layout is not None and sliding.wants_channels_first(ctx, layout, "auto_use_channel_first")
-    if layout:
-        out = sliding.slid_output(ctx, layout, slides, channels, "filter_size", channels_first=first)
-    else:
-        out = OpaqueTensor(channels)
+
+    layout = sliding.arrange(ctx, x, len(slides), "auto_use_channel_first") if x.known else None
+    out = sliding.slid_output(ctx, layout, slides, channels, "filter_size") if layout else OpaqueTensor(channels)
     ctx.building(out)
-    if ctx.has("out_type"):
-        raise Fault(codes.BAD_VALUE, "takes no out_type", at="out_type", help='give it "n_out" or "out_dim"')
-    if not 1 <= len(slides) <= 3:
-        raise ctx.bad_value("filter_size", "a tuple of 1, 2 or 3 sizes")
-    sliding.refuse_numpy(ctx, sizes[:1], "filter_size", "sizes_are_plain_integers")
-    groups = ctx.integer("groups", 1, least=1)
-    if layout:
-        x.require_axis("feature")
-        sliding.check_input(ctx, x, layout, len(slides), "filter_size")
-        sliding.check_lengths(ctx, x, out)
-    inputs = layout.channels if layout else _channels_of_opaque(ctx, x)
-    assert inputs
+
+    groups, inputs = ctx.integer("groups", 1, least=1), _input_channels(ctx, x, layout)
     n_in, n_out = _channel_axes(ctx, inputs, channels, groups)
+    if not kernel:
+        ctx.parameter("W", *(ctx.sized(size, "filter size", "filter_size") for size in sizes), n_in, n_out)
+    if not bias and ctx.option("with_bias", ctx.dialect.has("conv_bias_by_default")):
+        ctx.parameter("bias", n_out)
+
+    _check_options(ctx, sizes)
     if layout:
-        checks.check_lengths(ctx, layout, slides, "filter_size")
-        _check_form(ctx, layout, slides, groups, first)
-        _check_feature_axis(ctx, x, layout, slides)
-    window = [ctx.sized(size, "filter size", "filter_size") for size in sizes]
+        checks.check_input(ctx, x, layout, len(slides), "filter_size")
+        checks.check_merged_batch(ctx, x, out)
+        checks.check_window_fits(ctx, layout, slides, "filter_size")
+        _check_form(ctx, layout, slides, groups)
+        checks.check_feature_axis(ctx, x, layout, slides)
     if kernel:
         _check_given_filter(ctx, kernel.output, sizes, inputs // groups, channels)
-    elif ctx.option("filter_perm", None):
-        raise Fault(codes.BAD_VALUE, "has a filter_perm but no filter", at="filter_perm")
-    else:
-        ctx.parameter("W", *window, n_in, n_out)
-    _add_bias(ctx, bias, out, n_out, default=bias is not None or ctx.dialect.has("conv_bias_by_default"))
+    if bias:
+        _check_given_bias(ctx, bias, out, n_out.size)
     return out
 
 
-def _given(ctx: Context, at: str) -> Layer | None:
-    return ctx.layer(at) if ctx.option(at, None) else None
-
-
 def _output_channels(ctx: Context) -> Dim:
-    channels = ctx.out_feature(f"{ctx.name}:channel")
-    if channels is None:
-        raise Fault(codes.MISSING_OPTION, "has no output size", help='give it "n_out" or "out_dim"')
+    channels = output_features(ctx, f"{ctx.name}:channel")
     if isinstance(size := channels.size_or_unknown, int) and size < 1:
         raise ctx.bad_value("out_dim" if ctx.has("out_dim") else "n_out", "at least 1")
     sliding.refuse_numpy(ctx, [size], "n_out", "sizes_are_plain_integers")
     return channels
 
 
-def _channels_of_opaque(ctx: Context, x: TensorType) -> Dim | None:
+def _input_channels(ctx: Context, x: TensorType, layout: Layout | None) -> Dim:
+    if layout:
+        x.require_axis("feature")
+        return marked(layout.tensor, "feature")
     if ctx.option("input_add_feature_dim", None):
         return ctx.new_dim("feature1", 1, "feature", at="input_add_feature_dim")
     if ctx.option("input_split_feature_dim", None):
         return ctx.new_dim("feature_split", ctx.integer("input_split_feature_dim"), at="input_split_feature_dim")
-    return x.feature_dim
+    return features_of(x)
 
 
 def _channel_axes(ctx: Context, inputs: Dim, outputs: Dim, groups: int = 1) -> tuple[ParameterAxis, ParameterAxis]:
     """The kernel's axes for the channels that one group reads, and for all that are written."""
     n_in, n_out = ctx.sized(inputs, "input channels"), ctx.sized(outputs, "output channels")
     if n_in.size == 0:
-        raise Fault(codes.EMPTY_AXIS, "gets an input with no channels", at="from", dims=[inputs])
+        raise empty_axis("gets an input with no channels", at="from", dims=[inputs])
     if groups == 1:
         return n_in, n_out
     for axis, dim in ((n_in, inputs), (n_out, outputs)):
         if axis.size is not None and axis.size % groups:
-            message = f"cannot divide its {axis.size} {axis.role} into {groups} groups"
-            raise Fault(codes.UNSUITABLE_INPUT, message, at="groups", dims=[dim])
+            raise unsuitable(f"cannot divide its {axis.size} {axis.role} into {groups} groups", at="groups", dims=[dim])
     return ParameterAxis(n_in.size and n_in.size // groups, n_in.role, (ctx.origin("groups"), *n_in.origins)), n_out
 
 
-def _add_bias(ctx: Context, bias: Layer | None, out: TensorType, n_out: ParameterAxis, *, default: bool) -> None:
-    wanted = ctx.option("with_bias", default)
-    if bias is None:
-        if wanted:
-            ctx.parameter("bias", n_out)
-    elif not wanted:
-        raise Fault(codes.BAD_VALUE, "is given a bias, but its with_bias is off", at="with_bias")
-    elif out.known and bias.output.known:
-        given, channels = ctx.align(bias.output, out).dims[out.require_axis("feature")], n_out.size
+def _check_options(ctx: Context, sizes: Sequence[Dim | int]) -> None:
+    if ctx.has("out_type"):
+        raise invalid("takes no out_type", at="out_type", help='give it "n_out" or "out_dim"')
+    if not 1 <= len(sizes) <= 3:
+        raise ctx.bad_value("filter_size", "a tuple of 1, 2 or 3 sizes")
+    sliding.refuse_numpy(ctx, sizes[:1], "filter_size", "sizes_are_plain_integers")
+    if ctx.option("filter_perm", None) and not ctx.option("filter", None):
+        raise invalid("has a filter_perm but no filter", at="filter_perm")
+
+
+def _check_given_bias(ctx: Context, bias: Layer, out: TensorType, channels: int | None) -> None:
+    if not ctx.option("with_bias", True):
+        raise invalid("is given a bias, but its with_bias is off", at="with_bias")
+    if out.known and bias.output.known:
+        given = ctx.align(bias.output, out).dims[out.require_axis("feature")]
         if channels is not None and given.size_or_unknown not in (channels, 1, "?", None):
-            message = f"has {channels} output channels, but its bias is {bias.output}"
-            raise Fault(codes.AXES_MISMATCH, message, at="bias", dims=[given])
+            raise mismatch(f"has {channels} output channels, but its bias is {bias.output}", at="bias", dims=[given])
 
 
 def _check_given_filter(ctx: Context, kernel: TensorType, window: Sequence[Dim | int], n_in: Dim, n_out: Dim) -> None:
@@ -126,11 +110,10 @@ def _check_given_filter(ctx: Context, kernel: TensorType, window: Sequence[Dim |
         rest = [dim for axis, dim in enumerate(kernel.dims) if axis not in channels]
         fits = [dim.size for dim in rest] == sizes if isinstance(window[0], int) else all(d in rest for d in window)
     if not fits:
-        message = f"needs a filter of the shape {wanted}, but is given {kernel}"
-        raise Fault(codes.AXES_MISMATCH, message, at="filter", dims=kernel.dims)
+        raise mismatch(f"needs a filter of the shape {wanted}, but is given {kernel}", at="filter", dims=kernel.dims)
 
 
-def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide], groups: int, channels_first: bool) -> None:
+def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide], groups: int) -> None:
     """Groups, strides and dilation, in the combinations that TensorFlow or its CPU kernels lack."""
     strided, dilated = any(slide.stride > 1 for slide in slides), any(slide.dilation > 1 for slide in slides)
     n_in = layout.channels.size_or_unknown if layout.channels else "?"
@@ -145,7 +128,7 @@ def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide], groups: i
             checks.report_on_cpu(ctx, "a depthwise conv with unequal strides", "strides", always=False, note=note)
         return
     if strided and dilated:
-        _check_strided_dilated(ctx, layout, len(slides), channels_first)
+        _check_strided_dilated(ctx, layout, len(slides))
     else:
         checks.check_dilation(layout, slides)
     if groups > 1 and len(slides) == 3:
@@ -156,26 +139,24 @@ def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide], groups: i
         checks.report_on_cpu(ctx, "a grouped conv", "groups", always=False, note=note)
 
 
-def _check_strided_dilated(ctx: Context, layout: Layout, count: int, channels_first: bool) -> None:
+def _check_strided_dilated(ctx: Context, layout: Layout, count: int) -> None:
     form, at = f"a {count}-D conv with both strides and dilation", "dilation_rate"
     if not ctx.dialect.has("conv_strides_with_dilation"):
-        raise Fault(codes.UNSUPPORTED_WINDOW, f"is {form}, which this release cannot build", at=at)
+        raise unsupported(f"is {form}, which this release cannot build", at=at)
     if count == 1 and layout.outer[0].is_batch:
         note = "Without oneDNN its gradient fails, and TensorFlow 2.3 cannot build it."
         checks.report_on_cpu(ctx, form, at, always=False, note=note)
-    elif count == 2 and channels_first:
+    elif count == 2 and layout.channels_first:
         checks.report_on_cpu(ctx, form, at, always=True, note="RETURNN builds it only with the channels first.")
     else:
         advice = 'on a GPU, "auto_use_channel_first": True makes it work' if count == 2 else None
-        raise Fault(
-            codes.UNSUPPORTED_WINDOW, f"is {form}, which RETURNN cannot build for {layout.tensor}", at=at, help=advice
-        )
+        raise unsupported(f"is {form}, which RETURNN cannot build for {layout.tensor}", at=at, help=advice)
 
 
 def _check_strided_dilated_depthwise(ctx: Context, layout: Layout, slides: Sequence[Slide]) -> None:
     """TensorFlow strides within each phase of the dilation, so it gives other lengths than RETURNN expects."""
     message = "is a depthwise conv with both strides and dilation, which TensorFlow does not compute correctly"
-    fault = Fault(codes.UNSUPPORTED_WINDOW, message, at="dilation_rate")
+    fault = unsupported(message, at="dilation_rate")
     for dim, slide in zip(layout.spatial, slides, strict=True):
         if dim.size is not None:
             padded = dim.size + (slide.reach - 1 if slide.same else 2 * slide.margin)
@@ -186,63 +167,45 @@ def _check_strided_dilated_depthwise(ctx: Context, layout: Layout, slides: Seque
     ctx.report(fault, "warning")
 
 
-def _check_feature_axis(ctx: Context, x: TensorType, layout: Layout, slides: Sequence[Slide]) -> None:
-    """A 2-D kernel with nothing to slide over on one axis, while raw features are the channels."""
-    channels = layout.channels
-    if len(slides) != 2 or channels is None or channels.size_or_unknown in (1, "?"):
-        return
-    if channels.name.endswith(":channel") or any(layer.layer_class in ("conv", "pool") for layer in ctx.sources()):
-        return
-    if x.feature_axis != x.rank - 1 and ctx.dialect.has("split_dims_marks_wrong_feature"):
-        return  # The split_dims layer has said so.
-    for dim, slide in zip(layout.spatial, slides, strict=True):
-        if dim.size_or_unknown == 1 and slide.size > 1 and dim.root.operator is None:
-            size = channels.size
-            message = f"slides its kernel over an axis of size 1, and takes the {size} features for channels"
-            advice = f"give the input the axes (time, {size}, 1), with the 1 as its feature axis"
-            fault = Fault(codes.KERNEL_OVER_SIZE_ONE_AXIS, message, at="filter_size", dims=[dim, channels], help=advice)
-            fault.note = f"Its input is {layout.tensor}, so the kernel never sees neighbouring features as neighbours."
-            ctx.report(fault, "warning")
-            return
-
-
 @layer_rule("transposed_conv")
 def transposed_conv(ctx: Context) -> TensorType:
-    x, kernel, bias = ctx.input(), _given(ctx, "filter"), _given(ctx, "bias")
+    """Each position of a spatial axis becomes a window. The filter is 2-D: [*filter_size, n_out, channels]."""
+    x, kernel, bias = ctx.input(), optional_layer(ctx, "filter"), optional_layer(ctx, "bias")
     sizes, channels = sliding.window_sizes(ctx, "filter_size"), _output_channels(ctx)
-    count, padding = len(sizes), ctx.option("padding", "same")
-    if isinstance(ctx.option("strides", None), int):
-        raise ctx.bad_value("strides", "a tuple with one stride for each spatial axis")
-    if not ctx.dialect.has("transposed_conv_padding_in_lower_case") or ctx.option("out_spatial_dims", None):
-        padding = padding.lower() if isinstance(padding, str) else padding
-    if padding not in ("same", "valid"):
-        raise ctx.unknown_name("padding", padding, ("same", "valid"))
-    strides = sliding.per_axis(ctx, "strides", count, sizes)
-    slides = [Slide(size, stride, padding=padding) for size, stride in zip(sizes, strides, strict=True)]
+    slides, count = _transposed_slides(ctx, sizes), len(sizes)
     ctx.activation()
+
     layout = sliding.arrange(ctx, x, count) if x.known else None
     out = spread_output(ctx, layout, slides, channels, "filter_size") if layout else OpaqueTensor(channels)
     ctx.building(out)
-    if count not in (1, 2):
-        raise Fault(
-            codes.UNSUPPORTED_WINDOW,
-            f"has a {count}-D filter, but RETURNN transposes only 1-D and 2-D convs",
-            at="filter_size",
-        )
-    if layout:
-        x.require_axis("feature")
-        sliding.check_input(ctx, x, layout, count, "filter_size")
-        _check_empty_axes(ctx, layout, padding)
-    assert x.feature_dim
-    n_in, n_out = _channel_axes(ctx, x.feature_dim, channels)
+
+    n_in, n_out = _channel_axes(ctx, features_of(x), channels)
     window = [ctx.sized(size, "filter size", "filter_size") for size in sizes]
     shape = [*window, *[ctx.sized(1, "filter size")] * (count == 1), n_out, n_in]
-    if kernel is None:
+    if not kernel:
         ctx.parameter("W_native_transposed_conv", *shape)
-    elif kernel.output.known:
+    if not bias and ctx.option("with_bias", True):
+        ctx.parameter("bias", n_out)
+
+    if count not in (1, 2):
+        raise unsupported(f"has a {count}-D filter, but RETURNN transposes only 1-D and 2-D convs", at="filter_size")
+    if layout:
+        checks.check_input(ctx, x, layout, count, "filter_size")
+        _check_empty_axes(ctx, layout, slides[0].padding)
+    if kernel and kernel.output.known:
         _check_transposed_filter(ctx, kernel.output, [axis.size for axis in shape], count)
-    _add_bias(ctx, bias, out, n_out, default=True)
+    if bias:
+        _check_given_bias(ctx, bias, out, n_out.size)
     return out
+
+
+def _transposed_slides(ctx: Context, sizes: list[int]) -> list[Slide]:
+    if isinstance(ctx.option("strides", None), int):
+        raise ctx.bad_value("strides", "a tuple with one stride for each spatial axis")
+    any_case = not ctx.dialect.has("transposed_conv_padding_in_lower_case") or ctx.option("out_spatial_dims", None)
+    padding = (word if any_case else Context.one_of)(ctx, "padding", ("same", "valid"), "same")
+    strides = sliding.per_axis(ctx, "strides", len(sizes), sizes)
+    return [Slide(size, stride, padding=padding) for size, stride in zip(sizes, strides, strict=True)]
 
 
 def spread_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channels: Dim, at: str) -> TensorType:
@@ -260,7 +223,7 @@ def spread_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channel
             spatial.append(given)
             continue
         if index >= len(layout.spatial):
-            sliding.check_input(ctx, layout.tensor, layout, count, at)
+            checks.check_input(ctx, layout.tensor, layout, count, at)
         if extra is None:
             growth = 0 if slide.same else max(slide.size - slide.stride, 0)
         else:
@@ -268,17 +231,17 @@ def spread_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channel
         dim = (layout.spatial[index] * slide.stride + growth).sub_left(trim) - trim
         if isinstance(size := dim.size_or_unknown, int) and size < 0:
             at = "remove_padding" if trim else "output_padding"
-            raise Fault(codes.EMPTY_AXIS, f"gives an axis the size {size}", at=at, dims=[layout.spatial[index]])
-        spatial.append(sliding.identify(dim, given, ("out_spatial_dims", index)))
+            raise empty_axis(f"gives an axis the size {size}", at=at, dims=[layout.spatial[index]])
+        spatial.append(identify(dim, given, ("out_spatial_dims", index)))
     return TensorType([*layout.outer, *spatial, channels])
 
 
-def _check_empty_axes(ctx: Context, layout: Layout, padding: str) -> None:
+def _check_empty_axes(ctx: Context, layout: Layout, padding: str | int) -> None:
     for dim in layout.spatial:
         if dim.size_or_unknown == 0 and padding == "valid":
             message = f"gets an empty axis in {layout.tensor}, so it has no gradient"
             note = "The forward pass makes its output from nothing. Building the gradient raises a ValueError."
-            fault = Fault(codes.EMPTY_AXIS, message, at="from", dims=[dim], note=note)
+            fault = empty_axis(message, at="from", dims=[dim], note=note)
             ctx.report(fault, "error" if ctx.flags.train else "warning")
         elif dim.size_or_unknown == 0:
             checks.warn_of_empty_axis(ctx, layout, dim, "from")
@@ -292,5 +255,4 @@ def _check_transposed_filter(ctx: Context, kernel: TensorType, wanted: list[int 
         return
     permuted = ctx.raw("filter_perm") and sorted(given, key=str) == sorted(wanted, key=str)
     if given != wanted and not permuted:
-        message = f"needs a filter of the shape {wanted}, but is given {kernel}"
-        raise Fault(codes.AXES_MISMATCH, message, at="filter", dims=kernel.dims)
+        raise mismatch(f"needs a filter of the shape {wanted}, but is given {kernel}", at="filter", dims=kernel.dims)

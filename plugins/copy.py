@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, codes, layer_rule
+from netlint.plugin import Context, TensorType, layer_rule
 from netlint_plugins._copying import build_copy
+from netlint_plugins._options import refuse_sources
 
 
 @layer_rule("source", sources="optional")
@@ -11,8 +12,7 @@ def source(ctx: Context) -> TensorType:
     data = ctx.data(ctx.option("data_key", None), "data_key")
     ctx.name_tensor(data.tensor_name)
     ctx.building(data.output)
-    if ctx.sources():
-        raise Fault(codes.BAD_VALUE, 'reads the data, so it takes no "from"', at="from")
+    refuse_sources(ctx, "reads the data")
     return data.output
 
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from netlint.plugin import Context, Dim, Fault, TensorType, codes, describe_axis, find_axes, layer_rule, map_axes
-from netlint_plugins._axes import INDEX_DTYPES, checked, holds_integer
+from netlint.plugin import Context, Dim, TensorType, describe_axis, layer_rule, map_axes
+from netlint_plugins._axes import checked
+from netlint_plugins._faults import invalid, mismatch, pointing_at, unsuitable, wrong_axis
+from netlint_plugins._options import holds_integer, numbered_axes
+from netlint_plugins._results import INDEX_DTYPES
 
 _OLD_DEFAULTS = {"red1": -1, "red2": -2, "var1": -2, "var2": -1}
 _NEVER_MASKED = ("source", "linear", "conv", "pool", "combine", "rec", "dot", "split_dims", "concat")
@@ -29,10 +32,10 @@ class _Side(NamedTuple):
 @layer_rule("dot")
 def dot(ctx: Context) -> TensorType:
     if len(ctx.sources()) != 2:
-        raise Fault(codes.BAD_VALUE, f"needs two sources, but has {len(ctx.sources())}", at="from")
+        raise invalid(f"needs two sources, but has {len(ctx.sources())}", at="from")
     x, y = (source.output for source in ctx.sources())
     if ctx.has("reduce") and (ctx.has("red1") or ctx.has("red2")):
-        raise Fault(codes.BAD_VALUE, 'has "reduce" as well as "red1" or "red2"', at="reduce")
+        raise invalid('has "reduce" as well as "red1" or "red2"', at="reduce")
     keys = ("reduce", "reduce") if ctx.has("reduce") else ("red1", "red2")
     old = _is_old_style(ctx, keys)
     a, b = _Side(x, _axes(ctx, x, keys[0], old), []), _Side(y, _axes(ctx, y, keys[1], old), [])
@@ -66,7 +69,7 @@ def _check_masking(ctx: Context, a: _Side, b: _Side, at: str) -> None:
         return
     advice = 'set "use_mask": False'
     if any(dim.is_batch for dim in dynamic[0]):
-        raise Fault(codes.UNSUITABLE_INPUT, "sums over the batch, which it cannot mask", at=at, help=advice)
+        raise unsuitable("sums over the batch, which it cannot mask", at=at, help=advice)
     maskable = [
         all(over in side.x.dims for dim in dims for over in dim.varies_over or ())
         for side, dims in zip((a, b), dynamic, strict=True)
@@ -75,7 +78,7 @@ def _check_masking(ctx: Context, a: _Side, b: _Side, at: str) -> None:
     unmasked = second.facts.get("computed_by", second.layer_class) in _NEVER_MASKED
     if not maskable[0] and (not maskable[1] or (a.x.rank < b.x.rank and unmasked)):
         message = f"must mask the axis {dynamic[0][0]} of {a.x}, which lacks the batch axis that its lengths need"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at=at, help=advice)
+        raise unsuitable(message, at=at, help=advice)
 
 
 def _is_old_style(ctx: Context, keys: tuple[str, str]) -> bool:
@@ -95,11 +98,8 @@ def _axes(ctx: Context, x: TensorType, at: str, old: bool) -> list[int]:
     description = ctx.option(at, _OLD_DEFAULTS[at]) if old and at in _OLD_DEFAULTS else ctx.option(at)
     if not holds_integer(description):
         return ctx.axes(x, at)
-    try:
-        axes = find_axes(x, description, lambda *_: None)
-    except Fault as fault:
-        fault.at = at
-        raise
+    with pointing_at(at):
+        axes = numbered_axes(x, description)
     if ctx.has(at) and ctx.dialect.has("dot_named_axes"):
         names: Any = [describe_axis(x, axis) for axis in axes]
         better = None if None in names or at == "reduce" else names[0] if isinstance(description, int) else names
@@ -120,12 +120,9 @@ def _check_counts(ctx: Context, a: _Side, b: _Side, keys: tuple[str, str]) -> No
         if not side.summed:
             wanted = ctx.option(at)
             dims = [wanted, *filter(None, [side.x.feature_dim])] if isinstance(wanted, Dim) else []
-            raise Fault(
-                codes.UNKNOWN_AXIS, f"reduces over {wanted!r}, which names no axis of {side.x}", at=at, dims=dims
-            )
+            raise wrong_axis(f"reduces over {wanted!r}, which names no axis of {side.x}", at=at, dims=dims)
     if len(a.summed) != len(b.summed):
-        message = f"reduces over {a.dims(a.summed)} of {a.x}, but over {b.dims(b.summed)} of {b.x}"
-        raise Fault(codes.AXES_MISMATCH, message, at=keys[1])
+        raise mismatch(f"reduces over {a.dims(a.summed)} of {a.x}, but over {b.dims(b.summed)} of {b.x}", at=keys[1])
 
 
 def _with_own_axes(ctx: Context, a: _Side, b: _Side, old: bool) -> tuple[_Side, _Side]:
@@ -133,7 +130,7 @@ def _with_own_axes(ctx: Context, a: _Side, b: _Side, old: bool) -> tuple[_Side, 
     if all(automatic):
         return a._replace(own=_unmatched(ctx, a, b)), b._replace(own=_unmatched(ctx, b, a))
     if any(automatic):
-        raise Fault(codes.BAD_VALUE, 'needs both "var1" and "var2", or neither', at="var2" if automatic[0] else "var1")
+        raise invalid('needs both "var1" and "var2", or neither', at="var2" if automatic[0] else "var1")
     a, b = a._replace(own=_axes(ctx, a.x, "var1", old)), b._replace(own=_axes(ctx, b.x, "var2", old))
     if ctx.loop and ctx.has("var1") and ctx.has("var2"):
         # Options written for one step say nothing of the loop's axis. It is a factor's own if only that one has it.
@@ -145,7 +142,7 @@ def _with_own_axes(ctx: Context, a: _Side, b: _Side, old: bool) -> tuple[_Side, 
             a, b = a._replace(own=a.own + left[0]), b._replace(own=b.own + left[1])
     for side, at in ((a, "var1"), (b, "var2")):
         if both := side.dims([axis for axis in side.own if axis in side.summed]):
-            raise Fault(codes.BAD_VALUE, f"both keeps and reduces the axis {both[0]} of {side.x}", at=at, dims=both)
+            raise invalid(f"both keeps and reduces the axis {both[0]} of {side.x}", at=at, dims=both)
     return a, b
 
 
@@ -165,25 +162,21 @@ def _pair_shared(ctx: Context, a: _Side, b: _Side) -> dict[int, int]:
     lone = [dim for dim in left + right if dim not in left or dim not in right]
     message = f"cannot pair the remaining axes {left} of {a.x} with {right} of {b.x}"
     advice = 'name each axis that only one source has in "var1" or "var2"'
-    raise Fault(codes.AXES_MISMATCH, message, at="var1" if len(left) > len(right) else "var2", dims=lone, help=advice)
+    raise mismatch(message, at="var1" if len(left) > len(right) else "var2", dims=lone, help=advice)
 
 
 def _check_same(left: list[Dim], right: list[Dim], verb: str, a: _Side, b: _Side, at: str) -> None:
     for one, other in zip(left, right, strict=False):
         if one != other and (one.size is None or one.size != other.size):
             message = f"{verb} the axes {one} of {a.x} and {other} of {b.x}, which differ"
-            raise Fault(codes.AXES_MISMATCH, message, at=at, dims=[one, other])
+            raise mismatch(message, at=at, dims=[one, other])
 
 
 def _check_product(ctx: Context, a: _Side, b: _Side) -> None:
     if not a.summed or not b.summed:
         indices = (b if a.summed else a).x
         if indices.dtype not in (None, *INDEX_DTYPES):
-            raise Fault(
-                codes.UNSUITABLE_INPUT, f"reduces over no axis of {indices}, which holds no indices either", at="from"
-            )
+            raise unsuitable(f"reduces over no axis of {indices}, which holds no indices either", at="from")
         return
     if None not in (a.x.dtype, b.x.dtype) and (a.x.dtype != b.x.dtype or a.x.dtype == "bool"):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot multiply {a.x.dtype} by {b.x.dtype}", at="from", help="cast the sources"
-        )
+        raise unsuitable(f"cannot multiply {a.x.dtype} by {b.x.dtype}", at="from", help="cast the sources")

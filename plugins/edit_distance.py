@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, SINGLE_STEP, Context, Dim, Fault, TensorType, codes, layer_rule
+from netlint.plugin import BATCH, SINGLE_STEP, Context, Dim, TensorType, layer_rule
+from netlint_plugins._axes import marked
+from netlint_plugins._faults import broken_loop, loss_mismatch, missing, unsuitable
+from netlint_plugins._options import is_stepwise, only_source
 
 
 @layer_rule("edit_distance", sources="optional")
@@ -14,48 +17,40 @@ def edit_distance(ctx: Context) -> TensorType:
     ctx.building(out)
     for at, x in sides.items():
         if x.dtype not in (None, "int32"):
-            raise Fault(codes.UNSUITABLE_INPUT, f"needs int32 labels, but {at!r} is {x.dtype}", at=at)
+            raise unsuitable(f"needs int32 labels, but {at!r} is {x.dtype}", at=at)
         if not (dim := x.dims[axes[at]]).is_dynamic:
-            raise Fault(
-                codes.UNSUITABLE_INPUT, f"needs sequences, but the axis {dim} of {at!r} is static", at=at, dims=[dim]
-            )
+            raise unsuitable(f"needs sequences, but the axis {dim} of {at!r} is static", at=at, dims=[dim])
     return out
 
 
 def _source_and_target(ctx: Context) -> tuple[TensorType, TensorType]:
     ctx.waive("target")
-    if len(ctx.sources()) != 1:
-        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(ctx.sources())}", at="from")
-    target = ctx.target()
+    source, target = only_source(ctx), ctx.target()
     if target is None:
-        raise Fault(codes.MISSING_OPTION, "lacks the option 'target'")
+        raise missing("lacks the option 'target'")
     if target.output.time_axis is None:
-        advice = 'inside a loop, write "layer:base:data:KEY"'
-        raise Fault(
-            codes.LOSS_MISMATCH, f"needs a whole target sequence, but gets {target.output}", at="target", help=advice
-        )
-    return ctx.sources()[0].output, target.output
+        message = f"needs a whole target sequence, but gets {target.output}"
+        raise loss_mismatch(message, at="target", help='inside a loop, write "layer:base:data:KEY"')
+    return source.output, target.output
 
 
 def _count_labels(ctx: Context, target: TensorType) -> int:
     """The target's classes, and the blank if that lies beyond them."""
     if target.sparse_dim is None or target.rank != 2 or target.dtype not in (None, "int32"):
-        raise Fault(codes.LOSS_MISMATCH, f"needs a sparse int32 target [B,T], but gets {target}", at="target")
+        raise loss_mismatch(f"needs a sparse int32 target [B,T], but gets {target}", at="target")
     blank: int | None = ctx.integer("blank_idx", None)
     return max(target.sparse_dim.size or 0, 0 if blank is None else blank + 1)
 
 
 def _require_loop(ctx: Context, source: TensorType) -> None:
-    if not (ctx.loop and ctx.loop.stepwise):
-        raise Fault(
-            codes.BROKEN_LOOP, f"works only step by step inside a loop, but gets the whole of {source}", at="from"
-        )
+    if not is_stepwise(ctx):
+        raise broken_loop(f"works only step by step inside a loop, but gets the whole of {source}", at="from")
 
 
 @layer_rule("edit_distance_table")
 def edit_distance_table(ctx: Context) -> TensorType:
     source, target = _source_and_target(ctx)
-    row = target.dims[target.require_axis("time")] + 1
+    row = marked(target, "time") + 1
     if declared := ctx.dim("out_dim"):
         row.declare_same_as(declared)
     leading = [dim for dim in source.dims if dim.is_batch]
@@ -64,10 +59,10 @@ def edit_distance_table(ctx: Context) -> TensorType:
     ctx.building(out)
     _require_loop(ctx, source)
     if source.sparse_dim is None or source.rank != 1 or source.dtype not in (None, "int32"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs one sparse int32 label at a time, but gets {source}", at="from")
+        raise unsuitable(f"needs one sparse int32 label at a time, but gets {source}", at="from")
     if source.sparse_dim.size != (labels := _count_labels(ctx, target)):
         message = f"compares {source.sparse_dim.size} classes with the {labels} of its target"
-        raise Fault(codes.LOSS_MISMATCH, message, at="target", dims=[source.sparse_dim])
+        raise loss_mismatch(message, at="target", dims=[source.sparse_dim])
     return out
 
 
@@ -81,7 +76,7 @@ def optimal_completions(ctx: Context) -> TensorType:
     ctx.building(out)
     _require_loop(ctx, source)
     if source.sizes != (None, None) or source.dtype not in (None, "int32"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a row of an edit_distance_table, but gets {source}", at="from")
+        raise unsuitable(f"needs a row of an edit_distance_table, but gets {source}", at="from")
     return out
 
 
@@ -89,7 +84,7 @@ def optimal_completions(ctx: Context) -> TensorType:
 def kenlm(ctx: Context) -> TensorType:
     x = ctx.input()
     if not x.sparse and x.dtype not in (None, "string"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs labels or strings, but gets {x} of {x.dtype}", at="from")
+        raise unsuitable(f"needs labels or strings, but gets {x} of {x.dtype}", at="from")
     out, dense = x.replace(dtype="float32", sparse_dim=None), ctx.option("dense_output", False)
     if dense:
         # RETURNN insists that the vocabulary has as many entries as the input has classes.
@@ -99,9 +94,9 @@ def kenlm(ctx: Context) -> TensorType:
     ctx.building(out)
     _require_loop(ctx, x)
     if x.time_axis is not None or ctx.option("axis", SINGLE_STEP) is not SINGLE_STEP:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs one label at a time, but gets {x}", at="from")
+        raise unsuitable(f"needs one label at a time, but gets {x}", at="from")
     if (x.sparse or dense) and not ctx.raw("vocab_file"):
-        raise Fault(codes.MISSING_OPTION, 'needs a "vocab_file" to spell its labels')
+        raise missing('needs a "vocab_file" to spell its labels')
     if ctx.raw("vocab_file") and not x.sparse:
-        raise Fault(codes.UNSUITABLE_INPUT, "has a vocab_file, so it needs sparse input", at="from")
+        raise unsuitable("has a vocab_file, so it needs sparse input", at="from")
     return out

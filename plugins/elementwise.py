@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, codes, layer_rule
+from netlint.plugin import Context, Dim, OpaqueTensor, TensorType, layer_rule
+from netlint_plugins._axes import features_of, marked
 from netlint_plugins._copying import check_copy, copy_types
-from netlint_plugins._results import (
-    check_activation,
-    check_broadcast,
-    check_dtype,
-    check_size,
-    require_dense,
-)
+from netlint_plugins._faults import contradiction, invalid, no_features, unsuitable
+from netlint_plugins._results import check_activation, check_broadcast, check_dtype, check_size, require_dense
 
 _DTYPES = (
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128", "bool", "string"),
@@ -31,13 +27,11 @@ def activation(ctx: Context) -> TensorType:
         out = out.feature_last()
     ctx.building(out)
     if "softmax" in name and ctx.raw("opts"):
-        raise Fault(codes.BAD_VALUE, "has opts, which a softmax does not take", at="opts")
+        raise invalid("has opts, which a softmax does not take", at="opts")
     check_activation(ctx, x)
     if x.known and out.known:
         if x.sparse != out.sparse:
-            raise Fault(
-                codes.CONTRADICTED_DECLARATION, f"declares {out}, but its input {x} is not sparse", at="out_type"
-            )
+            raise contradiction(f"declares {out}, but its input {x} is not sparse", at="out_type")
         check_broadcast(ctx, [ctx.align(x, out)], out)
         if name in ("", "identity", "relu", "tanh", "sigmoid", "softmax", "log_softmax", "swish", "gelu", "exp"):
             check_dtype(ctx, x.dtype, out)
@@ -64,12 +58,12 @@ def cast(ctx: Context) -> TensorType:
 def _grouped(ctx: Context, x: TensorType, pieces: int, at: str | None) -> TensorType:
     """The input with one feature for every so many."""
     require_dense(x)
-    features = x.feature_dim or x.dims[x.require_axis("feature")]
+    features = features_of(x)
     if features.is_dynamic:
-        raise Fault(codes.NO_FEATURE_AXIS, f"needs a static feature axis, but its input is {x}", dims=[features])
+        raise no_features(f"needs a static feature axis, but its input is {x}", dims=[features])
     if isinstance(features.size_or_unknown, int) and features.size_or_unknown % pieces:
         message = f"cannot split the {features.size} features of its input into {pieces} equal parts"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at=at, dims=[features])
+        raise unsuitable(message, at=at, dims=[features])
     fewer: Dim = features // pieces
     if out_dim := ctx.dim("out_dim"):
         fewer.declare_same_as(out_dim)
@@ -84,9 +78,7 @@ def gating(ctx: Context) -> TensorType:
         out = out.replace(bare=False, time=x.time_axis, feature=x.feature_mark)
     n_out, half = ctx.raw("n_out"), out.feature_dim
     if isinstance(n_out, int) and half and half.size_or_unknown not in (n_out, "?"):
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION, f"declares n_out {n_out}, but halves {x} to {out}", at="n_out", dims=[half]
-        )
+        raise contradiction(f"declares n_out {n_out}, but halves {x} to {out}", at="n_out", dims=[half])
     ctx.activation()
     ctx.activation("gate_activation")
     ctx.building(out)
@@ -105,6 +97,6 @@ def reduce_out(ctx: Context) -> TensorType:
     if x.known and x.feature_axis != x.rank - 1:
         # RETURNN takes the last axis for the features, wherever they are.
         size = out.dims[x.require_axis("feature")]
-        check_size(ctx, x.dims[x.require_axis("feature")], size, out)
+        check_size(ctx, marked(x, "feature"), size, out)
         check_size(ctx, size, out.dims[-1], out)
     return out

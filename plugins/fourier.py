@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, codes, layer_rule
-from netlint_plugins import _sliding as sliding
-from netlint_plugins._sliding import Slide
-from netlint_plugins._sliding_checks import note_shortest_input
+from netlint.plugin import Context, Dim, OpaqueTensor, TensorType, layer_rule
+from netlint_plugins._axes import marked, sequences_first
+from netlint_plugins._faults import contradiction, empty_axis, invalid, unsuitable
+from netlint_plugins._options import refuse_sizing
+from netlint_plugins._sliding import Slide, arrange, slid_output
+from netlint_plugins._sliding_checks import check_input, note_shortest_input
 from netlint_plugins.conv import spread_output
 
 
@@ -22,13 +24,9 @@ def _channels(ctx: Context, size: int, at: str | None) -> Dim:
 
 
 def _check_declarations(ctx: Context, channels: Dim, size: int) -> None:
-    for name in ("n_out", "out_type"):
-        if ctx.has(name):
-            raise Fault(codes.BAD_VALUE, f"works out its own output size, and takes no {name}", at=name)
+    refuse_sizing(ctx, "works out its own output size")
     if channels.size not in (size, None):
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION, f"declares the out_dim {channels}, but gives {size} features", at="out_dim"
-        )
+        raise contradiction(f"declares the out_dim {channels}, but gives {size} features", at="out_dim")
 
 
 @layer_rule("stft")
@@ -37,22 +35,20 @@ def stft(ctx: Context) -> TensorType:
     channels = _channels(ctx, bins, at)
     if not x.known:
         return OpaqueTensor(channels)
-    layout = sliding.arrange(ctx, x, 1)
-    out = sliding.slid_output(ctx, layout, [slide], channels, "frame_size").replace(dtype="complex64")
+    layout = arrange(ctx, x, 1)
+    out = slid_output(ctx, layout, [slide], channels, "frame_size").replace(dtype="complex64")
     ctx.building(out)
     _check_declarations(ctx, channels, bins)
     if not ctx.option("in_spatial_dims", None):
         x.require_axis("time")
-    sliding.check_input(ctx, x, layout, 1, "from")
+    check_input(ctx, x, layout, 1, "from")
     if layout.channels and layout.channels.size != 1:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs a signal with one channel, but gets {x}", at="from", dims=[layout.channels]
-        )
+        raise unsuitable(f"needs a signal with one channel, but gets {x}", at="from", dims=[layout.channels])
     samples = layout.spatial[0]
     if samples.is_dynamic:
         note_shortest_input(ctx, samples, slide, "frame_size")
     elif (slide.over(samples).size or 0) < 0:
-        raise Fault(codes.EMPTY_AXIS, f"cuts frames of {slide.size} from {samples}", at="frame_size", dims=[samples])
+        raise empty_axis(f"cuts frames of {slide.size} from {samples}", at="frame_size", dims=[samples])
     return out
 
 
@@ -62,41 +58,36 @@ def istft(ctx: Context) -> TensorType:
     channels = _channels(ctx, 1, None)
     if not x.known:
         return OpaqueTensor(channels)
-    layout = sliding.arrange(ctx, x, 1)
+    layout = arrange(ctx, x, 1)
     out = spread_output(ctx, layout, [slide], channels, "from")
     ctx.building(out)
     _check_declarations(ctx, channels, 1)
     x.require_axis("time")
-    spectrum = x.dims[x.require_axis("feature")]
+    spectrum = marked(x, "feature")
     if spectrum.size != bins:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs {bins} frequency bins for its {at}, but gets {x}", at=at, dims=[spectrum]
-        )
-    sliding.check_input(ctx, x, layout, 1, "from", "complex64")
+        raise unsuitable(f"needs {bins} frequency bins for its {at}, but gets {x}", at=at, dims=[spectrum])
+    check_input(ctx, x, layout, 1, "from", "complex64")
     frames = layout.spatial[0]
     if frames.size is not None and (frames != x.time_dim or slide.size < slide.stride):
         message = f"can invert the static axis {frames} only if that is its time axis, and the frames leave no gaps"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="in_spatial_dims", dims=[frames])
+        raise unsuitable(message, at="in_spatial_dims", dims=[frames])
     return out
 
 
 @layer_rule("dct")
 def dct(ctx: Context) -> TensorType:
     x = ctx.input()
-    out = x.batch_major()
-    out = out if out.feature_axis is None else out.feature_last()
-    for place, axis in enumerate(out.dynamic_axes, 1):
-        out = out.move_axis(axis, place)
+    out = sequences_first(x, lambda moved: moved.dynamic_axes)
     ctx.building(out)
     if ctx.option("n", None) is not None:
-        raise Fault(codes.BAD_VALUE, "has an n, which RETURNN does not implement", at="n")
+        raise invalid("has an n, which RETURNN does not implement", at="n")
     kind, norm = ctx.option("type", 2), ctx.one_of("norm", (None, "ortho"), None)
     if kind not in (1, 2, 3, 4):
         raise ctx.bad_value("type", "1, 2, 3 or 4")
     if kind == 1 and (norm or out.dims[-1].size in (0, 1)):
-        raise Fault(codes.BAD_VALUE, "is of type 1, which takes no norm and needs two features at least", at="type")
+        raise invalid("is of type 1, which takes no norm and needs two features at least", at="type")
     if x.dynamic_axes != [x.time_axis]:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs time as its only dynamic axis, but gets {x}", at="from")
+        raise unsuitable(f"needs time as its only dynamic axis, but gets {x}", at="from")
     if x.dtype not in (None, "float32", "float64"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs float input, but gets {x.dtype}", at="from")
+        raise unsuitable(f"needs float input, but gets {x.dtype}", at="from")
     return out

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Fault, TensorType, codes, layer_rule
+from netlint.plugin import Context, TensorType, layer_rule
 from netlint_plugins._copying import build_copy
-from netlint_plugins._results import check_compatible, named_axis, require_float
+from netlint_plugins._faults import unsuitable
+from netlint_plugins._options import named_axis
+from netlint_plugins._results import check_compatible, require_float
 
 
 @layer_rule("scaled_grad")
@@ -24,9 +26,7 @@ def scaled_grad(ctx: Context) -> TensorType:
 def gradient(ctx: Context) -> TensorType:
     y, x = ctx.layer("y").output, ctx.layer("x").output
     if y.known and y.rank:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs a scalar to differentiate, but gets {y}", at="y", help="reduce it first"
-        )
+        raise unsuitable(f"needs a scalar to differentiate, but gets {y}", at="y", help="reduce it first")
     return x  # type: ignore[no-any-return]
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from netlint.plugin import Context, Fault, TensorType, codes, layer_rule
-from netlint_plugins._results import only_source, require_dense
+from netlint_plugins._faults import contradiction, unsuitable
+from netlint_plugins._options import only_source, some_sources
+from netlint_plugins._results import require_dense
 
 
 @layer_rule("identity")
@@ -36,12 +38,7 @@ def hdf_dump(ctx: Context) -> TensorType:
         x.require_axis("batch")
     labels, classes = ctx.option("labels", None), x.feature_dim
     if isinstance(labels, (list, tuple)) and len(labels) != (classes.size if classes else None):
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"has {len(labels)} labels for {x}",
-            at="labels",
-            dims=[classes] if classes else [],
-        )
+        raise contradiction(f"has {len(labels)} labels for {x}", at="labels", dims=[classes] if classes else [])
     return x
 
 
@@ -56,7 +53,7 @@ def image_summary(ctx: Context) -> TensorType:
     ctx.building(out)
     require_dense(x)
     if x.rank != 4:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs images with four axes, but gets {x}", at="from")
+        raise unsuitable(f"needs images with four axes, but gets {x}", at="from")
     return out
 
 
@@ -65,11 +62,9 @@ def framewise_statistics(ctx: Context) -> TensorType:
     out = TensorType((), "int32")
     ctx.name_tensor("framewise_statistics_dummy_output")
     ctx.building(out)
-    if not ctx.sources():
-        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
-    source = ctx.sources()[0]
+    source = some_sources(ctx)[0]
     if source.name.startswith("data:") or source.output.sparse or source.output.rank != 3:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a softmax layer with a target, but gets {source.name!r}", at="from")
+        raise unsuitable(f"needs a softmax layer with a target, but gets {source.name!r}", at="from")
     return out
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, TensorType, codes, layer_rule
-from netlint_plugins._axes import checked, described_axis, is_int, keep_tensor_name, with_batch_at
+from netlint.plugin import Context, Dim, TensorType, layer_rule
+from netlint_plugins._axes import checked, keep_tensor_name, with_batch_at
+from netlint_plugins._faults import invalid, unsuitable, wrong_axis
+from netlint_plugins._options import described_axis, is_int
 
 _NEW_SPATIAL = ("spatial", "time", "t")
 
@@ -23,12 +25,7 @@ def squeeze(ctx: Context) -> TensorType:
     ctx.building(out)
     for dim in (x.dims[axis] for axis in axes):
         if dim.size not in (1, None):
-            raise Fault(
-                codes.UNSUITABLE_INPUT,
-                f"cannot squeeze the axis {dim} of {x}: its size is not 1",
-                at="axis",
-                dims=[dim],
-            )
+            raise unsuitable(f"cannot squeeze the axis {dim} of {x}: its size is not 1", at="axis", dims=[dim])
     return out
 
 
@@ -39,7 +36,7 @@ def expand_dims(ctx: Context) -> TensorType:
         x = x.batch_major()
         axis, is_feature = where, x.feature_axis == where
         if not -x.rank - 1 <= axis <= x.rank:
-            raise Fault(codes.UNKNOWN_AXIS, f"cannot put a new axis at {axis} in {x}", at="axis")
+            raise wrong_axis(f"cannot put a new axis at {axis} in {x}", at="axis")
     elif isinstance(where, str):
         where = where.lower()
         axis, is_feature = _new_place(ctx, x, where), where == "f"
@@ -52,7 +49,7 @@ def expand_dims(ctx: Context) -> TensorType:
     if where in _NEW_SPATIAL and out.time_axis is None and axis not in (out.batch_axis, out.feature_axis):
         if out.bare:
             message = f'would mark the new axis as time, but {x} was declared by "dims" and has no time mark'
-            raise Fault(codes.UNSUITABLE_INPUT, message, at="axis")
+            raise unsuitable(message, at="axis")
         out = out.replace(time=axis)
     return checked(out, "dim")
 
@@ -65,7 +62,7 @@ def _new_place(ctx: Context, x: TensorType, where: str) -> int:
     if where not in ("f", "feature"):
         raise ctx.unknown_name("axis", ctx.option("axis"), (*_NEW_SPATIAL, "feature", "f"))
     if x.sparse:
-        raise Fault(codes.UNSUITABLE_INPUT, f"cannot add a feature axis to the sparse input {x}", at="axis")
+        raise unsuitable(f"cannot add a feature axis to the sparse input {x}", at="axis")
     return x.rank if x.feature_axis is None else x.feature_axis + 1
 
 
@@ -74,7 +71,7 @@ def swap_axes(ctx: Context) -> TensorType:
     x = ctx.input()
     first, second = ctx.axis(x, "axis1"), ctx.axis(x, "axis2")
     if first == second:
-        raise Fault(codes.BAD_VALUE, f"swaps the axis {x.dims[first]} with itself", at="axis2")
+        raise invalid(f"swaps the axis {x.dims[first]} with itself", at="axis2")
     order = list(range(x.rank))
     order[first], order[second] = second, first
     time, feature = (order[mark] if isinstance(mark, int) else mark for mark in (x.time_axis, x.feature_mark))
@@ -91,6 +88,6 @@ def transpose(ctx: Context) -> TensorType:
         for place, axis in (perm.items() if isinstance(perm, dict) else enumerate(perm))
     }
     if len(set(placed.values())) != len(perm):
-        raise Fault(codes.BAD_VALUE, f"names an axis of {x} twice", at="perm")
+        raise invalid(f"names an axis of {x} twice", at="perm")
     rest = (axis for axis in range(x.rank) if axis not in placed.values())
     return x.transpose([placed[place] if place in placed else next(rest) for place in range(x.rank)])

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, codes, layer_rule
-from netlint_plugins._axes import (
-    declared,
+from netlint.plugin import BATCH, Context, Dim, Layer, TensorType, layer_rule
+from netlint_plugins._axes import declared, fit, marked, measured_axes, same_as, sequences_first
+from netlint_plugins._faults import invalid, mismatch, unsuitable
+from netlint_plugins._options import (
     described_axis,
-    fit,
     keeps_features,
+    layer_if_named,
     layer_or_value,
-    measured_axes,
     named_axis,
     optional_layer,
-    require_fill_value,
-    require_indices,
-    require_lengths,
-    require_maskable,
-    same_as,
 )
+from netlint_plugins._results import require_fill_value, require_indices, require_lengths, require_maskable
 
 
 @layer_rule("postfix_in_time")
 def postfix_in_time(ctx: Context) -> TensorType:
-    postfix = ctx.layer("postfix") if isinstance(ctx.raw("postfix"), str) else None
+    postfix = layer_if_named(ctx, "postfix")
     x = ctx.input()
     if keeps_features(ctx, x, "T"):
         return x
@@ -31,9 +27,7 @@ def postfix_in_time(ctx: Context) -> TensorType:
     ctx.building(out)
     if postfix:
         if x.dims[axis] in postfix.output.dims:
-            raise Fault(
-                codes.UNSUITABLE_INPUT, f"needs one frame as its postfix, but gets {postfix.output}", at="postfix"
-            )
+            raise unsuitable(f"needs one frame as its postfix, but gets {postfix.output}", at="postfix")
         fit(ctx, postfix.output, out, "postfix")
     else:
         require_fill_value(ctx, "postfix", x.dtype, 0.0)
@@ -50,16 +44,16 @@ def prefix_in_time(ctx: Context) -> TensorType:
     axis = named_axis(ctx, x, "axis", "T")
     old = x.dims[axis]
     if base and ctx.dim("out_dim"):
-        raise Fault(codes.BAD_VALUE, 'has both "size_base" and "out_dim"', at="out_dim")
+        raise invalid('has both "size_base" and "out_dim"', at="out_dim")
     if base:
-        new = base.output.dims[base.output.require_axis("time")]
+        new = marked(base.output, "time")
     elif isinstance(count, Layer):
         new = ctx.new_dim(f"{count.name.rpartition('/')[2]}:repeat", None, at="repeat") + old
     else:
         new = ctx.integer("repeat", 1) + old
     out = x.replace_dim(axis, declared(ctx, new))
     if isinstance(count, Layer):
-        out = _sequences_first(out)
+        out = sequences_first(out, measured_axes)
     ctx.building(out)
     require_fill_value(ctx, "prefix", x.dtype, 0.0)
     if isinstance(count, Layer):
@@ -69,15 +63,6 @@ def prefix_in_time(ctx: Context) -> TensorType:
     else:
         ctx.integer("repeat", 1, least=0)
     return out
-
-
-def _sequences_first(x: TensorType) -> TensorType:
-    """Batch, then the axes with lengths, and the features last."""
-    x = x.batch_major()
-    x = x if x.feature_axis is None else x.feature_last()
-    for place, axis in enumerate(measured_axes(x), 1):
-        x = x.move_axis(axis, place)
-    return x
 
 
 @layer_rule("repeat")
@@ -93,7 +78,7 @@ def repeat(ctx: Context) -> TensorType:
     axis, place = named_axis(ctx, x), int(x.batch_axis is not None)
     old = x.dims[axis]
     if old.is_batch:
-        raise Fault(codes.BAD_VALUE, "cannot repeat along the batch axis", at="axis")
+        raise invalid("cannot repeat along the batch axis", at="axis")
     if counts is None:
         new = old * ctx.integer("repetitions")
     else:
@@ -115,7 +100,7 @@ def _check_counts(ctx: Context, counts: TensorType, repeated: Dim) -> None:
     dims = [dim for dim in counts.dims if not dim.is_batch]
     if len(dims) > 1 or (dims and counts.dims[ctx.axis(counts)].size != repeated.size):
         message = f"needs one count for each entry of the axis {repeated}, but gets {counts}"
-        raise Fault(codes.AXES_MISMATCH, message, at="repetitions", dims=[repeated, *dims])
+        raise mismatch(message, at="repetitions", dims=[repeated, *dims])
 
 
 @layer_rule("tile")
@@ -133,7 +118,5 @@ def tile(ctx: Context) -> TensorType:
     out = x.replace(dims=dims)
     ctx.building(out)
     if dynamic := [dim for dim in tiled if dim.is_dynamic]:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot tile the axis {dynamic[0]}, which is dynamic", at="multiples", dims=dynamic
-        )
+        raise unsuitable(f"cannot tile the axis {dynamic[0]}, which is dynamic", at="multiples", dims=dynamic)
     return out

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from netlint.plugin import BATCH, Context, Dim, Fault, Layer, TensorType, codes, layer_rule
-from netlint_plugins._results import check_size, named_axis, only_source, require_float
+from netlint.plugin import BATCH, Context, Dim, Layer, TensorType, layer_rule
+from netlint_plugins._axes import marked
+from netlint_plugins._faults import invalid, loss_mismatch, missing, unsuitable
+from netlint_plugins._options import named_axis, only_source, optional_layer
+from netlint_plugins._results import check_size, require_float
 
 _WITHOUT_TARGET = ("as_is", "search_score", "sprint", "fast_bw", "via_layer")
 _WITHOUT_ERROR = ("as_is", "search_score", "expected_loss", "deep_clustering", "triplet_loss")
@@ -33,48 +36,42 @@ def loss(ctx: Context) -> TensorType:
     ctx.building(out)
     ctx.check_loss("loss_", "loss_opts_", x, target.output if target else None)
     if name in ("ctc", "edit_distance"):
-        raise Fault(
-            codes.LOSS_MISMATCH, f"needs one value for each frame, but {name!r} gives one for each sequence", at="loss_"
-        )
+        raise loss_mismatch(f"needs one value for each frame, but {name!r} gives one for each sequence", at="loss_")
     error_only = name == "bleu" or ctx.option(("loss_opts_", "as_error"), False)
     if ctx.option("use_error", False) and name in _WITHOUT_ERROR and not error_only:
-        raise Fault(codes.BAD_VALUE, f"asks for the error, but the loss {name!r} computes none", at="use_error")
+        raise invalid(f"asks for the error, but the loss {name!r} computes none", at="use_error")
     if error_only and not ctx.option("use_error", False):
-        raise Fault(
-            codes.BAD_VALUE, f"has the loss {name!r}, which is only an error", at="loss_", help='add "use_error": True'
-        )
+        raise invalid(f"has the loss {name!r}, which is only an error", at="loss_", help='add "use_error": True')
     if name in ("l1", "bin_ce", "as_is") and x.feature_axis is not None and x.batch_axis is not None:
-        raise Fault(
-            codes.LOSS_MISMATCH, f"needs one value for each frame, but {name!r} gives one for each feature", at="loss_"
-        )
+        raise loss_mismatch(f"needs one value for each frame, but {name!r} gives one for each feature", at="loss_")
     return out
 
 
 def _scores(ctx: Context, x: TensorType, at: str = "from") -> Dim:
     """The classes of a sequence of scores."""
     if x.rank != 3 or x.sparse or None in (x.batch_axis, x.time_axis):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs scores with batch, time and feature axes, but gets {x}", at=at)
+        raise unsuitable(f"needs scores with batch, time and feature axes, but gets {x}", at=at)
     require_float(x, at)
-    return x.dims[x.require_axis("feature")]
+    return marked(x, "feature")
 
 
 def _check_labels(labels: TensorType, classes: Dim, blanks: tuple[int, ...], at: str) -> None:
     """`blanks` says how many more classes than labels there may be."""
     if not labels.sparse_dim or labels.rank != 2 or labels.time_axis is None:
-        raise Fault(codes.LOSS_MISMATCH, f"needs a sequence of sparse labels, but gets {labels}", at=at)
+        raise loss_mismatch(f"needs a sequence of sparse labels, but gets {labels}", at=at)
     count = labels.sparse_dim.size
     if count is not None and classes.size not in [count + blank for blank in blanks]:
         needed = " or ".join(str(count + blank) for blank in blanks)
         message = f"needs scores of {needed} classes for {count} labels, but gets {classes.size}"
-        raise Fault(codes.LOSS_MISMATCH, message, at=at, dims=[classes, labels.sparse_dim])
+        raise loss_mismatch(message, at=at, dims=[classes, labels.sparse_dim])
 
 
 @layer_rule("forced_align")
 def forced_align(ctx: Context) -> TensorType:
     labels = ctx.layer("align_target").output
     x = ctx.input(in_dim=None).time_major()
-    classes = x.dims[x.require_axis("feature")]
-    out = x.with_dims([x.dims[0], x.dims[x.require_axis("batch")]]).replace(dtype="int32", sparse_dim=classes)
+    classes = marked(x, "feature")
+    out = x.with_dims([x.dims[0], marked(x, "batch")]).replace(dtype="int32", sparse_dim=classes)
     ctx.sub_output("scores", TensorType([BATCH]))
     ctx.building(out)
     ctx.one_of("topology", ("ctc", "rna"))
@@ -98,8 +95,7 @@ def ctc_loss(ctx: Context) -> TensorType:
 
 @layer_rule("fast_bw")
 def fast_baum_welch(ctx: Context) -> TensorType:
-    if ctx.raw("staircase_seq_len_source"):
-        ctx.layer("staircase_seq_len_source")
+    optional_layer(ctx, "staircase_seq_len_source")
     kind = ctx.option("align_target", None)
     out = ctx.input(in_dim=None).time_major()
     ctx.building(out)
@@ -110,7 +106,7 @@ def fast_baum_welch(ctx: Context) -> TensorType:
         key = ctx.option("align_target_key", None)
         target = ctx.target_named(key, "align_target_key") if key else ctx.target()
         if target is None:
-            raise Fault(codes.MISSING_OPTION, 'aligns by CTC, so it needs an "align_target_key"', at="align_target")
+            raise missing('aligns by CTC, so it needs an "align_target_key"', at="align_target")
         _check_labels(target.output, classes, (1,), "align_target_key")
     elif kind == "staircase":
         ctx.option("staircase_seq_len_source")
@@ -126,13 +122,13 @@ def sparse_cross_entropy(ctx: Context) -> TensorType:
     require_float(logits, "logits")
     classes, count = logits.dims[axis], labels.sparse_dim
     if labels.dtype and "int" not in labels.dtype:
-        raise Fault(codes.LOSS_MISMATCH, f"needs integer targets, but gets {labels.dtype}", at="targets")
+        raise loss_mismatch(f"needs integer targets, but gets {labels.dtype}", at="targets")
     by_tag = isinstance(ctx.option("axis", None), Dim)
     if labels.known and (count != classes if by_tag else count and count.size != classes.size):
         message = f"has logits over {classes}, but its targets are {labels}"
-        raise Fault(codes.LOSS_MISMATCH, message, at="targets", dims=[classes, *filter(None, [count])])
+        raise loss_mismatch(message, at="targets", dims=[classes, *filter(None, [count])])
     if labels.rank != out.rank:
-        raise Fault(codes.LOSS_MISMATCH, f"needs targets with the axes of {out}, but gets {labels}", at="targets")
+        raise loss_mismatch(f"needs targets with the axes of {out}, but gets {labels}", at="targets")
     for given, wanted in zip(ctx.align(labels, out).dims, out.dims, strict=True):
         if not given.is_dynamic:
             check_size(ctx, given, wanted, out)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import BATCH, Context, Fault, TensorType, codes, loss_rule
+from netlint.plugin import BATCH, Context, Fault, TensorType, loss_rule
+from netlint_plugins._faults import invalid, loss_mismatch
 from netlint_plugins._results import is_discrete
 
 _ACTIVATED_CLASSES = ("linear", "softmax", "activation", "conv", "transposed_conv", "combine", "eval")
@@ -24,7 +25,7 @@ def _misfit(ctx: Context, problem: str, *tensors: TensorType, help: str | None =
     """The fault of an output or target. `problem` follows "which"."""
     dims = [tensor.feature_dim for tensor in tensors if tensor.feature_dim]
     message = f"has the loss {ctx.raw(_at(ctx))!r}, which {problem}"
-    return Fault(codes.LOSS_MISMATCH, message, at=_at(ctx, "target"), dims=dims, help=help)
+    return loss_mismatch(message, at=_at(ctx, "target"), dims=dims, help=help)
 
 
 def _ends_in_softmax(ctx: Context) -> bool | None:
@@ -159,9 +160,9 @@ def ctc(ctx: Context, output: TensorType, target: TensorType | None) -> None:
         raise _misfit(ctx, f"needs a batch-major target, but that is {target}")
     if _option(ctx, "use_native") and ctx.integer((ctx.loss_options, "beam_width"), 100) > 1:
         message = "has a native CTC loss, which can only decode greedily"
-        raise Fault(codes.BAD_VALUE, message, at=(ctx.loss_options, "use_native"), help='add "beam_width": 1')
+        raise invalid(message, at=(ctx.loss_options, "use_native"), help='add "beam_width": 1')
     if _option(ctx, "use_viterbi") and ctx.raw((ctx.loss_options, "ctc_opts")):
-        raise Fault(codes.BAD_VALUE, "has ctc_opts, which use_viterbi does not take", at=(ctx.loss_options, "ctc_opts"))
+        raise invalid("has ctc_opts, which use_viterbi does not take", at=(ctx.loss_options, "ctc_opts"))
 
 
 @loss_rule("edit_distance", "bleu")
@@ -220,9 +221,7 @@ def sprint(ctx: Context, output: TensorType, target: TensorType | None) -> None:
 def via_layer(ctx: Context, output: TensorType, target: TensorType | None) -> None:
     given = [key for key in ("error_signal_layer", "align_layer") if _option(ctx, key)]
     if len(given) != 1:
-        raise Fault(
-            codes.BAD_VALUE, 'needs either "error_signal_layer" or "align_layer" for its loss', at=_at(ctx, "loss_opts")
-        )
+        raise invalid('needs either "error_signal_layer" or "align_layer" for its loss', at=_at(ctx, "loss_opts"))
     _check_pair(ctx, output, target)
     ctx.align(ctx.layer((ctx.loss_options, given[0])).output, output)
 

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, Layer, LoopPlace, TensorType, codes, layer_rule
+from netlint.plugin import Context, Dim, Layer, LoopPlace, TensorType, layer_rule
+from netlint_plugins._axes import marked
 from netlint_plugins._cells import MaskedPlace
+from netlint_plugins._faults import broken_loop, invalid, mismatch, unsuitable
+from netlint_plugins._options import is_stepwise, only_source, optional_layer
+from netlint_plugins._results import dtypes_differ
 
 
 class _Masking:
@@ -26,7 +30,7 @@ class _Masking:
         self.read_any = True
         if not tensor.known:
             return tensor
-        self.whole = self.whole or tensor.dims[tensor.require_axis("time")]
+        self.whole = self.whole or marked(tensor, "time")
         if self.whole not in tensor.dims:
             return tensor
         self.shortened_any = True
@@ -37,13 +41,13 @@ class _Masking:
 def masked_computation(ctx: Context) -> TensorType:
     masking, loop = _Masking(ctx), ctx.loop
     stepwise = bool(loop and loop.stepwise)
-    premasked = ctx.layer("masked_from") if ctx.raw("masked_from") else None
+    premasked = optional_layer(ctx, "masked_from")
     given = {}
     if premasked:
         given["data"] = _premasked_input(premasked, masking, stepwise=stepwise)
     elif ctx.has("from") and (sources := ctx.sources()):
         if len(sources) > 1:
-            raise Fault(codes.BAD_VALUE, f"takes one source at most, but has {len(sources)}", at="from")
+            raise invalid(f"takes one source at most, but has {len(sources)}", at="from")
         given["data"] = sources[0]._replace(output=masking.view(sources[0].output))
     moved_out = bool(loop and not stepwise and masking.whole == loop.axis)
     place = LoopPlace(masking.kept_axis(), False) if moved_out else loop
@@ -58,27 +62,23 @@ def masked_computation(ctx: Context) -> TensorType:
     elif out.known and moved_out and not premasked:
         assert loop
         if masking.kept not in out.dims:
-            raise Fault(
-                codes.BROKEN_LOOP, f"has a unit whose output {out} does not depend on the loop's steps", at="unit"
-            )
+            raise broken_loop(f"has a unit whose output {out} does not depend on the loop's steps", at="unit")
         axis = out.dims.index(masking.kept_axis())
         out = out.replace_dim(axis, loop.axis).move_axis(axis, 0)
     ctx.waive("initial_output")
     if isinstance(ctx.raw("initial_output"), (str, int, float)):
         message = "takes its first output from its unit"
-        ctx.publish(
-            initial_fault=Fault(codes.BAD_VALUE, message, at="initial_output", help="move the option into the unit")
-        )
+        ctx.publish(initial_fault=invalid(message, at="initial_output", help="move the option into the unit"))
     ctx.building(out)
     if premasked and stepwise:
-        raise Fault(codes.BROKEN_LOOP, "has a masked_from, which works only if RETURNN can move it out of the loop")
+        raise broken_loop("has a masked_from, which works only if RETURNN can move it out of the loop")
     if moved_out and "var" in _flattened(ctx.raw(("unit", "initial_state"))):
         ctx.unchecked("RETURNN saves more copies of its learned first state as it unmasks", parameters=True)
     if mask is not None:
         _check_mask(mask, stepwise=stepwise)
         if masking.shortened_any and masking.whole and mask.time_dim and mask.time_dim != masking.whole:
             message = f"has a mask over {mask.time_dim} for an input over {masking.whole}"
-            raise Fault(codes.AXES_MISMATCH, message, at="mask", dims=[mask.time_dim, masking.whole])
+            raise mismatch(message, at="mask", dims=[mask.time_dim, masking.whole])
     return out
 
 
@@ -101,36 +101,30 @@ def _check_mask(mask: TensorType, *, stepwise: bool) -> None:
     if not mask.known:
         return
     if mask.dtype not in (None, "bool"):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs a bool mask, but gets {mask.dtype}", at="mask", help='use a "compare" layer'
-        )
+        raise unsuitable(f"needs a bool mask, but gets {mask.dtype}", at="mask", help='use a "compare" layer')
     if mask.batch_axis is None or mask.rank != 2 - stepwise or not (stepwise or mask.dynamic_axes):
         needed = "[B]" if stepwise else "[B,T]"
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a mask {needed}, but gets {mask}", at="mask", dims=mask.dims[1:])
+        raise unsuitable(f"needs a mask {needed}, but gets {mask}", at="mask", dims=mask.dims[1:])
 
 
 @layer_rule("unmask")
 def unmask(ctx: Context) -> TensorType:
     mask = ctx.layer("mask").output
-    if len(ctx.sources()) != 1:
-        raise Fault(codes.BAD_VALUE, f"needs exactly one source, but has {len(ctx.sources())}", at="from")
-    x = ctx.sources()[0].output
+    x = only_source(ctx).output
     if not x.known:
         return x
-    if ctx.loop and ctx.loop.stepwise:
+    if is_stepwise(ctx):
         out = x if x.time_axis is None else x.remove_axes(x.time_axis)
         ctx.building(out)
         if x.time_axis is not None:
             _check_mask(mask, stepwise=True)
         return out
-    out = x.time_major().replace_dim(0, mask.dims[mask.require_axis("time")])
+    out = x.time_major().replace_dim(0, marked(mask, "time"))
     ctx.building(out)
     direct = ctx.sources()[0].layer_class == "masked_computation"
     if direct and ctx.loop is None and ctx.dialect.has("unmask_needs_a_loop"):
-        advice = "put a copy layer between the two"
-        raise Fault(
-            codes.BROKEN_LOOP, "reads a masked_computation outside a rec unit, on which RETURNN fails", help=advice
-        )
+        message = "reads a masked_computation outside a rec unit, on which RETURNN fails"
+        raise broken_loop(message, help="put a copy layer between the two")
     if mask.time_dim not in x.dims:
         _check_mask(mask, stepwise=False)
     return out
@@ -145,18 +139,14 @@ def cond(ctx: Context) -> TensorType:
     ctx.building(out)
     flag = condition.output
     if flag.known and (flag.rank or flag.dtype not in (None, "bool")):
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"needs a single bool as its condition, but gets {flag} of {flag.dtype}",
-            at="condition",
-        )
+        raise unsuitable(f"needs a single bool as its condition, but gets {flag} of {flag.dtype}", at="condition")
     if verdict is not True and out.known and other.known:
-        if other.sparse != out.sparse or (None not in (out.dtype, other.dtype) and out.dtype != other.dtype):
+        if other.sparse != out.sparse or (dtypes_differ(out, other)):
             message = f"gives {out} of {out.dtype} if true, but {other} of {other.dtype} if false"
-            raise Fault(codes.UNSUITABLE_INPUT, message, at="false_layer")
+            raise unsuitable(message, at="false_layer")
         aligned = ctx.align(other, out)
         if lost := [out.dims[axis] for axis in out.dynamic_axes if not aligned.dims[axis].is_dynamic]:
-            raise Fault(codes.AXES_MISMATCH, f"gives {out} if true, but {other} if false", at="false_layer", dims=lost)
+            raise mismatch(f"gives {out} if true, but {other} if false", at="false_layer", dims=lost)
     return out
 
 

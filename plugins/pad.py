@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, codes, layer_rule
-from netlint_plugins._sliding import identify, renamed
+from netlint.plugin import Context, Dim, TensorType, Undecidable, layer_rule
+from netlint_plugins._axes import identify, renamed
+from netlint_plugins._faults import invalid, unsuitable, wrong_axis
+from netlint_plugins._options import layer_if_named, word
 
 _MODES = ("constant", "reflect", "symmetric", "replication")
 
@@ -13,14 +15,14 @@ _MODES = ("constant", "reflect", "symmetric", "replication")
 @layer_rule("pad")
 def pad(ctx: Context) -> TensorType:
     x = ctx.input()
-    value = ctx.layer("value") if isinstance(ctx.raw("value"), str) else None
+    value = layer_if_named(ctx, "value")
     axes = _padded_axes(ctx, x)
     amounts, declared = _amounts(ctx, len(axes)), _declared(ctx, len(axes))
     dims = list(x.dims)
     for index, (axis, (left, right)) in enumerate(zip(axes, amounts, strict=True)):
         if dims[axis].is_batch and (left, right) != (0, 0):
             if ctx.dialect.has("padded_axes_are_terms"):
-                raise Fault(codes.UNKNOWN_AXIS, "cannot pad the batch axis", at="axes")
+                raise wrong_axis("cannot pad the batch axis", at="axes")
             raise Undecidable("it pads the batch axis")
         dims[axis] = padded = left + dims[axis] + right
         identify(padded, declared[index], "out_dims")
@@ -29,9 +31,9 @@ def pad(ctx: Context) -> TensorType:
     out = x.replace(dims=dims)
     ctx.building(out)
     if not axes and ctx.dialect.has("pad_names_each_axis"):
-        raise Fault(codes.UNKNOWN_AXIS, "names no axis to pad", at="axes")
+        raise wrong_axis("names no axis to pad", at="axes")
     if value and value.output.known and value.output.rank:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a scalar to pad with, but gets {value.output}", at="value")
+        raise unsuitable(f"needs a scalar to pad with, but gets {value.output}", at="value")
     sizes = [[side.size if isinstance(side, Dim) else side for side in pair] for pair in amounts]
     if any(size is None or size < 0 for pair in sizes for size in pair):
         fault = ctx.bad_value("padding", "static, and not negative")
@@ -40,7 +42,7 @@ def pad(ctx: Context) -> TensorType:
         ctx.report(fault, "warning")  # The graph builds.
     for index, axis in enumerate(axes):
         if axis in axes[index + 1 :] and any(sizes[index]) and not x.dims[axis].is_dynamic:
-            raise Fault(codes.UNKNOWN_AXIS, f"names the axis {x.dims[axis]} twice", at="axes")
+            raise wrong_axis(f"names the axis {x.dims[axis]} twice", at="axes")
     if any(size for pair in sizes for size in pair):
         _check_mode(ctx, x, axes, at_end=any(right for _, right in sizes))
     return out
@@ -65,7 +67,7 @@ def _amounts(ctx: Context, count: int) -> list[Any]:
         if not isinstance(pair, (list, tuple)) or len(pair) != 2 or not all(isinstance(v, (int, Dim)) for v in pair):
             raise ctx.bad_value("padding", "an amount, a pair (before, after), or one pair for each axis")
     if len(pairs) != count:
-        raise Fault(codes.BAD_VALUE, f"has {len(pairs)} pairs in padding for {count} axes", at="padding")
+        raise invalid(f"has {len(pairs)} pairs in padding for {count} axes", at="padding")
     return pairs
 
 
@@ -80,21 +82,19 @@ def _declared(ctx: Context, count: int) -> list[Dim | None]:
 
 
 def _check_mode(ctx: Context, x: TensorType, axes: list[int], *, at_end: bool) -> None:
-    mode = ctx.option("mode", "constant")
-    if not isinstance(mode, str) or mode.lower() not in _MODES:
-        raise ctx.unknown_name("mode", mode, _MODES)
-    if mode.lower() == "constant":
+    mode = word(ctx, "mode", _MODES, "constant")
+    if mode == "constant":
         value = ctx.raw("value")
         if isinstance(value, float) and value and (x.dtype or "").startswith(("int", "uint")):
             raise ctx.bad_value("value", f"an integer, as its input is {x.dtype}")
         return
-    if mode.lower() == "replication" and len(axes) > 1:
-        raise Fault(codes.BAD_VALUE, "can replicate along one axis only", at="mode")
+    if mode == "replication" and len(axes) > 1:
+        raise invalid("can replicate along one axis only", at="mode")
     if at_end and any(x.dims[axis].varies_over for axis in axes):
-        message = f"pads the end of a dynamic axis in the mode {mode!r}"
+        message = f"pads the end of a dynamic axis in the mode {ctx.option('mode')!r}"
         masked = ctx.option("handle_dynamic_dims", None)
         if masked:
-            raise Fault(codes.BAD_VALUE, f"{message}, which cannot handle dynamic dims", at="handle_dynamic_dims")
+            raise invalid(f"{message}, which cannot handle dynamic dims", at="handle_dynamic_dims")
         if masked is None:
             edits = ctx.edit("handle_dynamic_dims", False, safe=True)
             ctx.refuse("pad_masks_sequences", message, at="mode", help='add "handle_dynamic_dims": False', edits=edits)
@@ -108,7 +108,7 @@ def resize(ctx: Context) -> TensorType:
         raise ctx.bad_value("factor", "a positive number or the name of a layer")
     axis = ctx.axis(x)
     if axis == 0:
-        raise Fault(codes.UNKNOWN_AXIS, "cannot resize the batch axis", at="axis")
+        raise wrong_axis("cannot resize the batch axis", at="axis")
     old, thinned = x.dims[axis], ctx.option("fill_dropout", None)
     if isinstance(factor, int) and not thinned:
         new = old * factor
@@ -119,17 +119,15 @@ def resize(ctx: Context) -> TensorType:
     ctx.waive("out_dim")
     ctx.building(out)
     if scalar and scalar.known and (scalar.rank or scalar.dtype not in (None, "int32", "float32")):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs an int32 or float32 scalar as its factor, but gets {scalar}", at="factor"
-        )
+        raise unsuitable(f"needs an int32 or float32 scalar as its factor, but gets {scalar}", at="factor")
     if new.varies_over is None:
         message = f"cannot resize the static axis {old} except by a whole factor and without fill_dropout"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="fill_dropout" if thinned else "factor", dims=[old])
+        raise unsuitable(message, at="fill_dropout" if thinned else "factor", dims=[old])
     kind = ctx.one_of("kind", ("nn", "nearest_neighbor", "linear", "cubic", "fill"), "nn")
     if (thinned and not isinstance(factor, int)) or (kind == "fill" and not (isinstance(factor, int) and factor > 1)):
         raise ctx.bad_value("factor", "an integer above 1 to fill")
     if kind == "fill" and not isinstance(ctx.option("fill_value"), int if x.sparse else (int, float)):
         raise ctx.bad_value("fill_value", "an integer" if x.sparse else "a number")
     if kind in ("linear", "cubic") and x.dtype not in (None, "float32"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs float32 input to interpolate, but gets {x.dtype}", at="kind")
+        raise unsuitable(f"needs float32 input to interpolate, but gets {x.dtype}", at="kind")
     return out

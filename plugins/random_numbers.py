@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, Layer, TensorType, codes, layer_rule
-from netlint_plugins._axes import checked, declared, dtype_option, feature_place, layer_or_value, shape_option
+from netlint.plugin import Context, Dim, Layer, TensorType, layer_rule
+from netlint_plugins._axes import checked, declared
+from netlint_plugins._faults import invalid, unsuitable
+from netlint_plugins._options import dtype_option, feature_place, is_list_of, layer_or_value, shape_option
 
 _STATE_SIZES = {"philox": 3, "threefry": 2, "auto_select": 3}
 """By algorithm, in the order of TensorFlow's numbers for them, which start at 1."""
@@ -24,9 +26,7 @@ def _state_dim(ctx: Context) -> Dim:
         message = "names its algorithm, which RETURNN cannot look up in recent releases of TensorFlow"
         number = list(_STATE_SIZES).index(name) + 1
         edits = ctx.edit("algorithm", number, safe=True)
-        ctx.report(
-            Fault(codes.BAD_VALUE, message, at="algorithm", help=f"use its number, {number}", edits=edits), "warning"
-        )
+        ctx.report(invalid(message, at="algorithm", help=f"use its number, {number}", edits=edits), "warning")
     return ctx.new_dim(f"random_{name.upper()}_state", _STATE_SIZES[name], "feature", at="algorithm")
 
 
@@ -41,7 +41,7 @@ def random(ctx: Context) -> TensorType:
     state = ctx.layer("explicit_state", None)
     ctx.layers("shape_deps")
     shape = ctx.option("shape")
-    if not isinstance(shape, (list, tuple)) or not all(isinstance(size, (int, Dim)) for size in shape):
+    if not is_list_of(shape, int, Dim):
         raise ctx.bad_value("shape", "a list of integers and dim tags")
     ctx.collocate("end")
     steps = [ctx.loop.axis] if ctx.loop and not ctx.loop.stepwise else []
@@ -64,13 +64,9 @@ def _declare_state(ctx: Context, state: Layer | None) -> None:
     if state is not None:
         if static or ctx.option("seed", None) is not None:
             at = "static" if static else "seed"
-            raise Fault(codes.BAD_VALUE, f'has both "explicit_state" and "{at}"', at=at)
+            raise invalid(f'has both "explicit_state" and "{at}"', at=at)
         if updates and state.layer_class == "random_state_init":
-            raise Fault(
-                codes.UNSUITABLE_INPUT,
-                "can update its explicit_state only if that is a variable",
-                at="auto_update_state",
-            )
+            raise unsuitable("can update its explicit_state only if that is a variable", at="auto_update_state")
     elif updates is not None and bool(updates) == bool(static):
         raise ctx.bad_value("auto_update_state", 'the opposite of "static", or left out')
     elif not static:
@@ -80,7 +76,7 @@ def _declare_state(ctx: Context, state: Layer | None) -> None:
 def _require_scalars(values: dict[str, Any]) -> None:
     for at, value in values.items():
         if isinstance(value, Layer) and value.output.known and value.output.rank:
-            raise Fault(codes.UNSUITABLE_INPUT, f"needs a scalar as its {at}, but gets {value.output}", at=at)
+            raise unsuitable(f"needs a scalar as its {at}, but gets {value.output}", at=at)
 
 
 def _check_distribution(ctx: Context, given: set[str], dtype: str | None) -> None:
@@ -88,12 +84,10 @@ def _check_distribution(ctx: Context, given: set[str], dtype: str | None) -> Non
     if name == "uniform":
         if given not in ({"maxval"}, {"minval", "maxval"}, {"bound"}, {"stddev"}, {"mean", "stddev"}):
             message = f"has {sorted(given) or 'nothing'} to bound its uniform distribution"
-            raise Fault(
-                codes.BAD_VALUE, message, at="distribution", help='give "maxval", "bound" or "stddev", not a mix'
-            )
+            raise invalid(message, at="distribution", help='give "maxval", "bound" or "stddev", not a mix')
         return
     if surplus := sorted(given & ({"bound", "minval", "maxval"} if name == "normal" else {"bound"})):
-        raise Fault(codes.BAD_VALUE, f"has {surplus[0]}, which a {name} distribution does not take", at=surplus[0])
+        raise invalid(f"has {surplus[0]}, which a {name} distribution does not take", at=surplus[0])
     if dtype and "float" not in dtype:
         raise ctx.bad_value("dtype", f"a float type for a {name} distribution")
 

@@ -19,6 +19,9 @@ from netlint.plugin import (
     codes,
     layer_rule,
 )
+from netlint_plugins._cells import cell_layer
+from netlint_plugins._faults import broken_loop, contradiction, invalid
+from netlint_plugins._options import optional_layer
 
 
 @layer_rule("rec")
@@ -36,15 +39,10 @@ def rec(ctx: Context) -> TensorType:
     if source is not None and source.known and axis in source.dims:
         source = source.replace(bare=False).replace(time=source.dims.index(axis))
         source = source.replace(feature="default") if source.feature_axis == source.time_axis else source
-    if ctx.raw("max_seq_len_via"):
-        ctx.layer("max_seq_len_via")
+    optional_layer(ctx, "max_seq_len_via")
     if isinstance(ctx.raw("max_seq_len"), str):
         _read_length_limit(ctx)
-    if is_network:
-        return _network_unit(ctx, source, axis)
-    from netlint_plugins._cells import cell_layer
-
-    return cell_layer(ctx, source, axis)
+    return (_network_unit if is_network else cell_layer)(ctx, source, axis)
 
 
 @layer_rule(":i", sources="optional")
@@ -78,7 +76,7 @@ def _implied_axis(ctx: Context, source: TensorType | None, is_network: bool, end
     if ctx.raw("target") and ctx.flags.eval and not ctx.flags.search and (target := ctx.target()):
         return _time_of(ctx, target.output, "target")
     if not is_network:
-        raise Fault(codes.BROKEN_LOOP, "has nothing to loop over", at="from", help='give it a source in "from"')
+        raise broken_loop("has nothing to loop over", at="from", help='give it a source in "from"')
     return ctx.new_dim(f"dyn-time:{ctx.path}", None, varies_over=None)
 
 
@@ -86,7 +84,7 @@ def _time_of(ctx: Context, tensor: TensorType, at: str) -> Dim:
     if not tensor.known:
         return ctx.new_dim(f"unknown-time:{ctx.path}", None)
     if tensor.time_dim is None:
-        raise Fault(codes.BROKEN_LOOP, f"should loop over its {at}, but {tensor} has no time axis", at=at)
+        raise broken_loop(f"should loop over its {at}, but {tensor} has no time axis", at=at)
     return tensor.time_dim
 
 
@@ -113,18 +111,18 @@ def _read_length_limit(ctx: Context) -> None:
     try:
         ctx.expression(ctx.option("max_seq_len"), "max_seq_len").call((), names)
     except ConfigError as error:
-        raise Fault(codes.BAD_VALUE, f"has a max_seq_len that fails: {error}", at="max_seq_len") from error
+        raise invalid(f"has a max_seq_len that fails: {error}", at="max_seq_len") from error
 
 
 def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType:
     if axis is SINGLE_STEP and source is not None and not ctx.loop:
-        raise Fault(codes.BROKEN_LOOP, f"should loop over its input, but {source} has no time axis", at="from")
+        raise broken_loop(f"should loop over its input, but {source} has no time axis", at="from")
     if axis is SINGLE_STEP:
         raise Undecidable("it runs a net dict for a single step")
     loop = ctx.rec_unit("unit", axis, source)
     step = loop.step("output")
     if step is None:
-        raise Fault(codes.BROKEN_LOOP, 'has a unit with no "output" layer', at="unit")
+        raise broken_loop('has a unit with no "output" layer', at="unit")
     targets = loop.targets()
     if axis.varies_over is None and targets:
         axis.declare_same_as(_time_of(ctx, targets[0], "unit"))
@@ -144,16 +142,14 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
     _check_declarations(ctx, out)
     ctx.building(out)
     if ctx.raw("unit_opts") is not None:
-        raise Fault(codes.BAD_VALUE, "has unit_opts, which only cell units take", at="unit_opts")
+        raise invalid("has unit_opts, which only cell units take", at="unit_opts")
     if step.output.known and axis in step.output.dims and not loop.failed:
         advice = 'to read one step of a sequence, make it the source of the loop, and use "data:source"'
-        loop.report(
-            "output", Fault(codes.BROKEN_LOOP, f"gives {step.output}, which has the loop's own axis", help=advice)
-        )
+        loop.report("output", broken_loop(f"gives {step.output}, which has the loop's own axis", help=advice))
         return out
     if end is None and not (axis.is_dynamic and axis.root.loopable) and ctx.dialect.has("loops_need_tagged_lengths"):
         why = "whose lengths RETURNN loses track of" if axis.is_dynamic else "which is static"
-        raise Fault(codes.BROKEN_LOOP, f"cannot run a net dict over the axis {axis}, {why}", at="from", dims=[axis])
+        raise broken_loop(f"cannot run a net dict over the axis {axis}, {why}", at="from", dims=[axis])
     if open_ended and not loop.failed:
         fault = _check_ending(ctx, end, source)
         if fault:
@@ -175,9 +171,7 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
     sizes = [[dim.size_or_unknown for dim in tensor.dims] for tensor in (found, out)]
     if "?" not in sizes[0] + sizes[1] and sizes[0] != sizes[1]:
         message = f"gives {step.output} for one step, but {whole.output} once RETURNN has moved it out of the loop"
-        loop.report(
-            "output", Fault(codes.BROKEN_LOOP, message, help="name its axes so that they do not include the loop's")
-        )
+        loop.report("output", broken_loop(message, help="name its axes so that they do not include the loop's"))
     return out
 
 
@@ -189,33 +183,28 @@ def _check_source_layout(source: TensorType) -> None:
     if static := [dim for dim in before if isinstance(dim.size_or_unknown, int)]:
         message = f"cannot loop over {source}, where the static axis {static[0]} stands before the batch axis"
         advice = 'move the batch axis to the front, with a "transpose" or "swap_axes" layer'
-        raise Fault(codes.BROKEN_LOOP, message, at="from", dims=static[:1], help=advice)
+        raise broken_loop(message, at="from", dims=static[:1], help=advice)
 
 
 def _check_declarations(ctx: Context, out: TensorType) -> None:
     feature, out_dim = out.feature_dim, ctx.dim("out_dim")
     if out_dim and out.known and out_dim != feature:
         dims = [out_dim, *filter(None, [feature])]
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"declares the out_dim {out_dim}, but its unit gives {out}",
-            at="out_dim",
-            dims=dims,
-        )
+        raise contradiction(f"declares the out_dim {out_dim}, but its unit gives {out}", at="out_dim", dims=dims)
 
 
 def _check_ending(ctx: Context, end: Layer | None, source: TensorType | None) -> Fault | None:
     """A loop of no known length needs a way to stop. Gives a fault that lies in the "end" layer."""
     if end is None:
         if source is None:
-            advice = 'give it a source or a target, or its unit an "end" layer'
-            raise Fault(codes.BROKEN_LOOP, "has no way to know how long to loop", at="from", help=advice)
+            message = "has no way to know how long to loop"
+            raise broken_loop(message, at="from", help='give it a source or a target, or its unit an "end" layer')
         return None
     if not (ctx.raw("max_seq_len") is not None or ctx.raw("max_seq_len_via")):
-        raise Fault(codes.BROKEN_LOOP, 'loops until its "end" layer says so, and needs a "max_seq_len" as well')
+        raise broken_loop('loops until its "end" layer says so, and needs a "max_seq_len" as well')
     flag = end.output
     if flag.known and flag.dtype not in (None, "bool"):
-        return Fault(codes.BROKEN_LOOP, f"must give bool, but gives {flag.dtype}", help='use a "compare" layer')
+        return broken_loop(f"must give bool, but gives {flag.dtype}", help='use a "compare" layer')
     if flag.known and (extra := [dim for dim in flag.dims if not dim.is_batch]):
-        return Fault(codes.BROKEN_LOOP, f"must give one flag for each sequence, but gives {flag}", dims=extra)
+        return broken_loop(f"must give one flag for each sequence, but gives {flag}", dims=extra)
     return None

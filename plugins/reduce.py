@@ -4,22 +4,11 @@ from __future__ import annotations
 
 from math import prod
 
-from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, Layer, TensorType, codes, layer_rule
-from netlint_plugins._axes import (
-    axis_of_lengths,
-    define,
-    described_axis,
-    holds_integer,
-    is_int,
-    layer_or_value,
-    measured_axes,
-    named_axis,
-    only_source,
-    require_indices,
-    require_maskable,
-    same_as,
-    with_batch_at,
-)
+from netlint.plugin import SINGLE_STEP, Context, Dim, Layer, TensorType, layer_rule
+from netlint_plugins._axes import axis_of_lengths, define, measured_axes, same_as, with_batch_at
+from netlint_plugins._faults import broken_loop, contradiction, invalid, missing, unsuitable, wrong_axis
+from netlint_plugins._options import described_axis, holds_integer, is_int, layer_or_value, named_axis, only_source
+from netlint_plugins._results import require_indices, require_maskable
 
 _MODES = ("max", "min", "sum", "mean", "avg", "logsumexp", "any", "all", "argmax", "argmin")
 
@@ -30,32 +19,28 @@ def reduce(ctx: Context) -> TensorType:
     at = "axes" if ctx.option("axis", None) is None else "axis"
     description = ctx.option(at, None)
     if description is None:
-        raise Fault(codes.MISSING_OPTION, 'lacks the option "axis"')
+        raise missing('lacks the option "axis"')
     if not isinstance(mode, str):
         raise ctx.unknown_name("mode", mode, _MODES)
     mode = mode.lower()
     if not x.known and description in ("T", "t", "time") and not mode.startswith("arg"):
         return x
     if x.sparse:
-        raise Fault(codes.UNSUITABLE_INPUT, f"cannot reduce the sparse input {x}", at="from")
+        raise unsuitable(f"cannot reduce the sparse input {x}", at="from")
     place = ctx.integer("enforce_batch_dim_axis", None)
     x = with_batch_at(ctx, x, 0 if place is None and holds_integer(description) else place)
     axes = ctx.axes(x, at)
     if not axes:
         tags = [description] if isinstance(description, Dim) else []
-        raise Fault(
-            codes.UNKNOWN_AXIS, f"has nothing to reduce: {description!r} names no axis of {x}", at=at, dims=tags
-        )
+        raise wrong_axis(f"has nothing to reduce: {description!r} names no axis of {x}", at=at, dims=tags)
     out = _reduced(ctx, x, axes)
     if mode.startswith("arg"):
         if len(axes) > 1:
-            raise Fault(
-                codes.UNKNOWN_AXIS, f"needs one axis for {mode}, but {description!r} names {len(axes)} of {x}", at=at
-            )
+            raise wrong_axis(f"needs one axis for {mode}, but {description!r} names {len(axes)} of {x}", at=at)
         out = out.replace(dtype="int32", sparse_dim=x.dims[axes[0]], feature=None)
     ctx.building(out)
     if at == "axis" and ctx.option("axes", None) is not None:
-        raise Fault(codes.BAD_VALUE, 'has both "axis" and "axes"', at="axes")
+        raise invalid('has both "axis" and "axes"', at="axes")
     if mode not in _MODES:
         raise ctx.unknown_name("mode", ctx.option("mode"), _MODES)
     _check_dtype(x, mode)
@@ -87,9 +72,7 @@ def _check_dtype(x: TensorType, mode: str) -> None:
     else:
         fits = x.dtype != "bool" or mode.startswith("arg")
     if not fits:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot take the {mode} of {x.dtype} input", at="mode", help="cast it first"
-        )
+        raise unsuitable(f"cannot take the {mode} of {x.dtype} input", at="mode", help="cast it first")
 
 
 def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: str) -> None:
@@ -101,18 +84,11 @@ def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: 
         return
     if set(axes) == {x.batch_axis, x.time_axis}:
         if ctx.option("keep_dims", False):
-            raise Fault(
-                codes.BAD_VALUE, "cannot keep its dims when it reduces over batch and time at once", at="keep_dims"
-            )
+            raise invalid("cannot keep its dims when it reduces over batch and time at once", at="keep_dims")
         return
     require_maskable(x, masked, at)
     if x.dtype and ((mode in ("mean", "avg") and x.dtype != "float32") or (x.dtype == "bool" and "arg" in mode)):
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"cannot take the {mode} of {x.dtype} over a dynamic axis",
-            at="mode",
-            help="cast it",
-        )
+        raise unsuitable(f"cannot take the {mode} of {x.dtype} over a dynamic axis", at="mode", help="cast it")
 
 
 @layer_rule("cumsum")
@@ -120,18 +96,18 @@ def cumsum(ctx: Context) -> TensorType:
     x, description = ctx.input(), ctx.option("axis", "T")
     ctx.building(x)
     if x.dtype == "bool":
-        raise Fault(codes.UNSUITABLE_INPUT, "cannot sum bool input", at="from", help="cast it first")
+        raise unsuitable("cannot sum bool input", at="from", help="cast it first")
     loop = ctx.loop if ctx.loop and ctx.loop.stepwise else None
     if not (loop and (description in (loop.axis, SINGLE_STEP) or (description in ("T", "t") and x.time_axis is None))):
         ctx.axis(x, "axis", "T")
     elif ctx.option("reverse", False):
-        raise Fault(codes.BROKEN_LOOP, "cannot sum in reverse while it sees one step at a time", at="reverse")
+        raise broken_loop("cannot sum in reverse while it sees one step at a time", at="reverse")
     return x
 
 
 @layer_rule("top_k")
 def top_k(ctx: Context) -> TensorType:
-    k, x, description = layer_or_value(ctx, "k"), only_source(ctx), ctx.option("axis")
+    k, x, description = layer_or_value(ctx, "k"), only_source(ctx).output, ctx.option("axis")
     several = isinstance(description, (list, tuple))
     axes = [described_axis(ctx, x, part, "axis") for part in description] if several else [named_axis(ctx, x)]
     searched = [x.dims[axis] for axis in axes]
@@ -145,18 +121,11 @@ def top_k(ctx: Context) -> TensorType:
     require_maskable(x, axes, "axis")
     if searched[0].varies_over and x.rank > len(searched[0].varies_over) + 1 and ctx.dialect.has("top_k_mask_broken"):
         message = f"cannot mask the dynamic axis {searched[0]} of {x}, as RETURNN does so only without further axes"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="axis", dims=searched)
+        raise unsuitable(message, at="axis", dims=searched)
     if is_int(k) and dims[-1].size not in (k, None):
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"takes {k} entries, but its k_dim is {dims[-1]}",
-            at="k_dim",
-            dims=dims[-1:],
-        )
+        raise contradiction(f"takes {k} entries, but its k_dim is {dims[-1]}", at="k_dim", dims=dims[-1:])
     if is_int(k) and not any(dim.is_dynamic for dim in searched) and k > prod(dim.size or 0 for dim in searched):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"takes {k} entries, which is more than {searched} has", at="k", dims=searched
-        )
+        raise unsuitable(f"takes {k} entries, which is more than {searched} has", at="k", dims=searched)
     return out
 
 
@@ -170,4 +139,4 @@ def _k_dim(ctx: Context, k: Layer | int) -> Dim:
         return given or own
     # In a loop the rule runs more than once, and only generated tags are equal by name.
     dim = ctx.new_dim(name, ctx.integer("k", least=0), at="k", generated=ctx.loop is not None)
-    return define(given, dim) if given else dim
+    return define(given, dim)

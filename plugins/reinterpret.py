@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType, codes, layer_rule
-from netlint_plugins._axes import checked, define, described_axis, is_int, measured_axes, optional_layer
+from netlint.plugin import Context, Dim, Layer, OptionPath, TensorType, layer_rule
+from netlint_plugins._axes import checked, define, measured_axes
+from netlint_plugins._faults import contradiction, invalid, mismatch, unsuitable
+from netlint_plugins._options import described_axis, is_int, optional_layer
 
 _MARKS = {"B": "batch", "T": "time", "F": "feature"}
 
@@ -18,7 +20,7 @@ def reinterpret_data(ctx: Context) -> TensorType:
         return x
     batch_major, time_major = ctx.option("enforce_batch_major", False), ctx.option("enforce_time_major", False)
     if batch_major and time_major:
-        raise Fault(codes.BAD_VALUE, "cannot be both batch-major and time-major", at="enforce_time_major")
+        raise invalid("cannot be both batch-major and time-major", at="enforce_time_major")
     x = x.batch_major() if batch_major else x.time_major() if time_major else x
     out = _set_axes(ctx, _switch_axes(ctx, x), numbered=bool(batch_major or time_major))
     out = _take_lengths(out, size_base)
@@ -32,12 +34,12 @@ def reinterpret_data(ctx: Context) -> TensorType:
     ctx.building(out)
     if size_base and measured_axes(x) and len(measured_axes(x)) != len(measured_axes(size_base.output)):
         message = f"cannot take the lengths of {size_base.output} for {x}: they differ in how many axes are dynamic"
-        raise Fault(codes.AXES_MISMATCH, message, at="size_base")
+        raise mismatch(message, at="size_base")
     for description, tag in tags:
         old = x.dims[described_axis(ctx, x, description, "set_dim_tags")]
         if tag.size != old.size:
             message = f"relabels the axis {old} as {tag}, which has another size"
-            raise Fault(codes.CONTRADICTED_DECLARATION, message, at="set_dim_tags", dims=[old, tag])
+            raise contradiction(message, at="set_dim_tags", dims=[old, tag])
     return out
 
 
@@ -45,7 +47,7 @@ def _mark(ctx: Context, name: Any, at: OptionPath) -> str:
     if isinstance(name, str) and name.upper() in _MARKS:
         return _MARKS[name.upper()]
     if name not in [f"{mark}_dim_axis" for mark in _MARKS.values()]:
-        raise Fault(codes.BAD_VALUE, f'has {name!r} where "B", "T" or "F" belongs', at=at)
+        raise invalid(f'has {name!r} where "B", "T" or "F" belongs', at=at)
     return str(name).partition("_")[0]
 
 
@@ -55,7 +57,7 @@ def _put_mark(x: TensorType, mark: str, axis: int | None, at: str) -> TensorType
     if mark == "time":
         return x if x.bare and axis is None else x.replace(time=axis, bare=False)
     if axis != x.batch_axis:
-        raise Fault(codes.BAD_VALUE, f"cannot move the batch mark of {x}", at=at, help='use "set_dim_tags"')
+        raise invalid(f"cannot move the batch mark of {x}", at=at, help='use "set_dim_tags"')
     return x
 
 
@@ -68,9 +70,7 @@ def _switch_axes(ctx: Context, x: TensorType) -> TensorType:
     marks = [_mark(ctx, name, "switch_axes") for name in names]
     for mark, axis in zip(marks, [getattr(x, f"{mark}_axis") for mark in reversed(marks)], strict=True):
         if x.bare and mark == "time" and axis is not None:
-            raise Fault(
-                codes.UNSUITABLE_INPUT, f'cannot switch a time mark onto {x}, which "dims" declared', at="switch_axes"
-            )
+            raise unsuitable(f'cannot switch a time mark onto {x}, which "dims" declared', at="switch_axes")
         x = _put_mark(x, mark, axis, "switch_axes")
     return x
 
@@ -83,8 +83,8 @@ def _set_axes(ctx: Context, x: TensorType, *, numbered: bool) -> TensorType:
         at = ("set_axes", name)
         mark = _mark(ctx, name, at)
         if isinstance(wanted[name], int) and not numbered:
-            advice = 'name the axis, or set "enforce_batch_major"'
-            raise Fault(codes.BAD_VALUE, "numbers an axis without fixing their order", at=at, help=advice)
+            message = "numbers an axis without fixing their order"
+            raise invalid(message, at=at, help='name the axis, or set "enforce_batch_major"')
         axis = None if wanted[name] is None else ctx.axis(x, at)
         x = _put_mark(x.replace(bare=False) if mark == "time" else x, mark, axis, "set_axes")
     return x
@@ -128,9 +128,7 @@ def _set_sparse(ctx: Context, x: TensorType) -> TensorType:
     if x.sparse_dim is None:
         if ctx.has("set_sparse_dim") or more:
             at = "increase_sparse_dim" if more else at
-            raise Fault(
-                codes.UNSUITABLE_INPUT, f"has {at}, but {x} is not sparse", at=at, help='add "set_sparse": True'
-            )
+            raise unsuitable(f"has {at}, but {x} is not sparse", at=at, help='add "set_sparse": True')
         return x
     dim = classes if isinstance(classes, Dim) else x.sparse_dim
     if not isinstance(classes, Dim) and classes != dim.size_or_unknown:

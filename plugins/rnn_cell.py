@@ -12,6 +12,8 @@ from netlint_plugins._cells import (
     last_state,
     read_initial_state,
 )
+from netlint_plugins._faults import broken_loop, contradiction, invalid, mismatch, missing, unsuitable, wrong_axis
+from netlint_plugins._options import is_stepwise, output_features, some_sources
 from netlint_plugins._units import check_unit, state_of
 
 
@@ -19,12 +21,10 @@ from netlint_plugins._units import check_unit, state_of
 def rnn_cell(ctx: Context) -> TensorType:
     initial = read_initial_state(ctx)
     if ctx.dim("out_dim"):
-        raise Fault(
-            codes.BAD_VALUE, "has an out_dim, but can be sized only by n_out", at="out_dim", help='use "class": "rec"'
-        )
+        raise invalid("has an out_dim, but can be sized only by n_out", at="out_dim", help='use "class": "rec"')
     units = ctx.out_feature(f"{ctx.name}:rnn_cell_feat")
     if units is None:
-        raise Fault(codes.MISSING_OPTION, "lacks the option 'n_out'")
+        raise missing("lacks the option 'n_out'")
     x = ctx.input()
     if x.known:
         dims = [*filter(None, [x.time_dim]), *(dim for dim in x.dims if dim.is_batch), units]
@@ -34,14 +34,12 @@ def rnn_cell(ctx: Context) -> TensorType:
     found = announce_cell(ctx, units, stepwise_only=True)
     ctx.building(out)
     if found and found.native:
-        advice = 'use "class": "rec", or the unit "standardlstm"'
-        raise Fault(
-            codes.BAD_VALUE, f"has the unit {ctx.raw('unit')!r}, which only rec layers can run", at="unit", help=advice
-        )
+        message = f"has the unit {ctx.raw('unit')!r}, which only rec layers can run"
+        raise invalid(message, at="unit", help='use "class": "rec", or the unit "standardlstm"')
     cell = check_unit(ctx, found)
     if ctx.option("initial_output", None) is not None:
-        raise Fault(codes.BAD_VALUE, "has an initial_output", at="initial_output", help='use "initial_state"')
-    carried, given = bool(ctx.loop and ctx.loop.stepwise), ctx.raw("state") is not None
+        raise invalid("has an initial_output", at="initial_output", help='use "initial_state"')
+    carried, given = is_stepwise(ctx), ctx.raw("state") is not None
     features = cell_input(ctx, cell, x)
     if x.known:
         _check_layout(x, single=carried or given)
@@ -55,7 +53,7 @@ def rnn_cell(ctx: Context) -> TensorType:
     if not carried and not given:
         if initial in ("keep_over_epoch", "keep_over_epoch_no_init", "placeholder"):
             message = f"runs over the whole sequence, where it cannot use the initial_state {initial!r}"
-            raise Fault(codes.BAD_VALUE, message, at="initial_state", help='use "class": "rec"')
+            raise invalid(message, at="initial_state", help='use "class": "rec"')
         check_initial_state(ctx, initial, state, x, x.time_dim if x.known else None)
     cell.variables(ctx, features, units, "")
     return out
@@ -64,25 +62,23 @@ def rnn_cell(ctx: Context) -> TensorType:
 def _check_layout(x: TensorType, *, single: bool) -> None:
     if x.batch_axis is None or (x.time_axis is None) != single or x.rank != 3 - single:
         needed = "one step [B,F]" if single else "a sequence [B,T,F]"
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs {needed}, but its input is {x}", at="from", dims=x.dims[1:])
+        raise unsuitable(f"needs {needed}, but its input is {x}", at="from", dims=x.dims[1:])
 
 
 @layer_rule("twod_lstm")
 def twod_lstm(ctx: Context) -> TensorType:
     if len(ctx.sources()) != 2:
-        raise Fault(
-            codes.BAD_VALUE, f"needs a source and a target sequence, but has {len(ctx.sources())} sources", at="from"
-        )
+        raise invalid(f"needs a source and a target sequence, but has {len(ctx.sources())} sources", at="from")
     units = ctx.out_feature(f"feature:{ctx.name}_output")
     if units is None:
-        raise Fault(codes.MISSING_OPTION, "lacks the option 'n_out'")
+        raise missing("lacks the option 'n_out'")
     source, target = (layer.output for layer in ctx.sources())
     out = TensorType([*target.dims[:-1], units], time=target.time_axis)
     ctx.building(out)
     if ctx.device == "cpu":
-        raise Fault(codes.BAD_VALUE, "is of a class that RETURNN builds only for a GPU", at="class")
+        raise invalid("is of a class that RETURNN builds only for a GPU", at="class")
     if source.sparse or source.feature_dim is None or target.feature_dim is None:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs dense features, but gets {source} and {target}", at="from")
+        raise unsuitable(f"needs dense features, but gets {source} and {target}", at="from")
     source.require_axis("time")
     hidden, gates = ctx.sized(units, "units"), ctx.sized(units * 5, "gates")
     ctx.parameter_scope("rec-twod")
@@ -96,26 +92,22 @@ def twod_lstm(ctx: Context) -> TensorType:
 
 @layer_rule("get_last_hidden_state")
 def get_last_hidden_state(ctx: Context) -> TensorType:
-    features = ctx.out_feature(f"{ctx.name}:hidden-out")
-    if features is None:
-        raise Fault(codes.MISSING_OPTION, "has no output size", help='give it "n_out" or "out_dim"')
-    if not ctx.sources():
-        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
+    features, sources = output_features(ctx, f"{ctx.name}:hidden-out"), some_sources(ctx)
     out = TensorType([BATCH, features])
     ctx.publish(state={None: features})
     ctx.waive("n_out")
     ctx.building(out)
-    parts = [last_state(ctx, source, ctx.option("key", "*")) for source in ctx.sources()]
+    parts = [last_state(ctx, source, ctx.option("key", "*")) for source in sources]
     sizes = [part.size or 0 for part in parts]
     added = len(parts) > 1 and ctx.one_of("combine", ("concat", "add"), "concat") == "add"
     if added and len(set(sizes)) > 1:
-        raise Fault(codes.AXES_MISMATCH, f"cannot add states of the sizes {sizes}", at="combine", dims=parts)
+        raise mismatch(f"cannot add states of the sizes {sizes}", at="combine", dims=parts)
     size = sizes[0] if added else sum(sizes)
     if size != features.size:
         at = "out_dim" if ctx.has("out_dim") else "n_out"
         edits = ctx.edit(at, size) if at == "n_out" else ()
         message = f"declares {features.size} features, but the state has {size}"
-        raise Fault(codes.CONTRADICTED_DECLARATION, message, at=at, dims=parts, edits=edits)
+        raise contradiction(message, at=at, dims=parts, edits=edits)
     return out
 
 
@@ -137,9 +129,7 @@ def _loop_fact(layer: Layer, name: str, at: str) -> dict[str, Layer]:
         return dict(layer.facts[name])
     if not layer.output.known or layer.layer_class in ("copy", "dropout", "subnetwork"):
         raise Undecidable(f"the loop behind {layer.name!r} is not known", inherited=not layer.output.known)
-    raise Fault(
-        codes.UNSUITABLE_INPUT, f"needs a rec layer with a net dict as its unit, which {layer.name!r} is not", at=at
-    )
+    raise unsuitable(f"needs a rec layer with a net dict as its unit, which {layer.name!r} is not", at=at)
 
 
 @layer_rule("get_rec_accumulated")
@@ -156,11 +146,9 @@ def get_rec_accumulated(ctx: Context) -> TensorType:
 
 @layer_rule("rec_unstack")
 def rec_unstack(ctx: Context) -> TensorType:
-    if not ctx.sources():
-        raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
-    x, loop = ctx.sources()[0].output, ctx.loop
+    x, loop = some_sources(ctx)[0].output, ctx.loop
     if loop is None and not ctx.raw("axis"):
-        raise Fault(codes.MISSING_OPTION, 'is not in a rec unit, so it needs an "axis"')
+        raise missing('is not in a rec unit, so it needs an "axis"')
     axis = ctx.axis(x, "axis", loop and loop.axis) if ctx.raw("axis") or loop is None else _loop_axis_in(x, loop.axis)
     out = x.replace(bare=False).replace(time=axis)
     out = out.replace(feature="default") if out.feature_mark == axis else out
@@ -171,15 +159,13 @@ def rec_unstack(ctx: Context) -> TensorType:
     if len(ctx.sources()) > 1:
         raise ctx.bad_value("from", "one layer")
     if loop and loop.stepwise:
-        raise Fault(codes.BROKEN_LOOP, "stays inside the loop, but works only if RETURNN can move it out", at="from")
+        raise broken_loop("stays inside the loop, but works only if RETURNN can move it out", at="from")
     return out
 
 
 def _loop_axis_in(x: TensorType, axis: Dim) -> int:
     if axis not in x.dims:
-        raise Fault(
-            codes.UNKNOWN_AXIS, f"needs the loop's axis {axis}, which its input {x} lacks", at="from", dims=[axis]
-        )
+        raise wrong_axis(f"needs the loop's axis {axis}, which its input {x} lacks", at="from", dims=[axis])
     return x.dims.index(axis)
 
 
@@ -187,12 +173,8 @@ def _join_loop(ctx: Context, own: Dim, unstacked: Dim) -> None:
     if own == unstacked:
         return
     if own.varies_over is not None:
-        raise Fault(
-            codes.AXES_MISMATCH, f"unstacks {unstacked}, but its loop runs over {own}", at="axis", dims=[unstacked, own]
-        )
+        raise mismatch(f"unstacks {unstacked}, but its loop runs over {own}", at="axis", dims=[unstacked, own])
     if not ctx.option("declare_rec_time", False):
-        advice = 'add "declare_rec_time": True'
-        raise Fault(
-            codes.BROKEN_LOOP, f"unstacks {unstacked}, which is not yet the axis of its loop", at="axis", help=advice
-        )
+        message = f"unstacks {unstacked}, which is not yet the axis of its loop"
+        raise broken_loop(message, at="axis", help='add "declare_rec_time": True')
     own.declare_same_as(unstacked)

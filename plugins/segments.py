@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import BATCH, Context, Dim, Fault, TensorType, codes, layer_rule
+from netlint.plugin import BATCH, Context, Dim, Fault, TensorType, layer_rule
+from netlint_plugins._axes import marked
+from netlint_plugins._faults import invalid, mismatch, unsuitable
 
 
 def _input(ctx: Context, *, labels: bool = False) -> TensorType:
@@ -13,15 +15,13 @@ def _input(ctx: Context, *, labels: bool = False) -> TensorType:
     if ctx.dialect.has("segment_layers_broken"):
         raise _broken(ctx)
     if labels and not x.sparse:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs sparse input, but gets {x}", at="from")
+        raise unsuitable(f"needs sparse input, but gets {x}", at="from")
     return x
 
 
 def _broken(ctx: Context) -> Fault:
     message = f"is of the class {ctx.option('class')!r}, which this release of RETURNN has but cannot build"
-    return Fault(
-        codes.UNSUITABLE_INPUT, message, at="class", help="set --returnn-version if the config is for an older release"
-    )
+    return unsuitable(message, at="class", help="set --returnn-version if the config is for an older release")
 
 
 def _sized(ctx: Context, at: str, kind: str) -> Dim:
@@ -33,7 +33,7 @@ def _one(ctx: Context, kind: str) -> Dim:
 
 
 def _marked(x: TensorType, marks: Any) -> list[Dim]:
-    return [x.dims[x.require_axis(mark)] for mark in marks]
+    return [marked(x, mark) for mark in marks]
 
 
 def _new_time(ctx: Context, x: TensorType) -> TensorType:
@@ -95,17 +95,17 @@ def fill_unused(ctx: Context) -> TensorType:
 
 def _require_sequence_of_vectors(x: TensorType) -> None:
     if x.rank != 3:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a batch, a time and a feature axis, but gets {x}", at="from")
+        raise unsuitable(f"needs a batch, a time and a feature axis, but gets {x}", at="from")
 
 
 def _scores(ctx: Context, sources: int) -> TensorType:
     if len(ctx.sources()) < sources:
-        raise Fault(codes.BAD_VALUE, f"needs {sources} in its sources, but has {len(ctx.sources())}", at="from")
+        raise invalid(f"needs {sources} in its sources, but has {len(ctx.sources())}", at="from")
     first = ctx.sources()[0]
     ctx.name_tensor(first.tensor_name)
     ctx.building(first.output)
     if first.output.dtype not in (None, "float32"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs float32 scores, but gets {first.output.dtype}", at="from")
+        raise unsuitable(f"needs float32 scores, but gets {first.output.dtype}", at="from")
     return first.output
 
 
@@ -117,9 +117,7 @@ def apply_length_distribution(ctx: Context) -> TensorType:
     marks = ("batch", "feature", "time") if x.batch_axis == 0 else ("feature", "batch", "time")
     for own, dim in zip(reversed(x.dims), reversed(_marked(lengths, marks)), strict=False):
         if len({own.size, dim.size} - {None, 1}) > 1:
-            raise Fault(
-                codes.AXES_MISMATCH, f"cannot scale the axis {own} of its scores by {dim}", at="from", dims=[own, dim]
-            )
+            raise mismatch(f"cannot scale the axis {own} of its scores by {dim}", at="from", dims=[own, dim])
     return x
 
 

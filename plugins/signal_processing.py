@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import Context, Dim, Fault, OpaqueTensor, TensorType, codes, layer_rule
+from netlint.plugin import Context, Dim, OpaqueTensor, TensorType, layer_rule
+from netlint_plugins._axes import features_of, marked
+from netlint_plugins._faults import contradiction, invalid, mismatch, missing, no_features, unsuitable
+from netlint_plugins._results import require_dtype
 from netlint_plugins._sliding import Slide, window_sizes
 from netlint_plugins._sliding_checks import note_shortest_input
 
@@ -12,12 +15,11 @@ from netlint_plugins._sliding_checks import note_shortest_input
 def _features(x: TensorType, *dtypes: str, at: Any = "from") -> Dim:
     """The last axis of a sequence of frames."""
     if not x.known:
-        assert x.feature_dim
-        return x.feature_dim
+        return features_of(x)
     if x.rank != 3 or x.batch_axis is None:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs the axes (batch, time, features), but gets {x}", at=at)
-    if dtypes and x.dtype not in (None, *dtypes):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs {' or '.join(dtypes)} input, but gets {x.dtype}", at=at)
+        raise unsuitable(f"needs the axes (batch, time, features), but gets {x}", at=at)
+    if dtypes:
+        require_dtype(x, *dtypes)
     return x.batch_major().dims[2]
 
 
@@ -25,48 +27,34 @@ def _expect(out: TensorType, size: Any, dtype: str | None) -> None:
     """These layers only declare their output, and RETURNN holds the result against that."""
     declared = out.feature_dim.size_or_unknown if out.feature_dim else None
     if declared is None:
-        advice = f'add "n_out": {size}' if isinstance(size, int) else 'give it "n_out"'
-        raise Fault(codes.MISSING_OPTION, "has no output size", help=advice)
+        raise missing("has no output size", help=f'add "n_out": {size}' if isinstance(size, int) else 'give it "n_out"')
     if isinstance(size, int) and declared not in (size, "?"):
-        raise Fault(codes.CONTRADICTED_DECLARATION, f"gives {size} features, but declares {declared}", at="n_out")
+        raise contradiction(f"gives {size} features, but declares {declared}", at="n_out")
     if None not in (dtype, out.dtype) and dtype != out.dtype:
-        advice = f'give it an out_type with "dtype": "{dtype}"'
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"gives {dtype}, but its output is taken for {out.dtype}",
-            at="out_type",
-            help=advice,
-        )
+        message = f"gives {dtype}, but its output is taken for {out.dtype}"
+        raise contradiction(message, at="out_type", help=f'give it an out_type with "dtype": "{dtype}"')
 
 
 def _sized_output(ctx: Context, size: int, at: str, **more: Any) -> TensorType:
     """The usual output, with the number of features that the option `at` implies."""
     if ctx.option("n_out", size) != size:
-        raise Fault(
-            codes.CONTRADICTED_DECLARATION,
-            f"declares n_out {ctx.option('n_out')}, but its {at} gives {size}",
-            at="n_out",
-        )
+        raise contradiction(f"declares n_out {ctx.option('n_out')}, but its {at} gives {size}", at="n_out")
     declared = ctx.out_type() or {}
     return ctx.default_output({"dim": size, **declared, **more} if isinstance(declared, dict) else declared)
 
 
 def _batch_major_output(ctx: Context, x: TensorType, **more: Any) -> TensorType:
     if ctx.has("out_type"):
-        raise Fault(codes.BAD_VALUE, "takes no out_type", at="out_type")
+        raise invalid("takes no out_type", at="out_type")
     out = ctx.default_output(more)
     if x.known and x.rank == 3 and (x.batch_axis, x.time_axis) != (0, 1):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs the axes (batch, time, features) in that order, but gets {x}", at="from"
-        )
+        raise unsuitable(f"needs the axes (batch, time, features) in that order, but gets {x}", at="from")
     return out
 
 
 def _refuse_broken(ctx: Context, advice: str) -> None:
     if ctx.dialect.has("old_signal_layers_broken"):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, "is of a class that this release of RETURNN cannot build", at="class", help=advice
-        )
+        raise unsuitable("is of a class that this release of RETURNN cannot build", at="class", help=advice)
 
 
 @layer_rule("mel_filterbank")
@@ -80,7 +68,7 @@ def mel_filterbank(ctx: Context) -> TensorType:
         raise ctx.bad_value("fft_size", "a number")
     if bins.size_or_unknown not in (wanted := int(fft_size // 2) + 1, 1, None, "?"):
         message = f"needs {wanted} frequency bins for an fft_size of {fft_size}, but gets {x}"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="fft_size", dims=[bins])
+        raise unsuitable(message, at="fft_size", dims=[bins])
     return out
 
 
@@ -129,18 +117,17 @@ def multichannel_stft(ctx: Context) -> TensorType:
 def _multichannel_stft(ctx: Context, frames: list[int], ffts: list[int], at: str) -> TensorType:
     x, channels = ctx.input(), ctx.integer("nr_of_channels", 1, least=1)
     if not ctx.option("use_rfft", True):
-        raise Fault(codes.BAD_VALUE, "has use_rfft off, which RETURNN does not implement", at="use_rfft")
+        raise invalid("has use_rfft off, which RETURNN does not implement", at="use_rfft")
     out = _sized_output(ctx, channels * sum(size // 2 + 1 for size in ffts), at, dtype="complex64")
     ctx.building(out)
     ctx.one_of("window", ("hanning", "blackman", "None", "ones"), "hanning")
     if len(frames) < len(ffts) or not ffts:
-        raise Fault(codes.BAD_VALUE, "needs one frame size for each of its fft_sizes", at=at)
+        raise invalid("needs one frame size for each of its fft_sizes", at=at)
     if (given := _features(x, "float32")).size != channels:
-        message = f"expects {channels} channels, but gets {x}"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="nr_of_channels", dims=[given])
+        raise unsuitable(f"expects {channels} channels, but gets {x}", at="nr_of_channels", dims=[given])
     axis, slide = x.require_axis("time"), Slide(frames[0], ctx.integer("frame_shift", least=1))
     if not x.dims[axis].is_dynamic:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a dynamic time axis, but gets {x}", at="from")
+        raise unsuitable(f"needs a dynamic time axis, but gets {x}", at="from")
     if not ctx.option("pad_last_frame", False):
         note_shortest_input(ctx, x.dims[axis], slide, "frame_shift")
     return out.replace_dim(axis, ctx.new_dim(f"{ctx.name}:MultiChannelMultiResolutionStft", None, at="frame_shift"))
@@ -161,10 +148,10 @@ def signal_masking(ctx: Context) -> TensorType:
     ctx.building(out)
     dtypes = (signal.dtype, mask.dtype)
     if None not in dtypes and mask.dtype != signal.dtype and dtypes != ("complex64", "float32"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"cannot mask {signal.dtype} with {mask.dtype}", at="mask")
+        raise unsuitable(f"cannot mask {signal.dtype} with {mask.dtype}", at="mask")
     sizes = {tensor.batch_major().sizes[-1] for tensor in (signal, mask)}
     if len(sizes - {1, None}) > 1:
-        raise Fault(codes.AXES_MISMATCH, f"cannot multiply {signal} by the mask {mask}", at="mask")
+        raise mismatch(f"cannot multiply {signal} by the mask {mask}", at="mask")
     _expect(out, None if None in sizes else max(filter(None, sizes), default=0), signal.dtype)
     axis = out.time_axis
     return out if axis is None or signal.time_dim is None else out.replace_dim(axis, signal.time_dim)
@@ -173,9 +160,9 @@ def signal_masking(ctx: Context) -> TensorType:
 def _regrouped(ctx: Context, x: TensorType, size: int | None, at: str | None) -> TensorType:
     """Frames of `size` features, on a time axis that RETURNN does not tie to the input's."""
     if x.known and x.sparse:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs dense input, but gets {x}", at="from")
+        raise unsuitable(f"needs dense input, but gets {x}", at="from")
     if size is None:
-        raise Fault(codes.NO_FEATURE_AXIS, f"needs static features as the last axis of {x}", at="from")
+        raise no_features(f"needs static features as the last axis of {x}", at="from")
     if not x.known:
         return OpaqueTensor(ctx.new_dim(f"feature:{ctx.name}_output", size, "feature", at=at))
     shape = (x.batch_major().sizes[1], size)
@@ -188,8 +175,8 @@ def split_channels(ctx: Context) -> TensorType:
     size = (x.batch_major().dims[2] if x.known and x.rank > 3 else _features(x)).size
     out = _regrouped(ctx, x, size and size // channels, "nr_of_channels")
     ctx.building(out)
-    if x.known and not x.dims[x.require_axis("time")].is_dynamic:
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a dynamic time axis, but gets {x}", at="from")
+    if x.known and not marked(x, "time").is_dynamic:
+        raise unsuitable(f"needs a dynamic time axis, but gets {x}", at="from")
     return out
 
 
@@ -218,9 +205,7 @@ def beamformer(ctx: Context) -> TensorType:
     out = ctx.default_output(declared)
     ctx.building(out)
     if len(sources := ctx.sources()) != 2:
-        raise Fault(
-            codes.BAD_VALUE, f"needs two sources, the spectrogram and the masks, but has {len(sources)}", at="from"
-        )
+        raise invalid(f"needs two sources, the spectrogram and the masks, but has {len(sources)}", at="from")
     ctx.integer("nr_of_channels", 1, least=1)
     _expect(out, None, None)
     return out
@@ -231,9 +216,7 @@ def wiener_filter(ctx: Context) -> TensorType:
     roles, sources = ("filter_input", "parameters", "noise_estimation"), ctx.sources()
     if sources:
         if len(sources) not in (2, 3) or any(ctx.has(role) for role in roles):
-            raise Fault(
-                codes.BAD_VALUE, f'needs two or three sources in "from", or else the options {roles}', at="from"
-            )
+            raise invalid(f'needs two or three sources in "from", or else the options {roles}', at="from")
         out, steered = ctx.default_output(), len(sources) == 3
     else:
         signal = ctx.layer("filter_input").output
@@ -242,7 +225,7 @@ def wiener_filter(ctx: Context) -> TensorType:
         out = _like(ctx, signal)
     ctx.building(out)
     if not steered and any(ctx.raw(f"{name}_overwrite") is None for name in "lpq"):
-        raise Fault(codes.MISSING_OPTION, "needs parameters, or else l_overwrite, p_overwrite and q_overwrite")
+        raise missing("needs parameters, or else l_overwrite, p_overwrite and q_overwrite")
     _expect(out, None, None)
     return out
 

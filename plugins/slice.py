@@ -4,19 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import BATCH, Context, Dim, Fault, Layer, OpaqueTensor, TensorType, Undecidable, codes, layer_rule
-from netlint_plugins._axes import (
-    declared,
-    dim_list,
-    is_int,
-    keep_tensor_name,
-    keeps_features,
-    layer_or_value,
-    named_axis,
-    require_indices,
-    require_lengths,
-)
-from netlint_plugins._gathering import gathered
+from netlint.plugin import BATCH, Context, Dim, Layer, OpaqueTensor, TensorType, Undecidable, layer_rule
+from netlint_plugins._axes import declared, keep_tensor_name
+from netlint_plugins._faults import contradiction, invalid, missing, no_features, unsuitable
+from netlint_plugins._options import dim_list, is_int, keeps_features, layer_or_value, named_axis
+from netlint_plugins._results import require_indices, require_lengths
+from netlint_plugins.gather import gathered
 
 _MOST_SPLITS = 10_000
 
@@ -45,12 +38,7 @@ def slice_(ctx: Context) -> TensorType:
     if size is not None and (size != real or size < 0):
         cut = ":".join("" if part is None else str(part) for part in (start, end, step)).removesuffix(":")
         at = "slice_start" if end is None else "slice_end"
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"takes [{cut}] of the axis {old}, which does not give {size} entries",
-            at=at,
-            dims=[old],
-        )
+        raise unsuitable(f"takes [{cut}] of the axis {old}, which does not give {size} entries", at=at, dims=[old])
     return out
 
 
@@ -97,7 +85,7 @@ def _window(ctx: Context, cut: Dim, starts: TensorType, size: Any) -> Dim:
             given.declare_same_as(size)
         if given and given != size:
             message = f"declares the out_spatial_dim {given}, but its size is {size}"
-            raise Fault(codes.CONTRADICTED_DECLARATION, message, at="out_spatial_dim", dims=[given, size])
+            raise contradiction(message, at="out_spatial_dim", dims=[given, size])
         return given or size
     if isinstance(size, Layer):
         dim = size.facts.get("length_of") or ctx.new_dim(name, None, at="size", varies_over=size.output.dims)
@@ -112,17 +100,15 @@ def _window(ctx: Context, cut: Dim, starts: TensorType, size: Any) -> Dim:
 
 def _check_starts(ctx: Context, x: TensorType, cut: Dim, starts: TensorType) -> None:
     if starts.dtype == "int64":
-        raise Fault(codes.UNSUITABLE_INPUT, "needs int32 in 'start', but gets int64", at="start", help="cast it")
+        raise unsuitable("needs int32 in 'start', but gets int64", at="start", help="cast it")
     size = ctx.option("size")
     is_static_tag = isinstance(size, Dim) and not size.is_dynamic and not ctx.option("min_size", None)
     if is_static_tag and ctx.dialect.has("slice_nd_static_tag_broken"):
         message = f"has the static tag {size} as its size, which RETURNN cannot combine with a start from a layer"
-        raise Fault(
-            codes.BAD_VALUE, message, at="size", help='give the number as "size" and the tag as "out_spatial_dim"'
-        )
+        raise invalid(message, at="size", help='give the number as "size" and the tag as "out_spatial_dim"')
     if not cut.is_dynamic and (x.rank < 2 or x.dims[1].is_dynamic):
         message = f"cannot slice the static axis {cut} of {x}: RETURNN then needs a static axis in second place"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="axis", dims=[cut], help="transpose the input")
+        raise unsuitable(message, at="axis", dims=[cut], help="transpose the input")
     if BATCH in (cut.varies_over or ()) and starts.batch_axis is None:
         ctx.refuse("broadcast_needs_out_shape", f"broadcasts its start {starts} over the batch", at="start")
 
@@ -132,7 +118,7 @@ def _check_fixed_start(ctx: Context, cut: Dim, start: int, window: Dim) -> None:
         raise ctx.bad_value("start", "zero or more")
     if cut.size is not None and window.size is not None and len(range(cut.size)[start:][: window.size]) != window.size:
         message = f"takes {window.size} entries from {start} on, but the axis {cut} ends before that"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="size", dims=[cut])
+        raise unsuitable(message, at="size", dims=[cut])
 
 
 @layer_rule("split")
@@ -152,17 +138,15 @@ def split(ctx: Context) -> TensorType:
 def _parts(ctx: Context, whole: Dim) -> list[Dim]:
     at = next((at for at in ("num_splits", "size_splits", "out_dims") if ctx.option(at, None)), None)
     if at is None:
-        raise Fault(codes.MISSING_OPTION, 'needs "num_splits", "size_splits" or "out_dims"')
+        raise missing('needs "num_splits", "size_splits" or "out_dims"')
     total = whole.size_or_unknown
     if total is None:
-        raise Fault(codes.NO_FEATURE_AXIS, f"cannot split the axis {whole}, which is dynamic", at="axis", dims=[whole])
+        raise no_features(f"cannot split the axis {whole}, which is dynamic", at="axis", dims=[whole])
     sizes: list[Any] = []
     if at == "num_splits":
         count = ctx.integer(at, least=1)
         if isinstance(total, int) and total % count:
-            raise Fault(
-                codes.UNSUITABLE_INPUT, f"cannot split the axis {whole} into {count} equal parts", at=at, dims=[whole]
-            )
+            raise unsuitable(f"cannot split the axis {whole} into {count} equal parts", at=at, dims=[whole])
         if count > _MOST_SPLITS:
             raise Undecidable(f"it splits into more than {_MOST_SPLITS} parts", ctx.span(at))
         sizes = [total // count if isinstance(total, int) else "?"] * count
@@ -186,9 +170,4 @@ def _parts(ctx: Context, whole: Dim) -> list[Dim]:
 
 def _check_sum(sizes: Any, whole: Dim, at: str) -> None:
     if "?" not in (*sizes, whole.size_or_unknown) and (None in sizes or sum(sizes) != whole.size):
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"splits into {list(sizes)}, which do not add up to the axis {whole}",
-            at=at,
-            dims=[whole],
-        )
+        raise unsuitable(f"splits into {list(sizes)}, which do not add up to the axis {whole}", at=at, dims=[whole])

@@ -7,42 +7,48 @@ from math import prod
 from typing import Any
 
 from netlint.plugin import Context, Dim, Fault, TensorType, codes, layer_rule
-from netlint_plugins._sliding import identify, refuse_numpy
+from netlint_plugins._axes import identify
+from netlint_plugins._faults import unsuitable
+from netlint_plugins._sliding import refuse_numpy
 
 
 @layer_rule("split_dims")
 def split_dims(ctx: Context) -> TensorType:
+    """One axis becomes the pieces in "dims". One of them may be left open, and takes the rest."""
     x, given = ctx.input(), _read_dims(ctx)
-    if isinstance(ctx.option("axis"), int):
-        x = x.batch_major()
-    axis = ctx.axis(x)
+    x = x.batch_major() if isinstance(ctx.option("axis"), int) else x
+    axis, padded = ctx.axis(x), ctx.option("pad_to_multiples", None)
     old = x.dims[axis]
-    padded = ctx.option("pad_to_multiples", None)
     padded = old.is_dynamic if padded is None else bool(padded)
-    split = _into_tags if isinstance(given[0], Dim) else _into_sizes
-    pieces, rest = split(ctx, old, given, padded)
-    batches = sum(dim.is_batch for dim in (*x.dims, *pieces)) - old.is_batch
-    if batches > 1 or (old.is_batch and not batches):
-        raise Fault(codes.UNSUITABLE_INPUT, "must leave exactly one batch axis", at="dims")
+
+    pieces, rest = (_into_tags if isinstance(given[0], Dim) else _into_sizes)(ctx, old, given, padded)
+    out = _with_pieces(ctx, x, axis, pieces, rest)
+    ctx.building(out)
+
+    if not old.is_batch or ctx.dialect.has("split_dims_keeps_kind"):
+        _check_padding(old, given, pieces, padded)
+    return out
+
+
+def _with_pieces(ctx: Context, x: TensorType, axis: int, pieces: list[Dim], rest: int | None) -> TensorType:
+    """`x` with the pieces in place of an axis. Of these, the rest is time, and the last one holds the features."""
+    out, time, feature = x.with_dims([*x.dims[:axis], *pieces, *x.dims[axis + 1 :]]), x.time_axis, x.feature_axis
+    if (batches := sum(dim.is_batch for dim in out.dims)) > 1 or (x.dims[axis].is_batch and not batches):
+        raise unsuitable("must leave exactly one batch axis", at="dims")
 
     def place(mark: int, within: int) -> int:
         return mark + (within if mark == axis else len(pieces) - 1 if mark > axis else 0)
 
-    time, feature = x.time_axis, x.feature_axis
+    misplaces = ctx.dialect.has("split_dims_marks_wrong_feature")
     in_time = _of_kind(pieces, "spatial")[0] if rest is None else rest
     in_feature = _of_kind(pieces, "feature")[-1] if ctx.dialect.has("split_dims_keeps_kind") else len(pieces) - 1
-    if feature == axis and rest not in (None, in_feature) and ctx.dialect.has("split_dims_marks_wrong_feature"):
-        assert rest is not None
+    if feature == axis and rest is not None and rest != in_feature and misplaces:
         in_feature = rest
         _warn_of_wrong_mark(ctx, pieces, rest)
-    out = x.with_dims([*x.dims[:axis], *pieces, *x.dims[axis + 1 :]])
     if time is None or ctx.dialect.has("split_dims_marks_time"):
         out = out.replace(time=None if time is None else place(time, in_time))
     if feature is not None and ctx.dialect.has("split_dims_marks_feature"):
         out = out.with_marks(out.time_axis, place(feature, in_feature))
-    ctx.building(out)
-    if not old.is_batch or ctx.dialect.has("split_dims_keeps_kind"):
-        _check_padding(old, given, pieces, padded)
     return out
 
 
@@ -68,18 +74,11 @@ def _remainder(old: Dim, sizes: Sequence[int], padded: bool) -> Any:
         return total
     if -1 not in sizes and fixed != total:
         message = f"splits an axis of size {total} into {' x '.join(map(str, sizes))}, which is {fixed}"
-        raise Fault(codes.UNSUITABLE_INPUT, message, at="dims", dims=[old])
+        raise unsuitable(message, at="dims", dims=[old])
     if sizes.count(-1) > 1:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"splits the static axis {old} into several dynamic ones", at="dims", dims=[old]
-        )
+        raise unsuitable(f"splits the static axis {old} into several dynamic ones", at="dims", dims=[old])
     if total % fixed and not padded:
-        raise Fault(
-            codes.UNSUITABLE_INPUT,
-            f"splits an axis of size {total}, which {fixed} does not divide",
-            at="dims",
-            dims=[old],
-        )
+        raise unsuitable(f"splits an axis of size {total}, which {fixed} does not divide", at="dims", dims=[old])
     return -(-total // fixed)
 
 
@@ -116,9 +115,7 @@ def _into_tags(ctx: Context, old: Dim, tags: Sequence[Dim], padded: bool) -> tup
     others = prod(size for index, size in enumerate(sizes) if size > 0 and index != rest)
     size = sizes[rest] if sizes[rest] > 0 else left
     if isinstance(size, int) and size * others != old.size:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"splits the axis {old}, which {others} does not divide", at="dims", dims=[old]
-        )
+        raise unsuitable(f"splits the axis {old}, which {others} does not divide", at="dims", dims=[old])
     identify(_rest_tag(ctx, old, rest, size, others), tags[rest], ("dims", rest))
     return list(tags), rest
 
@@ -131,21 +128,17 @@ def _check_padding(old: Dim, given: Sequence[Any], pieces: Sequence[Dim], padded
         fixed = [piece.size for piece in pieces if piece.size]
         open_ended = sum(piece.is_batch or piece.varies_over is None for piece in pieces)
     if open_ended > 1:
-        raise Fault(codes.UNSUITABLE_INPUT, "has several dims whose lengths nothing defines", at="dims")
+        raise unsuitable("has several dims whose lengths nothing defines", at="dims")
     if old.is_dynamic and not padded and (len(fixed) != len(pieces) - 1 or prod(fixed) != 1):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot split the dynamic axis {old} without padding it", at="pad_to_multiples"
-        )
+        raise unsuitable(f"cannot split the dynamic axis {old} without padding it", at="pad_to_multiples")
     if isinstance(size := old.size_or_unknown, int) and size % prod(fixed):
         message = f"splits an axis of size {size}, which {prod(fixed)} does not divide"
-        raise Fault(
-            codes.UNSUITABLE_INPUT, message, at="dims", dims=[old], note="pad_to_multiples works on dynamic axes only."
-        )
+        raise unsuitable(message, at="dims", dims=[old], note="pad_to_multiples works on dynamic axes only.")
     if padded and len(fixed) == len(pieces):
         if old.is_dynamic:
             message = f"splits the dynamic axis {old} into fixed sizes"
-            raise Fault(codes.UNSUITABLE_INPUT, message, at="dims", dims=[old], help="let one of them be -1")
-        raise Fault(codes.UNSUITABLE_INPUT, "pads to a multiple, but has no -1 in its dims", at="pad_to_multiples")
+            raise unsuitable(message, at="dims", dims=[old], help="let one of them be -1")
+        raise unsuitable("pads to a multiple, but has no -1 in its dims", at="pad_to_multiples")
 
 
 def _warn_of_wrong_mark(ctx: Context, pieces: Sequence[Dim], rest: int) -> None:

@@ -8,26 +8,17 @@ from netlint.plugin import (
     BATCH,
     Context,
     Dim,
-    Fault,
     Layer,
     NumpyArray,
     NumpyInt,
     TensorType,
     Undecidable,
     Unknown,
-    codes,
     layer_rule,
 )
-from netlint_plugins._axes import (
-    checked,
-    dtype_option,
-    feature_place,
-    fit,
-    optional_layer,
-    refuse_sources,
-    shape_option,
-    tags_for,
-)
+from netlint_plugins._axes import checked, fit
+from netlint_plugins._faults import contradiction, invalid, mismatch, missing, no_features, unsuitable
+from netlint_plugins._options import dtype_option, feature_place, optional_layer, refuse_sources, shape_option, tags_for
 
 _DTYPES = {bool: "bool", int: "int32", float: "float32"}
 
@@ -49,7 +40,7 @@ def constant(ctx: Context) -> TensorType:
         if not isinstance(value, (int, float, str)):
             raise Undecidable("its value is neither a number nor a string", ctx.span("value"))
         if dtype is None and isinstance(value, (str, NumpyInt)):
-            raise Fault(codes.MISSING_OPTION, f'needs a "dtype" for the value {value!r}', at="value")
+            raise missing(f'needs a "dtype" for the value {value!r}', at="value")
         dtype = dtype or next(name for kind, name in _DTYPES.items() if isinstance(value, kind))
         ctx.publish(constant=value)
     dims = _constant_dims(ctx, sizes or (), shaped=shaped)
@@ -73,7 +64,7 @@ def _constant_dims(ctx: Context, sizes: tuple[int, ...], *, shaped: bool) -> lis
     declared = tuple(dim.size_or_unknown for dim in dims)
     if sizes and declared != sizes and "?" not in declared:
         message = f"declares the shape [{','.join(map(str, dims))}], but its value has the shape {list(sizes)}"
-        raise Fault(codes.CONTRADICTED_DECLARATION, message, at="shape", dims=dims)
+        raise contradiction(message, at="shape", dims=dims)
     return dims
 
 
@@ -82,11 +73,7 @@ def _check_value(ctx: Context, value: Any, dtype: str | None) -> None:
         return
     whole = "int" in dtype or dtype == "bool"
     if isinstance(value, str) != (dtype == "string") or (whole and isinstance(value, float)):
-        raise Fault(
-            codes.BAD_VALUE,
-            f"has the value {value!r}, which is no {dtype}",
-            at="value" if ctx.has("value") else "dtype",
-        )
+        raise invalid(f"has the value {value!r}, which is no {dtype}", at="value" if ctx.has("value") else "dtype")
 
 
 @layer_rule("variable", sources="optional")
@@ -96,7 +83,7 @@ def variable(ctx: Context) -> TensorType:
     for index, dim in enumerate(own):
         if dim.size_or_unknown in (None, 0):
             message = f"needs a static size above zero for each axis, but has {dim}"
-            raise Fault(codes.NO_FEATURE_AXIS, message, at=("shape", index), dims=[dim])
+            raise no_features(message, at=("shape", index), dims=[dim])
     front: list[Dim] = (
         [BATCH] if ctx.option("add_batch_axis", not ctx.dialect.has("variable_has_no_batch_axis")) else []
     )
@@ -122,7 +109,7 @@ def _require_value(ctx: Context, value: TensorType, target: TensorType, at: str)
     """A variable takes a value with its axes in any order, but none is broadcast."""
     sizes = fit(ctx, value, target, at).sizes
     if None not in (*sizes, *target.sizes) and sizes != target.sizes:
-        raise Fault(codes.AXES_MISMATCH, f"cannot put {value} into the variable {target}", at=at, dims=value.dims)
+        raise mismatch(f"cannot put {value} into the variable {target}", at=at, dims=value.dims)
 
 
 def _read_variable(ctx: Context) -> TensorType:
@@ -135,7 +122,7 @@ def _read_variable(ctx: Context) -> TensorType:
 def _require_variable(ctx: Context) -> None:
     found = ctx.layer("var")
     if found.output.known and found.layer_class not in ("variable", "variable_assign", "variable_read"):
-        raise Fault(codes.UNSUITABLE_INPUT, f"needs a variable layer in var, but {found.name!r} is none", at="var")
+        raise unsuitable(f"needs a variable layer in var, but {found.name!r} is none", at="var")
 
 
 @layer_rule("variable_assign", sources="optional")
@@ -156,5 +143,5 @@ def variable_read(ctx: Context) -> TensorType:
     ctx.building(out)
     _require_variable(ctx)
     if out.batch_axis is not None:
-        raise Fault(codes.UNSUITABLE_INPUT, "cannot read a variable that has add_batch_axis", at="var")
+        raise unsuitable("cannot read a variable that has add_batch_axis", at="var")
     return out

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import SINGLE_STEP, Context, Dim, Fault, TensorType, codes, layer_rule
-from netlint_plugins._sliding import Slide, identify
+from netlint.plugin import SINGLE_STEP, Context, Dim, TensorType, layer_rule
+from netlint_plugins._axes import identify
+from netlint_plugins._faults import broken_loop, empty_axis, invalid, missing, unsuitable, wrong_axis
+from netlint_plugins._options import word
+from netlint_plugins._sliding import Slide
 from netlint_plugins._sliding_checks import note_shortest_input
 
 
@@ -14,7 +17,7 @@ def window(ctx: Context) -> TensorType:
     x, declared = ctx.input().batch_major(), ctx.dim("window_dim")
     size = ctx.integer("window_size", least=1) if ctx.option("window_size", None) else declared and declared.size
     if not size:
-        raise Fault(codes.MISSING_OPTION, "has no window size", help='give it "window_size" or a static "window_dim"')
+        raise missing("has no window size", help='give it "window_size" or a static "window_dim"')
     frames = ctx.new_dim(f"{ctx.name}:window", size, at="window_size" if ctx.has("window_size") else "window_dim")
     identify(frames, declared, "window_dim")
     if _is_over_steps(ctx, x):
@@ -27,18 +30,17 @@ def window(ctx: Context) -> TensorType:
         x, axis, place = x.move_axis(axis, 0), 0, int(stride > 1)
     positions = slide.over(old)
     if old.is_batch and positions is not old:
-        raise Fault(codes.UNKNOWN_AXIS, "cannot shorten the batch axis", at="axis")
+        raise wrong_axis("cannot shorten the batch axis", at="axis")
     if isinstance(count := positions.size_or_unknown, int) and count < 0:
-        message = f"slides a window of {size} over an axis of size {old.size}"
-        raise Fault(codes.EMPTY_AXIS, message, at="window_size", dims=[old])
+        raise empty_axis(f"slides a window of {size} over an axis of size {old.size}", at="window_size", dims=[old])
     identify(positions, ctx.dim("out_spatial_dim"), "out_spatial_dim")
     out = x.replace_dim(axis, positions).insert_dim(frames, place)
     ctx.building(out)
     left, right = ctx.integer("window_left", None), ctx.integer("window_right", None)
     at = "window_right" if left is None else "window_left"
     if not slide.same and (left, right) != (None, None):
-        raise Fault(codes.BAD_VALUE, f'has {at}, which only "same" padding takes', at=at)
-    uneven = Fault(codes.BAD_VALUE, f"needs window_left + 1 + window_right to be its window size, {size}", at=at)
+        raise invalid(f'has {at}, which only "same" padding takes', at=at)
+    uneven = invalid(f"needs window_left + 1 + window_right to be its window size, {size}", at=at)
     if None not in (left, right) and left + right + 1 != size:
         raise uneven
     if any(side is not None and not 0 <= side < size for side in (left, right)):
@@ -58,17 +60,13 @@ def _is_over_steps(ctx: Context, x: TensorType) -> bool:
 def _window_of_steps(ctx: Context, x: TensorType, frames: Dim, size: int) -> TensorType:
     """Inside a loop, the window holds the latest steps."""
     if ctx.dim("out_spatial_dim"):
-        raise Fault(
-            codes.BAD_VALUE, "runs over the steps of its loop, so it has no out_spatial_dim", at="out_spatial_dim"
-        )
+        raise invalid("runs over the steps of its loop, so it has no out_spatial_dim", at="out_spatial_dim")
     out = x.insert_dim(frames, 1)
     ctx.building(out)
     sides = (ctx.integer("window_left", None), ctx.integer("window_right", None))
     if sides not in ((size - 1, 0), (size - 1, None), (None, 0)):
         message = "runs inside a loop, so its window cannot reach into later steps"
-        raise Fault(
-            codes.BROKEN_LOOP, message, at="window_right", help=f'use "window_left": {size - 1}, "window_right": 0'
-        )
+        raise broken_loop(message, at="window_right", help=f'use "window_left": {size - 1}, "window_right": 0')
     for at, only in (("padding", "same"), ("stride", 1)):
         if ctx.option(at, only) != only:
             raise ctx.bad_value(at, f"{only!r} inside a loop")
@@ -78,18 +76,16 @@ def _window_of_steps(ctx: Context, x: TensorType, frames: Dim, size: int) -> Ten
 @layer_rule("fold")
 def fold(ctx: Context) -> TensorType:
     if len(sources := ctx.sources()) != 1:
-        raise Fault(codes.BAD_VALUE, f"needs one source, but has {len(sources)}", at="from")
+        raise invalid(f"needs one source, but has {len(sources)}", at="from")
     x = sources[0].output
     axis, window_axis = ctx.axis(x, "in_spatial_dim"), ctx.axis(x, "window_dim")
     if axis == window_axis:
-        raise Fault(codes.UNKNOWN_AXIS, "has one axis as both in_spatial_dim and window_dim", at="window_dim")
-    padding, stride = ctx.option("padding", "same"), ctx.integer("stride", 1, least=1)
-    if not isinstance(padding, str) or padding.lower() not in ("same", "valid"):
-        raise ctx.unknown_name("padding", padding, ("same", "valid"))
+        raise wrong_axis("has one axis as both in_spatial_dim and window_dim", at="window_dim")
+    stride, same = ctx.integer("stride", 1, least=1), word(ctx, "padding", ("same", "valid"), "same") == "same"
     length = ctx.dim("out_spatial_dim")
     if length is None or length.varies_over is None:
         computed = x.dims[axis] * stride
-        if padding.lower() == "valid":
+        if not same:
             left, right = _sides(ctx, x.dims[window_axis])
             computed = left + computed + right
         length = identify(computed, length, "out_spatial_dim")
@@ -100,22 +96,18 @@ def fold(ctx: Context) -> TensorType:
     for at in ("in_spatial_dim", "window_dim"):
         ctx.dim(at)
     if length.size is not None:
-        _check_static_fold(ctx, x.dims[axis], x.dims[window_axis], length, stride, same=padding.lower() == "same")
+        _check_static_fold(ctx, x.dims[axis], x.dims[window_axis], length, stride, same=same)
     return out
 
 
 def _check_static_fold(ctx: Context, positions: Dim, frames: Dim, length: Dim, stride: int, *, same: bool) -> None:
     """The windows must cover a static output."""
     if positions.size is None or frames.size is None:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"cannot fold dynamic axes into the static axis {length}", dims=[positions, frames]
-        )
+        raise unsuitable(f"cannot fold dynamic axes into the static axis {length}", dims=[positions, frames])
     before = _sides(ctx, frames)[0] if same else 0
     covered = (positions.size - 1) * stride + frames.size - (before if isinstance(before, int) else before.size)
     if covered < (length.size or 0):
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"must give {length.size} positions, but its windows cover {covered}", at="stride"
-        )
+        raise unsuitable(f"must give {length.size} positions, but its windows cover {covered}", at="stride")
 
 
 def _sides(ctx: Context, frames: Dim) -> tuple[Any, Any]:
