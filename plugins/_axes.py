@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from netlint.plugin import Context, Dim, Fault, Layer, OptionPath, TensorType
 from netlint_plugins._faults import contradiction, pointing_at, unsuitable
@@ -15,7 +15,13 @@ def declared(ctx: Context, dim: Dim, at: str = "out_dim") -> Dim:
     return same_as(dim, ctx.dim(at), at)
 
 
-def same_as(dim: Dim, given: Dim | None, at: str) -> Dim:
+def identify(computed: Dim, given: Dim | None, at: OptionPath) -> Dim:
+    """`same_as`, where the output goes on with the given tag."""
+    same_as(computed, given, at)
+    return given or computed
+
+
+def same_as(dim: Dim, given: Dim | None, at: OptionPath) -> Dim:
     """`dim`, made the same as `given`, which was written in the option `at`."""
     if given is None:
         return dim
@@ -24,7 +30,8 @@ def same_as(dim: Dim, given: Dim | None, at: str) -> Dim:
     try:
         dim.declare_same_as(given)
     except Fault as fault:
-        raise contradiction(f"declares {given} in {at}, but that axis is {dim}", at=at, dims=[given, dim]) from fault
+        size = "a dynamic length" if dim.is_dynamic else f"the size {dim.size_or_unknown}"
+        raise contradiction(f"declares the axis {given}, but gives it {size}", at=at, dims=[given, dim]) from fault
     return dim
 
 
@@ -93,18 +100,6 @@ def keep_tensor_name(ctx: Context) -> None:
     """The output goes by the name of the input."""
     if len(ctx.sources()) == 1:
         ctx.name_tensor(ctx.sources()[0].tensor_name)
-
-
-def identify(computed: Dim, declared: Dim | None, at: Any) -> Dim:
-    """The tag that the option `at` gives to an axis, from now on the same as the computed one."""
-    if declared is None:
-        return computed
-    try:
-        computed.declare_same_as(declared)
-    except Fault:
-        size = "a dynamic length" if computed.is_dynamic else f"the size {computed.size_or_unknown}"
-        raise contradiction(f"declares the axis {declared}, but gives it {size}", at=at, dims=[declared]) from None
-    return declared
 
 
 def renamed(ctx: Context, term: Dim, name: str, at: str | None = None, *, kind: str | None = None) -> Dim:

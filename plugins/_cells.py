@@ -9,7 +9,7 @@ from typing import Any
 from netlint.plugin import SINGLE_STEP, Context, Dim, Layer, LoopPlace, TensorType, Undecidable
 from netlint_plugins._faults import broken_loop, contradiction, invalid, mismatch, missing, unsuitable, wrong_axis
 from netlint_plugins._options import is_stepwise
-from netlint_plugins._results import input_features, require_dtype
+from netlint_plugins._results import input_features, require_dense, require_dtype
 from netlint_plugins._units import Cell, State, check_unit, find_cell, state_of
 
 _STATE_WORDS = ("zeros", "ones", "var", "keep_over_epoch", "keep_over_epoch_no_init", "placeholder")
@@ -148,9 +148,8 @@ def cell_input(ctx: Context, cell: Cell, source: TensorType) -> Dim:
     if not source.known:
         return features
     embeds = cell.embeds and ctx.option("input_projection", True)
-    if source.sparse and not embeds:
-        message = f"has a unit that needs dense input, but gets {source}"
-        raise unsuitable(message, at="from", help="embed it with a linear layer first")
+    if not embeds:
+        require_dense(source)
     if not source.sparse and ctx.raw(("unit_opts", "dtype")) is None:
         require_dtype(source, "float32")
     return features

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from netlint.plugin import Context, Dim, Layer, NumpyInt, OptionPath, TensorType, find_axes
+from netlint.plugin import SINGLE_STEP, Context, Dim, Layer, NumpyInt, OptionPath, TensorType, find_axes
 from netlint_plugins._faults import contradiction, invalid, missing, pointing_at, wrong_axis
 
 
@@ -18,10 +18,24 @@ def is_stepwise(ctx: Context) -> bool:
     return bool(ctx.loop and ctx.loop.stepwise)
 
 
+def is_over_steps(ctx: Context, x: TensorType) -> bool:
+    """Whether "axis" means the steps of the loop that the layer runs in."""
+    axis = ctx.option("axis", "T")
+    if not ctx.loop or not ctx.loop.stepwise:
+        return False
+    return axis in (ctx.loop.axis, SINGLE_STEP) or (axis in ("T", "t") and x.time_axis is None)
+
+
 def some_sources(ctx: Context) -> list[Layer]:
     if not ctx.sources():
         raise missing('needs a source, but its "from" is empty', at="from")
     return ctx.sources()
+
+
+def two_sources(ctx: Context, which: str = "") -> tuple[TensorType, TensorType]:
+    if len(sources := ctx.sources()) != 2:
+        raise invalid(f"needs two sources{which}, but has {len(sources)}", at="from")
+    return sources[0].output, sources[1].output
 
 
 def only_source(ctx: Context) -> Layer:
@@ -126,8 +140,7 @@ def dtype_option(ctx: Context, default: str | None) -> Any:
 
 def dim_list(ctx: Context, at: str) -> list[Dim]:
     """An option that lists dim tags."""
-    dims = ctx.option(at)
-    if not isinstance(dims, (list, tuple)) or not all(isinstance(dim, Dim) for dim in dims):
+    if not is_list_of(dims := ctx.option(at), Dim):
         raise ctx.bad_value(at, "a list of dim tags")
     return list(dims)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from netlint.plugin import Context, Dim, OptionPath, TensorType
-from netlint_plugins._faults import contradiction, mismatch, no_features, pointing_at, unsuitable
+from netlint_plugins._faults import contradiction, mismatch, no_features, unsuitable
 
 INDEX_DTYPES = ("int32", "int64")
 _FLOAT_ACTIVATIONS = (
@@ -67,23 +67,6 @@ def check_dtype(ctx: Context, computed: str | None, out: TensorType) -> None:
         raise contradiction(f"should give {out.dtype}, but computes {computed}", at=declaration(ctx) or "from")
 
 
-def named_axis(ctx: Context, x: TensorType, at: OptionPath) -> int:
-    """The axis that an option names, where RETURNN takes no integer under any behavior version."""
-    if isinstance(ctx.option(at), int):
-        raise ctx.bad_value(at, 'a name such as "F", or a dim tag')
-    return ctx.axis(x, at)
-
-
-def check_compatible(ctx: Context, at: OptionPath, tensor: TensorType, to: TensorType) -> None:
-    """The layer in an option must broadcast to `to`, and be of its kind."""
-    if not (tensor.known and to.known):
-        return
-    if tensor.sparse != to.sparse or dtypes_differ(tensor, to):
-        raise unsuitable(f"cannot use {tensor} of {tensor.dtype} with {to} of {to.dtype}", at=at)
-    with pointing_at(at):
-        ctx.align(tensor, to)
-
-
 def require_lengths(ctx: Context, dim: Dim, advice: str) -> None:
     """For a new dynamic axis whose lengths RETURNN's layer defines too late: it checks them before it builds."""
     if ctx.dialect.has("lengths_must_be_defined"):
@@ -110,13 +93,13 @@ def require_maskable(x: TensorType, axes: Sequence[int], at: OptionPath | None =
 
 
 def require_indices(x: TensorType, at: OptionPath) -> None:
-    if x.dtype not in (None, *INDEX_DTYPES):
-        raise unsuitable(f"needs int32 or int64 in {at!r}, but gets {x.dtype}", at=at, help="cast it")
+    require_dtype(x, *INDEX_DTYPES, at=at, help="cast it")
 
 
 def require_dtype(x: TensorType, *dtypes: str, at: OptionPath | None = "from", help: str | None = None) -> None:
     if x.dtype not in (None, *dtypes):
-        raise unsuitable(f"needs {' or '.join(dtypes)} input, but gets {x.dtype}", at=at, help=help)
+        role = "input" if at in ("from", None) else f"for {at!r}"
+        raise unsuitable(f"needs {' or '.join(dtypes)} {role}, but gets {x.dtype}", at=at, help=help)
 
 
 def input_features(x: TensorType, at: OptionPath | None = "from") -> Dim:

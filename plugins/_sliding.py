@@ -9,6 +9,7 @@ from netlint.plugin import BATCH, Context, Dim, NumpyInt, TensorType, describe_a
 from netlint_plugins._axes import identify, marked, renamed
 from netlint_plugins._faults import invalid, unsuitable, wrong_axis
 from netlint_plugins._options import dim_list, numbered_axes, word
+from netlint_plugins._results import require_dense
 
 _RESHAPING_OPTIONS = ("input_expand_dims", "input_split_feature_dim", "input_add_feature_dim")
 
@@ -107,8 +108,7 @@ def read_slides(ctx: Context, sizes: Sequence[Any], default_stride: Any, padding
 
 def arrange(ctx: Context, x: TensorType, count: int, flag: str | None = None) -> Layout:
     """Sort the input's axes by their part in a window with `count` axes. `flag` is the option for channels first."""
-    if x.sparse:
-        raise unsuitable(f"needs dense input, but gets {x}", help="embed it with a linear layer first")
+    require_dense(x)
     if x.batch_axis is None:
         x = x.insert_dim(BATCH, 0)
     reshaped = any(ctx.option(name, None) for name in _RESHAPING_OPTIONS)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from netlint.plugin import Context, OpaqueTensor, TensorType, layer_rule, map_axes
 from netlint_plugins._axes import marked
 from netlint_plugins._faults import invalid, mismatch, missing, unsuitable
-from netlint_plugins._options import refuse_sources
-from netlint_plugins._results import dtypes_differ
+from netlint_plugins._options import named_axis, refuse_sources
+from netlint_plugins._results import dtypes_differ, require_dtype
 
 
 @layer_rule("softmax_over_spatial")
@@ -15,13 +15,10 @@ def softmax_over_spatial(ctx: Context) -> TensorType:
     if isinstance(ctx.option("window_size", None), str):
         limits["window_size"] = ctx.layer("window_size")
     x = ctx.input()
-    if isinstance(ctx.raw("axis"), int):
-        raise ctx.bad_value("axis", "a dim tag, or the name of an axis")
-    axis = x.require_axis("time") if ctx.raw("axis") is None else ctx.axis(x)
+    axis = x.require_axis("time") if ctx.raw("axis") is None else named_axis(ctx, x)
     out = x.move_axis(axis, -1)
     ctx.building(out)
-    if x.dtype and not x.dtype.startswith("float"):
-        raise unsuitable(f"needs float input, but gets {x.dtype}", at="from")
+    require_dtype(x, "float16", "float32", "float64")
     dim, masked = x.dims[axis], ctx.option("use_time_mask", None)
     windowed = bool(limits) or any(ctx.raw(at) is not None for at in ("window_start", "window_size"))
     if (masked or windowed) and isinstance(dim.size_or_unknown, int):

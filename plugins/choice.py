@@ -141,7 +141,7 @@ def decide_keep_beam(ctx: Context) -> TensorType:
 def beam_information(ctx: Context) -> TensorType:
     source = only_source(ctx)
     out = TensorType([BATCH], "int32" if ctx.option("class") == "choice_get_src_beams" else "float32")
-    ctx.set_beam(source.beam_size, chooses=bool(ctx.loop and ctx.loop.stepwise and source.beam_size))
+    ctx.set_beam(source.beam_size, chooses=is_stepwise(ctx) and bool(source.beam_size))
     ctx.building(out)
     _beam_of(source)
     return out

@@ -17,7 +17,14 @@ from netlint.plugin import (
 )
 from netlint_plugins._faults import invalid, missing, no_features, unsuitable
 from netlint_plugins._options import layer_if_named, refuse_sources, some_sources
-from netlint_plugins._results import check_activation, check_broadcast, check_dtype, dtypes_differ, is_discrete
+from netlint_plugins._results import (
+    check_activation,
+    check_broadcast,
+    check_dtype,
+    dtypes_differ,
+    is_discrete,
+    require_dtype,
+)
 
 _SYMBOLS = {"+": "add", "-": "subtract", "*": "multiply", "/": "truediv", "//": "floordiv"}
 _SYMBOLS |= {"sub": "subtract", "mul": "multiply", "average": "average"}
@@ -98,9 +105,8 @@ def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
         raise ctx.bad_value("kind", "the name of an operation")
     sources = some_sources(ctx)
     for index, source in enumerate(sources):
-        dtype = source.output.dtype
-        if dtype and out.dtype and dtype != out.dtype:
-            message = f"needs all its sources to be {out.dtype}, but {source.name!r} is {dtype}"
+        if dtypes_differ(source.output, out):
+            message = f"needs all its sources to be {out.dtype}, but {source.name!r} is {source.output.dtype}"
             raise unsuitable(message, at=("from", index), help="cast it first")
     operation = _SYMBOLS.get(kind, kind)
     known = (*_ARITHMETIC, *_DIVISIONS, *_LOGIC, *_COMPARISONS, "squared_difference")
@@ -228,8 +234,7 @@ def switch(ctx: Context) -> TensorType:
         raise unsuitable(f"cannot choose between the sparse {true} and the dense {false}", at="false_from")
     ctx.building(out)
     refuse_sources(ctx, 'reads "true_from" and "false_from"')
-    if condition.output.dtype not in (None, "bool"):
-        raise unsuitable(f"needs a bool condition, but gets {condition.output.dtype}", at="condition")
+    require_dtype(condition.output, "bool", at="condition")
     for (at, layer), branch in zip(layers.items(), (true, false), strict=True):
         if not layer and out.dtype:
             _check_constant(ctx, at, out.dtype)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from netlint.plugin import Context, Dim, TensorType, describe_axis, layer_rule, map_axes
 from netlint_plugins._axes import checked
 from netlint_plugins._faults import invalid, mismatch, pointing_at, unsuitable, wrong_axis
-from netlint_plugins._options import holds_integer, numbered_axes
+from netlint_plugins._options import holds_integer, numbered_axes, two_sources
 from netlint_plugins._results import INDEX_DTYPES
 
 _OLD_DEFAULTS = {"red1": -1, "red2": -2, "var1": -2, "var2": -1}
@@ -31,9 +31,7 @@ class _Side(NamedTuple):
 
 @layer_rule("dot")
 def dot(ctx: Context) -> TensorType:
-    if len(ctx.sources()) != 2:
-        raise invalid(f"needs two sources, but has {len(ctx.sources())}", at="from")
-    x, y = (source.output for source in ctx.sources())
+    x, y = two_sources(ctx)
     if ctx.has("reduce") and (ctx.has("red1") or ctx.has("red2")):
         raise invalid('has "reduce" as well as "red1" or "red2"', at="reduce")
     keys = ("reduce", "reduce") if ctx.has("reduce") else ("red1", "red2")

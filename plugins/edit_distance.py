@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from netlint.plugin import BATCH, SINGLE_STEP, Context, Dim, TensorType, layer_rule
-from netlint_plugins._axes import marked
+from netlint_plugins._axes import identify, marked
 from netlint_plugins._faults import broken_loop, loss_mismatch, missing, unsuitable
 from netlint_plugins._options import is_stepwise, only_source
+from netlint_plugins._results import require_dtype
 
 
 @layer_rule("edit_distance", sources="optional")
@@ -16,8 +17,7 @@ def edit_distance(ctx: Context) -> TensorType:
     out = out.replace(sparse_dim=None)
     ctx.building(out)
     for at, x in sides.items():
-        if x.dtype not in (None, "int32"):
-            raise unsuitable(f"needs int32 labels, but {at!r} is {x.dtype}", at=at)
+        require_dtype(x, "int32", at=at)
         if not (dim := x.dims[axes[at]]).is_dynamic:
             raise unsuitable(f"needs sequences, but the axis {dim} of {at!r} is static", at=at, dims=[dim])
     return out
@@ -51,10 +51,10 @@ def _require_loop(ctx: Context, source: TensorType) -> None:
 def edit_distance_table(ctx: Context) -> TensorType:
     source, target = _source_and_target(ctx)
     row = marked(target, "time") + 1
-    if declared := ctx.dim("out_dim"):
-        row.declare_same_as(declared)
     leading = [dim for dim in source.dims if dim.is_batch]
-    out = TensorType([*leading, *filter(None, [source.time_dim]), declared or row], "int32")
+    out = TensorType(
+        [*leading, *filter(None, [source.time_dim]), identify(row, ctx.dim("out_dim"), "out_dim")], "int32"
+    )
     ctx.waive("initial_output")
     ctx.building(out)
     _require_loop(ctx, source)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, OpaqueTensor, TensorType, layer_rule
-from netlint_plugins._axes import features_of, marked
+from netlint.plugin import Context, OpaqueTensor, TensorType, layer_rule
+from netlint_plugins._axes import declared, features_of, marked
 from netlint_plugins._copying import check_copy, copy_types
 from netlint_plugins._faults import contradiction, invalid, no_features, unsuitable
 from netlint_plugins._results import check_activation, check_broadcast, check_dtype, check_size, require_dense
@@ -17,11 +17,10 @@ _DTYPES = (
 @layer_rule("activation")
 def activation(ctx: Context) -> TensorType:
     x, out = copy_types(ctx)
-    name = ctx.activation()
-    if not isinstance(ctx.option("activation"), str):
+    ctx.activation()
+    if not isinstance(name := ctx.option("activation"), str):
         raise ctx.bad_value("activation", "the name of a function")
-    real = name in ("abs", "angle")
-    if real and out.dtype == "complex64":
+    if name in ("abs", "angle") and out.dtype == "complex64":
         out = out.replace(dtype="float32")
     if "softmax" in name and out.known:
         out = out.feature_last()
@@ -40,15 +39,15 @@ def activation(ctx: Context) -> TensorType:
 
 @layer_rule("cast")
 def cast(ctx: Context) -> TensorType:
-    x, declared = copy_types(ctx)
+    x, copy = copy_types(ctx)
     dtype = ctx.one_of("dtype", _DTYPES)
-    if not declared.known:
-        return declared
+    if not copy.known:
+        return copy
     dense = dtype.startswith(("float", "complex"))
-    out = declared.replace(dtype=dtype, sparse_dim=None if dense else declared.sparse_dim)
+    out = copy.replace(dtype=dtype, sparse_dim=None if dense else copy.sparse_dim)
     ctx.building(out)
     if x.dtype == dtype:
-        check_copy(ctx, x, declared)
+        check_copy(ctx, x, copy)
         return x
     for computed, wanted in zip(x.dims, out.dims, strict=False):
         check_size(ctx, computed, wanted, out)
@@ -64,9 +63,7 @@ def _grouped(ctx: Context, x: TensorType, pieces: int, at: str | None) -> Tensor
     if isinstance(features.size_or_unknown, int) and features.size_or_unknown % pieces:
         message = f"cannot split the {features.size} features of its input into {pieces} equal parts"
         raise unsuitable(message, at=at, dims=[features])
-    fewer: Dim = features // pieces
-    if out_dim := ctx.dim("out_dim"):
-        fewer.declare_same_as(out_dim)
+    fewer = declared(ctx, features // pieces)
     return x.replace_dim(x.require_axis("feature"), fewer) if x.known else OpaqueTensor(fewer)
 
 

@@ -6,6 +6,7 @@ from netlint.plugin import Context, Dim, OpaqueTensor, TensorType, layer_rule
 from netlint_plugins._axes import marked, sequences_first
 from netlint_plugins._faults import contradiction, empty_axis, invalid, unsuitable
 from netlint_plugins._options import refuse_sizing
+from netlint_plugins._results import require_dtype
 from netlint_plugins._sliding import Slide, arrange, slid_output
 from netlint_plugins._sliding_checks import check_input, note_shortest_input
 from netlint_plugins.conv import spread_output
@@ -88,6 +89,5 @@ def dct(ctx: Context) -> TensorType:
         raise invalid("is of type 1, which takes no norm and needs two features at least", at="type")
     if x.dynamic_axes != [x.time_axis]:
         raise unsuitable(f"needs time as its only dynamic axis, but gets {x}", at="from")
-    if x.dtype not in (None, "float32", "float64"):
-        raise unsuitable(f"needs float input, but gets {x.dtype}", at="from")
+    require_dtype(x, "float32", "float64")
     return out

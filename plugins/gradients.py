@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from netlint.plugin import Context, TensorType, layer_rule
+from netlint_plugins._axes import fit
 from netlint_plugins._copying import build_copy
 from netlint_plugins._faults import unsuitable
 from netlint_plugins._options import named_axis
-from netlint_plugins._results import check_compatible, require_float
+from netlint_plugins._results import require_float
 
 
 @layer_rule("scaled_grad")
@@ -15,7 +16,8 @@ def scaled_grad(ctx: Context) -> TensorType:
     x = build_copy(ctx)
     if x.known and (ctx.raw("scale") != 0 or ctx.raw("shift") is not None):
         for at, layer in layers.items():
-            check_compatible(ctx, at, layer.output, x)
+            if layer.output.known:
+                fit(ctx, layer.output, x, at)
         for at in ("scale_shift_by_sum_over_axis", "clip_max_axis"):
             if ctx.raw(at) is not None:
                 named_axis(ctx, x, at)
@@ -27,7 +29,7 @@ def gradient(ctx: Context) -> TensorType:
     y, x = ctx.layer("y").output, ctx.layer("x").output
     if y.known and y.rank:
         raise unsuitable(f"needs a scalar to differentiate, but gets {y}", at="y", help="reduce it first")
-    return x  # type: ignore[no-any-return]
+    return x
 
 
 @layer_rule("synthetic_gradient")
@@ -35,7 +37,8 @@ def synthetic_gradient(ctx: Context) -> TensorType:
     predicted = ctx.layer("gradient").output
     x = ctx.input(in_dim=None)
     ctx.building(x)
-    check_compatible(ctx, "gradient", predicted, x)
+    if predicted.known and x.known:
+        fit(ctx, predicted, x, "gradient")
     return x
 
 

@@ -8,7 +8,7 @@ from netlint.plugin import BATCH, Context, Dim, Layer, TensorType, layer_rule
 from netlint_plugins._axes import axis_of_lengths, declared, fit
 from netlint_plugins._faults import invalid, missing, unsuitable, wrong_axis
 from netlint_plugins._options import dtype_option, layer_or_value, named_axis, only_source, optional_layer
-from netlint_plugins._results import require_indices, require_maskable
+from netlint_plugins._results import require_dtype, require_indices, require_maskable
 
 
 def _subject(ctx: Context, find: Callable[..., int], *default: str) -> Dim:
@@ -109,8 +109,8 @@ def seq_len_mask(ctx: Context) -> TensorType:
             raise missing('has a "window_start" but no "window_size"', at="window_start")
         bounds["window_size"] = size if isinstance(size, Layer) else None
     for at, bound in bounds.items():
-        if bound and fit(ctx, bound.output, x, at, same_type=False).dtype not in (None, "int32"):
-            raise unsuitable(f"needs int32 in {at!r}, but gets {bound.output.dtype}", at=at, help="cast it")
+        if bound:
+            require_dtype(fit(ctx, bound.output, x, at, same_type=False), "int32", at=at, help="cast it")
     value = ctx.option("mask_value")
     dtype = {bool: "bool", int: "int32", float: "float32"}.get(type(value))
     if dtype and x.dtype and dtype != x.dtype:

@@ -117,7 +117,7 @@ def fast_baum_welch(ctx: Context) -> TensorType:
 def sparse_cross_entropy(ctx: Context) -> TensorType:
     logits, labels = ctx.layer("logits").output, ctx.layer("targets").output
     axis = logits.require_axis("feature") if ctx.option("axis", None) is None else named_axis(ctx, logits, "axis")
-    out: TensorType = logits.remove_axes(axis)
+    out = logits.remove_axes(axis)
     ctx.building(out)
     require_float(logits, "logits")
     classes, count = logits.dims[axis], labels.sparse_dim

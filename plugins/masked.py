@@ -7,7 +7,7 @@ from netlint_plugins._axes import marked
 from netlint_plugins._cells import MaskedPlace
 from netlint_plugins._faults import broken_loop, invalid, mismatch, unsuitable
 from netlint_plugins._options import is_stepwise, only_source, optional_layer
-from netlint_plugins._results import dtypes_differ
+from netlint_plugins._results import dtypes_differ, require_dtype
 
 
 class _Masking:
@@ -40,7 +40,7 @@ class _Masking:
 @layer_rule("masked_computation", sources="on demand")
 def masked_computation(ctx: Context) -> TensorType:
     masking, loop = _Masking(ctx), ctx.loop
-    stepwise = bool(loop and loop.stepwise)
+    stepwise = is_stepwise(ctx)
     premasked = optional_layer(ctx, "masked_from")
     given = {}
     if premasked:
@@ -100,8 +100,7 @@ def _premasked_input(layer: Layer, masking: _Masking, *, stepwise: bool) -> Laye
 def _check_mask(mask: TensorType, *, stepwise: bool) -> None:
     if not mask.known:
         return
-    if mask.dtype not in (None, "bool"):
-        raise unsuitable(f"needs a bool mask, but gets {mask.dtype}", at="mask", help='use a "compare" layer')
+    require_dtype(mask, "bool", at="mask", help='use a "compare" layer')
     if mask.batch_axis is None or mask.rank != 2 - stepwise or not (stepwise or mask.dynamic_axes):
         needed = "[B]" if stepwise else "[B,T]"
         raise unsuitable(f"needs a mask {needed}, but gets {mask}", at="mask", dims=mask.dims[1:])
@@ -141,7 +140,7 @@ def cond(ctx: Context) -> TensorType:
     if flag.known and (flag.rank or flag.dtype not in (None, "bool")):
         raise unsuitable(f"needs a single bool as its condition, but gets {flag} of {flag.dtype}", at="condition")
     if verdict is not True and out.known and other.known:
-        if other.sparse != out.sparse or (dtypes_differ(out, other)):
+        if other.sparse != out.sparse or dtypes_differ(out, other):
             message = f"gives {out} of {out.dtype} if true, but {other} of {other.dtype} if false"
             raise unsuitable(message, at="false_layer")
         aligned = ctx.align(other, out)
@@ -159,6 +158,5 @@ def _verdict(ctx: Context, condition: Layer) -> bool | None:
 
 def _branch(ctx: Context, at: str, *, build: bool) -> TensorType:
     if isinstance(ctx.raw(at), str) and not ctx.dialect.has("cond_needs_layer_dicts"):
-        layer: Layer = ctx.layer(at)
-        return layer.output
+        return ctx.layer(at).output
     return ctx.inline(at, build=build).output

@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import mul
 
 from netlint.plugin import Context, Dim, Fault, TensorType, codes, describe_axis, find_axes, layer_rule
-from netlint_plugins._sliding import identify, renamed
+from netlint_plugins._axes import identify, renamed
 
 
 @layer_rule("merge_dims")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from netlint.plugin import Context, Dim, Fault, TensorType, Undecidable, codes, layer_rule
+from netlint.plugin import Context, Dim, TensorType, Undecidable, layer_rule
+from netlint_plugins._axes import features_of
 from netlint_plugins._copying import build_copy
-from netlint_plugins._results import named_axis, require_dense, require_float
+from netlint_plugins._faults import contradiction, invalid, missing, unsuitable, wrong_axis
+from netlint_plugins._options import holds_integer, named_axis
+from netlint_plugins._results import require_dense, require_float
 
 
 @layer_rule("batch_norm")
@@ -24,11 +27,11 @@ def layer_norm(ctx: Context) -> TensorType:
     in_dim, out_dim = ctx.dim("in_dim"), ctx.dim("out_dim")
     if in_dim and out_dim and in_dim != out_dim:
         message = f"keeps its axes, so its out_dim {out_dim} must be its in_dim {in_dim}"
-        raise Fault(codes.CONTRADICTED_DECLARATION, message, at="out_dim", dims=[out_dim, in_dim])
+        raise contradiction(message, at="out_dim", dims=[out_dim, in_dim])
     features = in_dim or out_dim
     if features and x.known:
         ctx.axis(x, "in_dim" if in_dim else "out_dim")
-    size = ctx.sized(features or x.feature_dim or x.dims[x.require_axis("feature")], "features")
+    size = ctx.sized(features or features_of(x), "features")
     ctx.parameter("scale", size)
     ctx.parameter("bias", size)
     return x
@@ -36,9 +39,9 @@ def layer_norm(ctx: Context) -> TensorType:
 
 def _axes_option(ctx: Context) -> str:
     if ctx.has("axis") and ctx.has("axes"):
-        raise Fault(codes.BAD_VALUE, 'has both "axis" and "axes"', at="axes")
+        raise invalid('has both "axis" and "axes"', at="axes")
     if not ctx.has("axis") and not ctx.has("axes"):
-        raise Fault(codes.MISSING_OPTION, 'lacks the option "axes"')
+        raise missing('lacks the option "axes"')
     return "axis" if ctx.has("axis") else "axes"
 
 
@@ -50,7 +53,7 @@ def norm(ctx: Context) -> TensorType:
     require_float(x)
     names = [name for name in ("scale", "bias") if ctx.option(name, True)]
     if not names and ctx.option("param_shape", None):
-        raise Fault(codes.BAD_VALUE, "has a param_shape, but neither a scale nor a bias", at="param_shape")
+        raise invalid("has a param_shape, but neither a scale nor a bias", at="param_shape")
     sizes = [ctx.sized(dim, "features") for dim in _parameter_dims(ctx, x)] if names else []
     for name in names:
         ctx.parameter(name, *sizes)
@@ -62,12 +65,12 @@ def norm(ctx: Context) -> TensorType:
 
 def _parameter_dims(ctx: Context, x: TensorType) -> list[Dim]:
     if not ctx.has("param_shape"):
-        return [x.feature_dim or x.dims[x.require_axis("feature")]]
+        return [features_of(x)]
     shape = ctx.option("param_shape")
     listed = isinstance(shape, (list, tuple))
     axes = [named_axis(ctx, x, ("param_shape", index)) for index in range(len(shape))] if listed else []
     if len(set(axes)) < len(axes):
-        raise Fault(codes.UNKNOWN_AXIS, "names an axis twice in its param_shape", at="param_shape")
+        raise wrong_axis("names an axis twice in its param_shape", at="param_shape")
     return [x.dims[axis] for axis in (axes if listed else [named_axis(ctx, x, "param_shape")])]
 
 
@@ -88,17 +91,11 @@ def accumulate_mean(ctx: Context) -> TensorType:
     ctx.building(out)
     require_float(x)
     if at == "axis" and ctx.option("axes", "bt") is not None:
-        raise Fault(
-            codes.BAD_VALUE, 'has an "axis" besides its "axes", which default to "bt"', at="axis", help='use "axes"'
-        )
+        raise invalid('has an "axis" besides its "axes", which default to "bt"', at="axis", help='use "axes"')
     if dynamic := [dim for dim in out.dims if dim.is_dynamic]:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"keeps a running mean of {out}, which needs static axes", at=at, dims=dynamic
-        )
+        raise unsuitable(f"keeps a running mean of {out}, which needs static axes", at=at, dims=dynamic)
     if ctx.option("is_prob_distribution", None) and out.rank != 1:
-        raise Fault(
-            codes.UNSUITABLE_INPUT, f"needs one axis for a distribution, but has {out}", at="is_prob_distribution"
-        )
+        raise unsuitable(f"needs one axis for a distribution, but has {out}", at="is_prob_distribution")
     if ctx.loop:
         raise Undecidable("the name of its variable depends on TensorFlow's name scopes")
     # The name "mean" has gone to the op that reduces.
@@ -108,12 +105,11 @@ def accumulate_mean(ctx: Context) -> TensorType:
 
 def _reduced(ctx: Context, x: TensorType, at: str, description: object, *, keep: bool) -> TensorType:
     require_dense(x)
-    parts = description if isinstance(description, (list, tuple)) else [description]
-    if any(isinstance(part, int) for part in parts):
+    if holds_integer(description):
         x = x.batch_major()
     axes = ctx.axes(x, at, description)
     if not axes:
-        raise Fault(codes.UNKNOWN_AXIS, f"has no axis to reduce: {description!r} names none of {x}", at=at)
+        raise wrong_axis(f"has no axis to reduce: {description!r} names none of {x}", at=at)
     x = x.replace(bare=False, time=x.time_axis, feature=x.feature_mark)
     if not keep:
         return x.remove_axes(*axes) if x.time_axis is not None else x.remove_axes(*axes).replace(time=None)

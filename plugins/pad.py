@@ -7,7 +7,8 @@ from typing import Any
 from netlint.plugin import Context, Dim, TensorType, Undecidable, layer_rule
 from netlint_plugins._axes import identify, renamed
 from netlint_plugins._faults import invalid, unsuitable, wrong_axis
-from netlint_plugins._options import layer_if_named, word
+from netlint_plugins._options import is_list_of, layer_if_named, word
+from netlint_plugins._results import require_dtype
 
 _MODES = ("constant", "reflect", "symmetric", "replication")
 
@@ -64,7 +65,7 @@ def _amounts(ctx: Context, count: int) -> list[Any]:
         padding = (padding, padding)
     pairs = list(padding) if padding and isinstance(padding[0], (list, tuple)) else [padding] * count
     for pair in pairs:
-        if not isinstance(pair, (list, tuple)) or len(pair) != 2 or not all(isinstance(v, (int, Dim)) for v in pair):
+        if not is_list_of(pair, int, Dim) or len(pair) != 2:
             raise ctx.bad_value("padding", "an amount, a pair (before, after), or one pair for each axis")
     if len(pairs) != count:
         raise invalid(f"has {len(pairs)} pairs in padding for {count} axes", at="padding")
@@ -128,6 +129,6 @@ def resize(ctx: Context) -> TensorType:
         raise ctx.bad_value("factor", "an integer above 1 to fill")
     if kind == "fill" and not isinstance(ctx.option("fill_value"), int if x.sparse else (int, float)):
         raise ctx.bad_value("fill_value", "an integer" if x.sparse else "a number")
-    if kind in ("linear", "cubic") and x.dtype not in (None, "float32"):
-        raise unsuitable(f"needs float32 input to interpolate, but gets {x.dtype}", at="kind")
+    if kind in ("linear", "cubic"):
+        require_dtype(x, "float32", at="kind")
     return out

@@ -139,7 +139,7 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
     for name, layer in loop.steps(having="is_output_layer").items():
         known = layer.output.known
         ctx.sub_output(name, layer._replace(output=layer.output.insert_dim(axis, 0)) if known else layer)
-    _check_declarations(ctx, out)
+    _check_out_dim(ctx, out)
     ctx.building(out)
     if ctx.raw("unit_opts") is not None:
         raise invalid("has unit_opts, which only cell units take", at="unit_opts")
@@ -186,7 +186,7 @@ def _check_source_layout(source: TensorType) -> None:
         raise broken_loop(message, at="from", dims=static[:1], help=advice)
 
 
-def _check_declarations(ctx: Context, out: TensorType) -> None:
+def _check_out_dim(ctx: Context, out: TensorType) -> None:
     feature, out_dim = out.feature_dim, ctx.dim("out_dim")
     if out_dim and out.known and out_dim != feature:
         dims = [out_dim, *filter(None, [feature])]

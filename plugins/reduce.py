@@ -4,11 +4,19 @@ from __future__ import annotations
 
 from math import prod
 
-from netlint.plugin import SINGLE_STEP, Context, Dim, Layer, TensorType, layer_rule
+from netlint.plugin import Context, Dim, Layer, TensorType, layer_rule
 from netlint_plugins._axes import axis_of_lengths, define, measured_axes, same_as, with_batch_at
 from netlint_plugins._faults import broken_loop, contradiction, invalid, missing, unsuitable, wrong_axis
-from netlint_plugins._options import described_axis, holds_integer, is_int, layer_or_value, named_axis, only_source
-from netlint_plugins._results import require_indices, require_maskable
+from netlint_plugins._options import (
+    described_axis,
+    holds_integer,
+    is_int,
+    is_over_steps,
+    layer_or_value,
+    named_axis,
+    only_source,
+)
+from netlint_plugins._results import require_dense, require_indices, require_maskable
 
 _MODES = ("max", "min", "sum", "mean", "avg", "logsumexp", "any", "all", "argmax", "argmin")
 
@@ -25,8 +33,7 @@ def reduce(ctx: Context) -> TensorType:
     mode = mode.lower()
     if not x.known and description in ("T", "t", "time") and not mode.startswith("arg"):
         return x
-    if x.sparse:
-        raise unsuitable(f"cannot reduce the sparse input {x}", at="from")
+    require_dense(x)
     place = ctx.integer("enforce_batch_dim_axis", None)
     x = with_batch_at(ctx, x, 0 if place is None and holds_integer(description) else place)
     axes = ctx.axes(x, at)
@@ -93,12 +100,11 @@ def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: 
 
 @layer_rule("cumsum")
 def cumsum(ctx: Context) -> TensorType:
-    x, description = ctx.input(), ctx.option("axis", "T")
+    x = ctx.input()
     ctx.building(x)
     if x.dtype == "bool":
         raise unsuitable("cannot sum bool input", at="from", help="cast it first")
-    loop = ctx.loop if ctx.loop and ctx.loop.stepwise else None
-    if not (loop and (description in (loop.axis, SINGLE_STEP) or (description in ("T", "t") and x.time_axis is None))):
+    if not is_over_steps(ctx, x):
         ctx.axis(x, "axis", "T")
     elif ctx.option("reverse", False):
         raise broken_loop("cannot sum in reverse while it sees one step at a time", at="reverse")

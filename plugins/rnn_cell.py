@@ -13,7 +13,7 @@ from netlint_plugins._cells import (
     read_initial_state,
 )
 from netlint_plugins._faults import broken_loop, contradiction, invalid, mismatch, missing, unsuitable, wrong_axis
-from netlint_plugins._options import is_stepwise, output_features, some_sources
+from netlint_plugins._options import is_stepwise, only_source, output_features, some_sources, two_sources
 from netlint_plugins._units import check_unit, state_of
 
 
@@ -67,12 +67,8 @@ def _check_layout(x: TensorType, *, single: bool) -> None:
 
 @layer_rule("twod_lstm")
 def twod_lstm(ctx: Context) -> TensorType:
-    if len(ctx.sources()) != 2:
-        raise invalid(f"needs a source and a target sequence, but has {len(ctx.sources())} sources", at="from")
-    units = ctx.out_feature(f"feature:{ctx.name}_output")
-    if units is None:
-        raise missing("lacks the option 'n_out'")
-    source, target = (layer.output for layer in ctx.sources())
+    source, target = two_sources(ctx, ", a source and a target sequence")
+    units = output_features(ctx, f"feature:{ctx.name}_output")
     out = TensorType([*target.dims[:-1], units], time=target.time_axis)
     ctx.building(out)
     if ctx.device == "cpu":
@@ -134,9 +130,7 @@ def _loop_fact(layer: Layer, name: str, at: str) -> dict[str, Layer]:
 
 @layer_rule("get_rec_accumulated")
 def get_rec_accumulated(ctx: Context) -> TensorType:
-    if len(ctx.sources()) != 1:
-        raise ctx.bad_value("from", "one rec layer")
-    _loop_fact(ctx.sources()[0], "last_steps", "from")
+    _loop_fact(only_source(ctx), "last_steps", "from")
     source = ctx.option("from")
     source = source if isinstance(source, str) else source[0]
     layer = ctx.named(f"{source}/{ctx.option('sub_layer')}", "sub_layer")
@@ -156,8 +150,7 @@ def rec_unstack(ctx: Context) -> TensorType:
         _join_loop(ctx, loop.axis, x.dims[axis])
         out = out.remove_axes(axis)
     ctx.building(out)
-    if len(ctx.sources()) > 1:
-        raise ctx.bad_value("from", "one layer")
+    only_source(ctx)
     if loop and loop.stepwise:
         raise broken_loop("stays inside the loop, but works only if RETURNN can move it out", at="from")
     return out

@@ -7,6 +7,7 @@ from typing import Any
 from netlint.plugin import BATCH, Context, Dim, Fault, TensorType, layer_rule
 from netlint_plugins._axes import marked
 from netlint_plugins._faults import invalid, mismatch, unsuitable
+from netlint_plugins._results import require_dtype
 
 
 def _input(ctx: Context, *, labels: bool = False) -> TensorType:
@@ -104,8 +105,7 @@ def _scores(ctx: Context, sources: int) -> TensorType:
     first = ctx.sources()[0]
     ctx.name_tensor(first.tensor_name)
     ctx.building(first.output)
-    if first.output.dtype not in (None, "float32"):
-        raise unsuitable(f"needs float32 scores, but gets {first.output.dtype}", at="from")
+    require_dtype(first.output, "float32")
     return first.output
 
 

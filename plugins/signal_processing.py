@@ -7,7 +7,8 @@ from typing import Any
 from netlint.plugin import Context, Dim, OpaqueTensor, TensorType, layer_rule
 from netlint_plugins._axes import features_of, marked
 from netlint_plugins._faults import contradiction, invalid, mismatch, missing, no_features, unsuitable
-from netlint_plugins._results import require_dtype
+from netlint_plugins._options import two_sources
+from netlint_plugins._results import require_dense, require_dtype
 from netlint_plugins._sliding import Slide, window_sizes
 from netlint_plugins._sliding_checks import note_shortest_input
 
@@ -159,8 +160,7 @@ def signal_masking(ctx: Context) -> TensorType:
 
 def _regrouped(ctx: Context, x: TensorType, size: int | None, at: str | None) -> TensorType:
     """Frames of `size` features, on a time axis that RETURNN does not tie to the input's."""
-    if x.known and x.sparse:
-        raise unsuitable(f"needs dense input, but gets {x}", at="from")
+    require_dense(x)
     if size is None:
         raise no_features(f"needs static features as the last axis of {x}", at="from")
     if not x.known:
@@ -204,8 +204,7 @@ def beamformer(ctx: Context) -> TensorType:
     ctx.waive("n_out")
     out = ctx.default_output(declared)
     ctx.building(out)
-    if len(sources := ctx.sources()) != 2:
-        raise invalid(f"needs two sources, the spectrogram and the masks, but has {len(sources)}", at="from")
+    two_sources(ctx, ", the spectrogram and the masks")
     ctx.integer("nr_of_channels", 1, least=1)
     _expect(out, None, None)
     return out

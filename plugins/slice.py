@@ -8,7 +8,7 @@ from netlint.plugin import BATCH, Context, Dim, Layer, OpaqueTensor, TensorType,
 from netlint_plugins._axes import declared, keep_tensor_name
 from netlint_plugins._faults import contradiction, invalid, missing, no_features, unsuitable
 from netlint_plugins._options import dim_list, is_int, keeps_features, layer_or_value, named_axis
-from netlint_plugins._results import require_indices, require_lengths
+from netlint_plugins._results import require_dtype, require_indices, require_lengths
 from netlint_plugins.gather import gathered
 
 _MOST_SPLITS = 10_000
@@ -99,8 +99,7 @@ def _window(ctx: Context, cut: Dim, starts: TensorType, size: Any) -> Dim:
 
 
 def _check_starts(ctx: Context, x: TensorType, cut: Dim, starts: TensorType) -> None:
-    if starts.dtype == "int64":
-        raise unsuitable("needs int32 in 'start', but gets int64", at="start", help="cast it")
+    require_dtype(starts, "int32", at="start", help="cast it")
     size = ctx.option("size")
     is_static_tag = isinstance(size, Dim) and not size.is_dynamic and not ctx.option("min_size", None)
     if is_static_tag and ctx.dialect.has("slice_nd_static_tag_broken"):

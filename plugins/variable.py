@@ -8,7 +8,6 @@ from netlint.plugin import (
     BATCH,
     Context,
     Dim,
-    Layer,
     NumpyArray,
     NumpyInt,
     TensorType,
@@ -113,7 +112,7 @@ def _require_value(ctx: Context, value: TensorType, target: TensorType, at: str)
 
 
 def _read_variable(ctx: Context) -> TensorType:
-    variable: Layer = ctx.layer("var")
+    variable = ctx.layer("var")
     if ctx.option("control_dependencies", None):
         ctx.layers("control_dependencies")
     return variable.output

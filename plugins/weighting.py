@@ -6,7 +6,7 @@ from typing import Any
 
 from netlint.plugin import Context, TensorType, layer_rule
 from netlint_plugins._faults import contradiction, invalid, unsuitable, wrong_axis
-from netlint_plugins._results import require_dtype, require_lengths
+from netlint_plugins._results import require_dense, require_dtype, require_lengths
 
 
 @layer_rule("elemwise_prod")
@@ -25,8 +25,7 @@ def elemwise_prod(ctx: Context) -> TensorType:
 @layer_rule("weighted_sum")
 def weighted_sum(ctx: Context) -> TensorType:
     x = ctx.input()
-    if x.sparse:
-        raise unsuitable(f"cannot sum the sparse input {x}", at="from")
+    require_dense(x)
     axes, sliding = ctx.axes(x), ctx.option("size", None) is not None
     if sliding:
         weights = [ctx.sized(size, "filter size", ("size", index)) for index, size in enumerate(_sizes(ctx, axes))]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import SINGLE_STEP, Context, Dim, TensorType, layer_rule
+from netlint.plugin import Context, Dim, TensorType, layer_rule
 from netlint_plugins._axes import identify
 from netlint_plugins._faults import broken_loop, empty_axis, invalid, missing, unsuitable, wrong_axis
-from netlint_plugins._options import word
+from netlint_plugins._options import is_over_steps, only_source, word
 from netlint_plugins._sliding import Slide
 from netlint_plugins._sliding_checks import note_shortest_input
 
@@ -15,12 +15,12 @@ from netlint_plugins._sliding_checks import note_shortest_input
 @layer_rule("window")
 def window(ctx: Context) -> TensorType:
     x, declared = ctx.input().batch_major(), ctx.dim("window_dim")
-    size = ctx.integer("window_size", least=1) if ctx.option("window_size", None) else declared and declared.size
+    size = ctx.integer("window_size", least=1) if ctx.option("window_size", None) else declared.size if declared else 0
     if not size:
         raise missing("has no window size", help='give it "window_size" or a static "window_dim"')
     frames = ctx.new_dim(f"{ctx.name}:window", size, at="window_size" if ctx.has("window_size") else "window_dim")
     identify(frames, declared, "window_dim")
-    if _is_over_steps(ctx, x):
+    if is_over_steps(ctx, x):
         return _window_of_steps(ctx, x, frames, size)
     axis, stride = ctx.axis(x, "axis", "T"), ctx.integer("stride", 1, least=1)
     slide = Slide(size, stride, padding=ctx.one_of("padding", ("same", "valid"), "same"))
@@ -41,20 +41,13 @@ def window(ctx: Context) -> TensorType:
     if not slide.same and (left, right) != (None, None):
         raise invalid(f'has {at}, which only "same" padding takes', at=at)
     uneven = invalid(f"needs window_left + 1 + window_right to be its window size, {size}", at=at)
-    if None not in (left, right) and left + right + 1 != size:
+    if left is not None and right is not None and left + right + 1 != size:
         raise uneven
     if any(side is not None and not 0 <= side < size for side in (left, right)):
         ctx.report(uneven, "warning")  # The graph builds.
     if old.is_dynamic:
         note_shortest_input(ctx, old, slide, "window_size")
     return out
-
-
-def _is_over_steps(ctx: Context, x: TensorType) -> bool:
-    axis = ctx.option("axis", "T")
-    if not ctx.loop or not ctx.loop.stepwise:
-        return False
-    return axis in (ctx.loop.axis, SINGLE_STEP) or (axis in ("T", "t") and x.time_axis is None)
 
 
 def _window_of_steps(ctx: Context, x: TensorType, frames: Dim, size: int) -> TensorType:
@@ -75,9 +68,7 @@ def _window_of_steps(ctx: Context, x: TensorType, frames: Dim, size: int) -> Ten
 
 @layer_rule("fold")
 def fold(ctx: Context) -> TensorType:
-    if len(sources := ctx.sources()) != 1:
-        raise invalid(f"needs one source, but has {len(sources)}", at="from")
-    x = sources[0].output
+    x = only_source(ctx).output
     axis, window_axis = ctx.axis(x, "in_spatial_dim"), ctx.axis(x, "window_dim")
     if axis == window_axis:
         raise wrong_axis("has one axis as both in_spatial_dim and window_dim", at="window_dim")
