@@ -50,7 +50,7 @@ def _require_loop(ctx: Context, source: TensorType) -> None:
 @layer_rule("edit_distance_table")
 def edit_distance_table(ctx: Context) -> TensorType:
     source, target = _source_and_target(ctx)
-    row = marked(target, "time") + 1
+    row = identify(marked(target, "time") + 1, ctx.dim("out_dim"), "out_dim")
     leading = [dim for dim in source.dims if dim.is_batch]
     out = TensorType(
         [*leading, *filter(None, [source.time_dim]), identify(row, ctx.dim("out_dim"), "out_dim")], "int32"
