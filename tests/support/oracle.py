@@ -68,7 +68,7 @@ def config_text(network, extern_data=None, *, header="", **settings):
 def lint(text, task="train"):
     from netlint.analysis.pipeline import analyse
 
-    return analyse("oracle.config", Options(task=task, epoch="last", device="cpu"), text=text)
+    return analyse("oracle.config", Options(task=task, epoch="last", device="cpu"), text)
 
 
 def is_excused(disagreement, unknown):
