@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from functools import reduce
 from itertools import accumulate
 from operator import mul
+from typing import Any
 
 from netlint.plugin import Context, Dim, Fault, TensorType, codes, describe_axis, find_axes, layer_rule
 from netlint_plugins._axes import identify, renamed
@@ -16,7 +18,10 @@ def merge_dims(ctx: Context) -> TensorType:
     ordered = ctx.option("keep_order", by_default)
     if by_default and (not ordered or (not ctx.has("keep_order") and not _names_each_axis(ctx, x))):
         return _merge(ctx, x, _refuse_unordered(ctx, x))
-    return _merge(ctx, x, _listed_axes(ctx, x) if ordered else sorted(ctx.axes(x)))
+    axes = _listed_axes(ctx, x) if ordered else _in_input_order(x, ctx.axes(x))
+    if by_default and not ctx.has("keep_order") and ctx.dialect.gains("merge_dims_keeps_order"):
+        _warn_of_new_order(ctx, x, axes)
+    return _merge(ctx, x, axes)
 
 
 @layer_rule("combine_dims")
@@ -27,7 +32,7 @@ def combine_dims(ctx: Context) -> TensorType:
             codes.UNKNOWN_OPTION, "always keeps the order of its axes, and takes no keep_order", at="keep_order"
         )
     if not ctx.dialect.has("combine_dims_keeps_order"):
-        return _merge(ctx, x, sorted(ctx.axes(x)))
+        return _merge(ctx, x, _in_input_order(x, ctx.axes(x)))
     return _merge(ctx, x, _listed_axes(ctx, x))
 
 
@@ -57,17 +62,34 @@ def _listed_axes(ctx: Context, x: TensorType) -> list[int]:
 
 def _refuse_unordered(ctx: Context, x: TensorType) -> list[int]:
     """Merge as older behavior versions do, and offer the list of axes that says the same."""
-    axes = sorted(_find(x, ctx.option("axes")))
-    names = [describe_axis(x, axis) for axis in sorted(axes, key=lambda axis: axis != x.batch_axis)]
-    edits = () if None in names else ctx.edit("axes", names, safe=True)
-    listed = ", ".join(f'"{name}"' for name in names)
-    advice = "list the axes in the order in which to merge them" if None in names else f'use "axes": [{listed}]'
+    axes = _in_input_order(x, _find(x, ctx.option("axes")))
+    advice, edits = _spelt_out(ctx, x, axes)
     if ctx.has("keep_order"):
         advice += ', with "keep_order": True'
         edits += ctx.edit("keep_order", True, safe=True) if edits else ()
     message = "merges axes in the order that its input happens to have"
     ctx.refuse("merge_dims_keeps_order", message, at="axes", help=advice, edits=edits)
     return axes
+
+
+def _warn_of_new_order(ctx: Context, x: TensorType, listed: list[int]) -> None:
+    long = [axis for axis in listed if x.dims[axis].size_or_unknown != 1]
+    if long != _in_input_order(x, long):
+        advice, edits = _spelt_out(ctx, x, _in_input_order(x, listed))
+        message = "would merge its axes in the order listed, and so far merges them in the order of its input"
+        ctx.report(Fault(codes.UPGRADE_CHANGES_PARAMETERS, message, at="axes", help=advice, edits=edits), "warning")
+
+
+def _in_input_order(x: TensorType, axes: list[int]) -> list[int]:
+    return sorted(axes, key=lambda axis: (axis != x.batch_axis, axis))
+
+
+def _spelt_out(ctx: Context, x: TensorType, axes: list[int]) -> tuple[str, tuple[Any, ...]]:
+    """The advice and the edit that list these axes by name."""
+    names = [describe_axis(x, axis) for axis in axes]
+    if None in names:
+        return "list the axes by their dim tags, in the order of the input", ()
+    return f'use "axes": {json.dumps(names)}', ctx.edit("axes", names, safe=True)
 
 
 def _merge(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
@@ -87,7 +109,8 @@ def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
     feature, time = x.feature_axis, x.time_axis
     target = feature - sum(axis < feature for axis in axes) if feature is not None and feature in axes else min(axes)
     dims = [dim for axis, dim in enumerate(x.dims) if axis not in axes]
-    dims.insert(target, _product(ctx, [x.dims[axis] for axis in axes]))
+    parts = [x.dims[axis] for axis in axes]
+    dims.insert(target, _product(ctx, parts).made_of([part for part in parts if part.size_or_unknown != 1]))
     out = x.with_dims(dims)
 
     def place(axis: int | None) -> int | None:

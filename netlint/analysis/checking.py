@@ -12,7 +12,7 @@ from netlint.checks.device import check_dataset_pipeline
 from netlint.checks.reading import no_network, not_checked, refusal
 from netlint.checks.shape_comments import MAY_HAVE_ANY, check_shape_comments
 from netlint.checks.stages import check_carry_over
-from netlint.checks.upgrade import at_own_version, check_parameters_fit, mark_new
+from netlint.checks.upgrade import preview
 from netlint.job.faults import Refused
 from netlint.job.scenario import Scenario
 from netlint.loading.check import check_loading
@@ -51,13 +51,9 @@ def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
 def _building(scenario: Scenario, networks: Networks, options: Options) -> list[Finding]:
     """With --behavior-version, also what that changes."""
     findings = findings_of(scenario, networks.of(scenario))
-    own = None if options.behavior_version is None else at_own_version(scenario, options)
-    if own is None or isinstance(scenario.network, Unknown):
+    if options.behavior_version is None or isinstance(scenario.network, Unknown):
         return findings
-    findings = mark_new(findings, scenario, own, findings_of(own, networks.of(own)))
-    if options.load is None:
-        findings += check_parameters_fit(scenario, networks.of(scenario), own, networks.of(own))
-    return findings
+    return preview(scenario, findings, options, networks.of)
 
 
 def findings_of(scenario: Scenario, network: Network) -> list[Finding]:

@@ -10,7 +10,7 @@ from netlint.analysis.merge import Batch, Occasion
 from netlint.analysis.planning import Load, Plan, Show, plan_job
 from netlint.checkpoint.saved import Checkpoint
 from netlint.checkpoint.store import CheckpointStore
-from netlint.checks.reading import locate, refusal
+from netlint.checks.reading import refusal
 from netlint.job.scenario import Scenario
 from netlint.job.script import Start, Transfer
 from netlint.loading.check import predict_checkpoint
@@ -18,6 +18,7 @@ from netlint.loading.plan import LoadPlan, open_source, plan_loading
 from netlint.loading.sources import Source
 from netlint.model.findings import Label
 from netlint.model.options import Options
+from netlint.model.spans import locate
 from netlint.source.config import Config
 
 

@@ -10,13 +10,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from netlint.checks.reading import locate
 from netlint.job.netdicts import walk
 from netlint.job.recognise import peek
 from netlint.model import codes
 from netlint.model.callables import ConfigFunction
 from netlint.model.declared import EpochValue
 from netlint.model.findings import Finding, did_you_mean
+from netlint.model.spans import locate
 from netlint.model.values import key_span
 from netlint.source.config import Config
 

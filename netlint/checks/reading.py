@@ -6,16 +6,12 @@ from netlint.job.faults import Refused, SettingError
 from netlint.model import codes
 from netlint.model.callables import ConfigError
 from netlint.model.findings import Finding, Label
-from netlint.model.spans import Location, Span
+from netlint.model.spans import locate
 from netlint.model.values import Unknown
 from netlint.source.config import Config
 
 SYNTAX_ERRORS = frozenset({"SyntaxError", "IndentationError", "TabError", "UnicodeDecodeError", "JSONDecodeError"})
 MAX_CALLS_SHOWN = 3
-
-
-def locate(span: Span | None) -> Location | None:
-    return span.locate() if span is not None else None
 
 
 def refusal(error: ConfigError | SettingError) -> Finding:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from netlint.checks.reading import locate, refusal
+from netlint.checks.reading import refusal
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.select import Selector
 from netlint.job.settings import describe, flag_setting, is_int, setting, text_setting
 from netlint.model import codes
 from netlint.model.findings import Finding, did_you_mean
+from netlint.model.spans import locate
 from netlint.model.values import TracedDict, doubt_of, key_span, value_span
 
 BACKENDS = ("tensorflow-net-dict", "tensorflow", "torch", "jax")

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from netlint.checks.reading import locate
+from netlint.checkpoint.saved import format_shape, shapes_differ
 from netlint.job.pretrain import COPY_MODES
 from netlint.job.select import Stage
 from netlint.job.settings import describe
+from netlint.loading.wording import listing
 from netlint.model import codes
 from netlint.model.findings import Finding, Label, did_you_mean
 from netlint.model.network import LayerResult, Network
 from netlint.model.shapes import Parameter
+from netlint.model.spans import locate
 from netlint.model.values import TracedDict, Unknown, doubt_of, key_span, value_span
 
 STAGE_KEYS = ("#config", "#copy_param_mode", "#repetition", "#trainable", "#finish_all_data")
-MAX_NAMED = 3
 
 
 def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:
@@ -25,7 +26,7 @@ def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:
     if not isinstance(network, dict):
         return
     for key in network:
-        if isinstance(key, str) and key.startswith("#") and key not in STAGE_KEYS and (close := _meant(key)):
+        if str(key).startswith("#") and key not in STAGE_KEYS and (close := did_you_mean(key, STAGE_KEYS, cutoff=0.85)):
             place = locate(key_span(network, key))
             yield Finding(
                 codes.BAD_STAGE_KEY, "warning", f"RETURNN ignores {key!r}", place, help=f"did you mean {close!r}?"
@@ -43,12 +44,6 @@ def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:
                 locate(key_span(overrides, key) or value_span(network, "#config")),
                 help=f"did you mean {close!r}?" if close else f"give `{key}` a value at the top level",
             )
-
-
-def _meant(key: str) -> str | None:
-    import difflib
-
-    return next(iter(difflib.get_close_matches(key, STAGE_KEYS, n=1, cutoff=0.85)), None)
 
 
 def check_carry_over(before: Stage, old: Network, after: Stage, new: Network) -> list[Finding]:
@@ -89,7 +84,7 @@ class _Handover:
                 strict = [layer for layer, _ in holders if self._certainly_lacks(layer, parameter)]
                 if strict:
                     errors.setdefault(strict[0].shape.name, self._lost(strict[0], parameter))
-            elif holders and _differ(parameter, successor):
+            elif holders and shapes_differ(parameter.shape, successor.shape):
                 modes = [mode for _, mode in holders]
                 if "subset" in modes and len(parameter.axes or ()) != len(successor.axes or ()):
                     errors.setdefault(successor.layer, self._other_rank(parameter, successor))
@@ -142,14 +137,15 @@ class _Handover:
         )
 
     def _other_rank(self, old: Parameter, new: Parameter) -> Finding:
+        was = format_shape(old.shape)
         return Finding(
             codes.CANNOT_CARRY_OVER,
             "error",
-            f"at epoch {self.epoch}, {old.name} goes from {_shape(old)} to {_shape(new)}, "
+            f"at epoch {self.epoch}, {old.name} goes from {was} to {format_shape(new.shape)}, "
             'but "subset" cannot copy between ranks',
             locate(self.new.layers[new.layer].name_span),
             new.layer,
-            (Label(locate(self.old.layers[old.layer].name_span), f"{_shape(old)} up to epoch {self.epoch - 1}"),),
+            (Label(locate(self.old.layers[old.layer].name_span), f"{was} up to epoch {self.epoch - 1}"),),
             note='RETURNN stops with "ndim must match" when it copies the parameters into the new network.',
             help='rename the layer, or use the copy mode "ifpossible" for this stage',
         )
@@ -160,16 +156,15 @@ class _Handover:
         first = (resized or parameters)[0]
         successor = self.new.parameters[first.name]
         others = [parameter.name for parameter in parameters if parameter is not first]
-        more = f" and {len(others) - MAX_NAMED} more" if len(others) > MAX_NAMED else ""
         where = '"copy_param_mode": "subset" in `pretrain`' if self.pretraining else '"#copy_param_mode": "subset"'
         return Finding(
             codes.TRAINED_VALUES_DISCARDED,
             "warning" if resized else "note",
-            f"at epoch {self.epoch}, {first.name} goes from {_shape(first)} to {_shape(successor)} "
-            "and loses its trained values",
+            f"at epoch {self.epoch}, {first.name} goes from {format_shape(first.shape)} "
+            f"to {format_shape(successor.shape)} and loses its trained values",
             locate(self.new.layers[successor.layer].name_span),
             successor.layer,
-            note=f"So do {', '.join(others[:MAX_NAMED])}{more}." if others else None,
+            note=f"So do {listing(others)}." if others else None,
             help=f'set {where} to keep the part that fits, or "ifpossible" if this is intended',
         )
 
@@ -178,19 +173,7 @@ def _is_output(layer: LayerResult) -> bool:
     return layer.shape.name == "output" or any(layer.options.get(key) for key in ("target", "loss", "is_output_layer"))
 
 
-def _differ(old: Parameter, new: Parameter) -> bool:
-    if old.shape is None or new.shape is None:
-        return False
-    if len(old.shape) != len(new.shape):
-        return True
-    return any(a != b and None not in (a, b) for a, b in zip(old.shape, new.shape, strict=True))
-
-
 def _own_size_changed(old: Parameter, new: Parameter) -> bool:
     if old.axes is None or new.axes is None or len(old.axes) != len(new.axes):
         return True
     return any(a.size != b.size and not b.from_input for a, b in zip(old.axes, new.axes, strict=True))
-
-
-def _shape(parameter: Parameter) -> str:
-    return f"[{','.join('?' if size is None else str(size) for size in parameter.shape or ())}]"

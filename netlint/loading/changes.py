@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from netlint.checkpoint.saved import Checkpoint, SavedVariable, format_shape, is_bookkeeping
+from netlint.checkpoint.saved import SavedVariable, format_shape, is_bookkeeping
 from netlint.loading.matching import Match, Wanted, match_parameters
 from netlint.loading.renames import guess_renames
 from netlint.loading.sequence import Step, unknown_scopes
 from netlint.model.network import Network
 from netlint.model.shapes import Parameter
 
-ChangeKind = Literal["added", "removed", "reshaped", "retyped", "renamed", "converted"]
+ChangeKind = Literal["added", "removed", "reshaped", "retyped", "renamed", "converted", "reordered"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def parameter_changes(old: Network, new: Network, step: Step) -> list[ParameterC
     unknown = unknown_scopes(new)
     spare = {name: x for name, x in matching.spare.items() if not name.startswith(unknown) and not is_bookkeeping(name)}
     old_name = {k: v for rename in guess_renames(matching.missing, spare, new) for k, v in rename.old_names.items()}
-    changes = [change for x in matching.found if (change := _changed(x, saved, x.parameter.name in failing))]
+    changes = [change for x in matching.found if (change := _changed(x, old, x.parameter.name in failing))]
     state = [x for x in step.matching.missing if x.key not in new.parameters]
     for item in matching.missing + matching.absent_optional + state:
         name, shape, breaks = item.key, format_shape(item.parameter.shape), item.key in failing
@@ -88,23 +88,39 @@ def _failing(step: Step) -> Iterator[str]:
             yield from (x.parameter.name for x in imported.found if x.rank_differs)
 
 
-def _changed(match: Match, saved: Checkpoint, breaks: bool) -> ParameterChange | None:
-    parameter, sources = match.parameter, match.sources if match.conversion else ()
+def _changed(match: Match, old: Network, breaks: bool) -> ParameterChange | None:
+    new, saved, former = match.parameter, match.saved, old.parameters.get(match.sources[0])
+    sources, shape, was, now = (
+        match.sources if match.conversion else (),
+        format_shape(new.shape),
+        _order(former),
+        _order(new),
+    )
     if match.shape_differs:
-        message = f"{parameter.name} {format_shape(match.saved.shape)} -> {format_shape(parameter.shape)}"
-        return _change("reshaped", parameter, sources, match.saved, breaks, message)
+        return _change("reshaped", new, sources, saved, breaks, f"{new.name} {format_shape(saved.shape)} -> {shape}")
+    if was != now and sorted(was) == sorted(now):
+        return _change(
+            "reordered", new, sources, saved, True, f"{new.name} {shape}: {', '.join(was)} -> {', '.join(now)}"
+        )
     if match.conversion:
-        message = f"{' + '.join(sources)} -> {parameter.name} {format_shape(parameter.shape)}"
-        return _change("converted", parameter, sources, saved.variables[sources[0]], breaks, message)
+        return _change("converted", new, sources, former, breaks, f"{' + '.join(sources)} -> {new.name} {shape}")
     if match.dtype_differs:
-        message = f"{parameter.name} {match.saved.dtype} -> {parameter.dtype}"
-        return _change("retyped", parameter, (), match.saved, breaks, message)
+        return _change("retyped", new, (), saved, breaks, f"{new.name} {saved.dtype} -> {new.dtype}")
     return None
 
 
+def _order(parameter: Parameter | None) -> list[str]:
+    return [part for axis in (parameter and parameter.axes) or () for part in axis.order]
+
+
 def _change(
-    kind: ChangeKind, new: Parameter, old_names: tuple[str, ...], old: SavedVariable | None, breaks: bool, message: str
+    kind: ChangeKind,
+    new: Parameter,
+    names: tuple[str, ...],
+    old: SavedVariable | Parameter | None,
+    breaks: bool,
+    text: str,
 ) -> ParameterChange:
     return ParameterChange(
-        kind, new.name, new.layer or None, old_names, old.shape if old else None, new.shape, breaks, message
+        kind, new.name, new.layer or None, names, old.shape if old else None, new.shape, breaks, text
     )

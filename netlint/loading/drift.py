@@ -10,12 +10,12 @@ from netlint.job.scenario import Scenario
 from netlint.loading.drift_advice import Advice, AxisChange, feature_axis_advice, restore_sizes_advice
 from netlint.loading.matching import Match
 from netlint.loading.sequence import Step
-from netlint.loading.sources import locate
 from netlint.loading.wording import counted, layer_location, listing
 from netlint.model import codes
 from netlint.model.findings import Finding, Label
 from netlint.model.network import Network
 from netlint.model.shapes import Origin
+from netlint.model.spans import locate
 
 _MAX_LABELS = 4
 
@@ -115,7 +115,7 @@ def _finding(group: list[_Drift], step: Step, scenario: Scenario, network: Netwo
         labels,
         _cause(head, advice, step.checkpoint.name),
         note,
-        advice.help,
+        f"to keep this checkpoint, {advice.action}; otherwise retrain.",
         advice.edits,
     )
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from netlint.job.scenario import Scenario
 from netlint.loading.matching import Match
-from netlint.loading.sources import locate
 from netlint.loading.wording import listing
 from netlint.model.dialect import CHANGES
+from netlint.model.edits import set_option, set_value
 from netlint.model.findings import Edit
 from netlint.model.network import Network
 from netlint.model.shapes import Origin, ParameterAxis
-from netlint.model.spans import Location
+from netlint.model.spans import Location, locate
 from netlint.model.values import value_span
 
 _WRONG_MARK = "split_dims_marks_wrong_feature"
@@ -33,9 +33,9 @@ class AxisChange:
 
 @dataclass(frozen=True)
 class Advice:
-    """The closing lines of a finding."""
+    """How to keep the checkpoint."""
 
-    help: str
+    action: str
     edits: tuple[Edit, ...] = ()
     cause: str | None = None
 
@@ -62,7 +62,7 @@ def feature_axis_advice(changes: Sequence[AxisChange], scenario: Scenario, netwo
                 return _split_advice(change, options, cause, scenario)
             if origin.layer is None and (advice := _input_advice(change, options, cause)):
                 return advice
-        return Advice("to keep this checkpoint, make that axis the feature axis again; otherwise retrain.", (), cause)
+        return Advice("make that axis the feature axis again", (), cause)
     return None
 
 
@@ -80,30 +80,25 @@ def _split_advice(change: AxisChange, options: dict[Any, Any], cause: str, scena
         if len(dims) == 2 and 1 in dims and 1 in (change.needed, change.saved):
             whole = max(change.needed, change.saved) if marks_wrongly else -1
             wanted = tuple(whole if size == -1 else size for size in reversed(dims))
-    location = locate(value_span(options, "dims"))
     if wanted is None:
-        return Advice("to keep this checkpoint, mark that axis as the feature axis; otherwise retrain.", (), cause)
-    edits = (Edit("replace", location, repr(wanted)),) if location else ()
-    return Advice(f'to keep this checkpoint, use "dims": {wanted}; otherwise retrain.', edits, cause)
+        return Advice("mark that axis as the feature axis", (), cause)
+    return Advice(f'use "dims": {wanted}', set_option(options, "dims", wanted), cause)
 
 
 def _input_advice(change: AxisChange, options: dict[Any, Any], cause: str) -> Advice | None:
-    shape, location = options.get("shape"), locate(value_span(options, "shape"))
+    shape, span = options.get("shape"), value_span(options, "shape")
     if not isinstance(shape, (list, tuple)) or not all(size is None or isinstance(size, int) for size in shape):
         return None
-    if not location or shape.count(change.saved) != 1 or shape[-1] != change.needed or "feature_dim_axis" in options:
+    if not span or shape.count(change.saved) != 1 or shape[-1] != change.needed or "feature_dim_axis" in options:
         return None
     wanted = (*(change.needed if size == change.saved else size for size in shape[:-1]), change.saved)
-    edits = [Edit("replace", location, repr(wanted))]
-    if dim := locate(value_span(options, "dim")):
-        edits.append(Edit("replace", dim, str(change.saved)))
-    advice = f'to keep this checkpoint, give the data in the order "shape": {wanted}; otherwise retrain.'
-    return Advice(advice, tuple(edits), cause)
+    edits = set_value(span, wanted) + set_value(value_span(options, "dim"), change.saved)
+    return Advice(f'give the data in the order "shape": {wanted}', edits, cause)
 
 
 def restore_sizes_advice(drifts: Sequence[Sequence[AxisChange]], scenario: Scenario, network: Network) -> Advice:
     """Names the old values of the options, if those explain every differing axis of every parameter."""
-    retrain = Advice("to keep this checkpoint, go back to the sizes it was trained with; otherwise retrain.")
+    retrain = Advice("go back to the sizes it was trained with")
     changes = [change for drift in drifts for change in drift]
     values: dict[tuple[str | None, str], tuple[dict[Any, Any], str, Any]] = {}
     for change in changes:
@@ -133,7 +128,7 @@ def restore_sizes_advice(drifts: Sequence[Sequence[AxisChange]], scenario: Scena
     for (layer_name, what), (_, option, value) in values.items():
         places.setdefault(f'"{option}": {value!r}', []).append(what if layer_name is None else f"'{layer_name}'")
     advice = listing(f"{setting} in {listing(names, 3)}" for setting, names in places.items())
-    return Advice(f"to keep this checkpoint, use {advice}; otherwise retrain.", tuple(edits.values()))
+    return Advice(f"use {advice}", tuple(edits.values()))
 
 
 def _saved_value(change: AxisChange, origin: Origin, value: Any) -> int | tuple[int | None, ...] | None:

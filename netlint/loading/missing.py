@@ -11,12 +11,12 @@ from netlint.job.scenario import Scenario
 from netlint.loading.matching import Wanted
 from netlint.loading.renames import Rename, guess_renames
 from netlint.loading.sequence import Step, unknown_scopes
-from netlint.loading.sources import locate
 from netlint.loading.wording import layer_location, listing
 from netlint.model import codes
+from netlint.model.edits import set_option
 from netlint.model.findings import Edit, Finding, Label, Severity, did_you_mean
 from netlint.model.network import Network
-from netlint.model.values import span_of
+from netlint.model.spans import locate
 
 
 @dataclass
@@ -137,17 +137,17 @@ def _renamed(step: Step, renames: list[Rename], missing: list[Wanted], network: 
     options = step.source.options
     if step.is_main or options is None:
         scopes = _name_scopes(renames, network) if step.is_main else {}
-        places = [(locate(span_of(network.layers[layer].options)), scope) for layer, scope in scopes.items()]
-        edits = tuple(Edit("add_option", place, repr(scope), "name_scope") for place, scope in places if place)
+        edits = tuple(
+            x for name in scopes for x in set_option(network.layers[name].options, "name_scope", scopes[name])
+        )
         gap.help = "go back to the old name."
-        if edits and len({edit.location for edit in edits}) == len(places):
+        if edits and len({edit.location for edit in edits}) == len(scopes):
             advice = listing((f'\'{layer}\' the option "name_scope": "{scope}"' for layer, scope in scopes.items()), 3)
             gap.help, gap.edits = f"go back to the old name, or give {advice}.", edits
         return gap
     mapping = {new: old for rename in renames for new, old in rename.old_names.items()}
-    location = None if "var_name_mapping" in options else locate(span_of(options))
     gap.help = f"add {listing((f'{new!r}: {old!r}' for new, old in mapping.items()), 3)} to var_name_mapping."
-    gap.edits = (Edit("add_option", location, repr(mapping), "var_name_mapping"),) if location else ()
+    gap.edits = () if "var_name_mapping" in options else set_option(options, "var_name_mapping", mapping)
     return gap
 
 
@@ -219,11 +219,10 @@ def _explain(
     implied_bias = key.endswith("/bias") and "filter_size" in options and "with_bias" not in options
     has_kernel = f"{_owner_scope(key)}/W" in step.checkpoint.variables
     if implied_bias and has_kernel and scenario.dialect.has("conv_bias_by_default"):
-        location = locate(span_of(options))
         return _Gap(
             cause="a convolution has a bias by default from behavior_version 10 on, and the saved one has none.",
             help='to keep this checkpoint, add "with_bias": False.',
-            edits=(Edit("add_option", location, "False", "with_bias"),) if location else (),
+            edits=set_option(options, "with_bias", False),
             looks_unintended=True,
         )
     return _Gap()

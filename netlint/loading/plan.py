@@ -9,8 +9,7 @@ from typing import Any, Literal
 
 from netlint.checkpoint.saved import Checkpoint
 from netlint.checkpoint.store import CheckpointStore
-from netlint.loading.sources import Source, locate, read_preloads
-from netlint.model import codes
+from netlint.loading.sources import Source, read_preloads
 from netlint.model.findings import Finding, InputError
 from netlint.model.options import Options
 from netlint.model.spans import Span
@@ -46,11 +45,6 @@ class LoadPlan:
             return outcomes[True] if outcomes[True] == outcomes[False] else None
         return outcomes[preload.for_training]
 
-    def has_checkpoint(self) -> bool:
-        """Whether a checkpoint that would be loaded is on this machine."""
-        paths = (source.path for source in self.preloads if source.path and self.applies(source) is not False)
-        return self.main is not None or any(isinstance(self.store.open_named(path), Checkpoint) for path in paths)
-
 
 def plan_loading(config: Config, task: str, options: Options, store: CheckpointStore) -> LoadPlan:
     """Reads `options.load` and `options.epoch`. Never raises: afterwards see `store.problems` and `.files_used`."""
@@ -67,36 +61,26 @@ def plan_loading(config: Config, task: str, options: Options, store: CheckpointS
         plan.starts_afresh = None if _trains(task) else False
         plan.epoch = 1 if _trains(task) else "last"
         source = Source(unknown.key, None, _span(settings, unknown.key))
-        plan.findings.append(not_compared(source, f"its value is not known: {unknown.cause}"))
+        plan.findings.append(source.not_compared(f"its value is not known: {unknown.cause}"))
     return plan
 
 
 def open_source(source: Source, store: CheckpointStore, findings: list[Finding]) -> Checkpoint | None:
     """The checkpoint of a source that the config names. Why there is none goes to `findings` or the store."""
     if source.path is None:
-        findings.append(not_compared(source, source.doubt or "its file name is not known"))
+        findings.append(source.not_compared(source.doubt or "its file name is not known"))
         return None
     if re.search(r"\.data-\d{5}-of-\d{5}\Z", source.path):
         message = f"{source.what} names a data file, which RETURNN cannot load"
         advice = f"end the name at '{os.path.basename(source.path).rpartition('.')[0]}'."
-        findings.append(
-            Finding(codes.BAD_LOADING_SETTING, "error", message, locate(source.span), source.layer, help=advice)
-        )
+        findings.append(source.misuse(message, help=advice))
         return None
     found = store.open_named(source.path)
     if isinstance(found, InputError):
         if str(found) not in store.problems:
-            findings.append(not_compared(source, str(found)))
+            findings.append(source.not_compared(str(found)))
         return None
     return found
-
-
-def not_compared(source: Source, reason: str) -> Finding:
-    """The note for a checkpoint that netlint could not look at."""
-    message = f"the checkpoint of {source.what} was not compared with the network"
-    return Finding(
-        codes.CHECKPOINT_NOT_COMPARED, "note", message, locate(source.span), source.layer, cause=f"{reason}."
-    )
 
 
 def ignores_missing_variables(settings: TracedDict) -> bool | None:
@@ -136,46 +120,33 @@ def _choose_main(plan: LoadPlan, settings: TracedDict) -> None:
         plan.epoch, plan.starts_afresh = 1, True
     elif model := _text(settings, "model"):
         reason = f"there is no {model}.NNN here for an epoch up to num_epochs"
-        plan.findings.append(not_compared(Source("model", model, _span(settings, "model")), reason))
+        plan.findings.append(Source("model", model, _span(settings, "model")).not_compared(reason))
 
 
 def _use_load(plan: LoadPlan, settings: TracedDict, path: str, asked: int | None, keeps_epoch: bool) -> None:
-    _use(plan, settings, "load", path, None)
+    source = _use(plan, settings, "load", path, None)
     epoch = asked or _epoch_in_name(plan.store.link_target(plan.main) if plan.main else path)
     if epoch and keeps_epoch:
         plan.epoch, plan.starts_afresh = epoch, False
     elif not epoch and plan.main is None and keeps_epoch and plan.starts_afresh:
         plan.starts_afresh = None  # where the file exists, it may be a link to a name with an epoch
     elif not epoch and plan.main and not _trains(plan.task):
-        plan.findings.append(
-            Finding(
-                codes.BAD_LOADING_SETTING,
-                "error",
-                f"RETURNN cannot tell the epoch of {plan.main.name} from its name",
-                locate(_span(settings, "load")),
-                note="outside training, RETURNN stops with an AssertionError.",
-                help="set load_epoch.",
-            )
-        )
+        message = f"RETURNN cannot tell the epoch of {plan.main.name} from its name"
+        note = "outside training, RETURNN stops with an AssertionError."
+        plan.findings.append(source.misuse(message, note=note, help="set load_epoch."))
 
 
-def _use(plan: LoadPlan, settings: TracedDict, key: str, path: str, epoch: int | None) -> None:
+def _use(plan: LoadPlan, settings: TracedDict, key: str, path: str, epoch: int | None) -> Source:
     """Makes `path` the main checkpoint. Without an epoch, it is imported into a new training."""
-    plan.main_source = Source(key, path, _span(settings, key))
-    plan.main = open_source(plan.main_source, plan.store, plan.findings)
+    plan.main_source = source = Source(key, path, _span(settings, key))
+    plan.main = open_source(source, plan.store, plan.findings)
     plan.starts_afresh = not epoch and _trains(plan.task)
     plan.epoch = epoch or (1 if plan.starts_afresh else "last")
     if plan.main and key != "model" and plan.store.lacks_only_meta_file(plan.main):
-        plan.findings.append(
-            Finding(
-                codes.BAD_LOADING_SETTING,
-                "error",
-                f"{key} needs the file {plan.main.name}.meta, which does not exist",
-                locate(_span(settings, key)),
-                note="RETURNN stops with an AssertionError, though it never reads that file.",
-                help=f"create an empty {plan.main.prefix}.meta.",
-            )
-        )
+        message = f"{key} needs the file {plan.main.name}.meta, which does not exist"
+        note = "RETURNN stops with an AssertionError, though it never reads that file."
+        plan.findings.append(source.misuse(message, note=note, help=f"create an empty {plan.main.prefix}.meta."))
+    return source
 
 
 def _existing_models(plan: LoadPlan, settings: TracedDict, asked: int | None) -> dict[int, str]:

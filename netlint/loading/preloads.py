@@ -6,18 +6,19 @@ from collections import Counter
 
 from netlint.checkpoint.saved import Checkpoint
 from netlint.loading.plan import LoadPlan
-from netlint.loading.sources import Source, locate
+from netlint.loading.sources import Source
 from netlint.model import codes
-from netlint.model.findings import Edit, Finding
+from netlint.model.edits import set_option, set_value
+from netlint.model.findings import Finding
 from netlint.model.network import Network
-from netlint.model.values import span_of, value_span
+from netlint.model.values import value_span
 
 
 def selects_nothing(source: Source, network: Network, checkpoint: Checkpoint | None) -> Finding:
     """No parameter is left after the prefix and the ignore lists."""
     key = "load_if_prefix" if source.layer else "prefix"
     by_prefix = bool(source.prefix) and not any(source.prefix in name for name in network.parameters)
-    location = locate(value_span(source.options, key)) if by_prefix else None
+    at = value_span(source.options, key) if by_prefix else None
     better = _fitting_prefix(source, network, checkpoint) if by_prefix and checkpoint else None
     if by_prefix:
         cause = f"no parameter's name contains '{source.prefix}'."
@@ -25,28 +26,25 @@ def selects_nothing(source: Source, network: Network, checkpoint: Checkpoint | N
         cause = "its ignore lists leave out every parameter."
     else:
         cause = "there are no parameters to load."
-    return Finding(
+    return source.finding(
         codes.LOADS_NOTHING,
         # Where the file is absent, so may be the models or overrides that make RETURNN skip the entry.
         "error" if checkpoint else "warning",
         f"{source.what} selects no parameter",
-        location or locate(source.span),
-        source.layer,
+        at,
         cause=cause,
         note='RETURNN stops with an AssertionError ("no saveable vars"), even with ignore_missing.',
         help=better and f'the saved variables fit "{key}": "{better}".',
-        edits=(Edit("replace", location, repr(better)),) if better and location else (),
+        edits=set_value(at, better) if better else (),
     )
 
 
 def shadowed(source: Source, earlier: Source) -> Finding:
     """Every parameter that it selects is filled already."""
-    return Finding(
+    return source.finding(
         codes.PRELOAD_NEVER_APPLIES,
         "warning",
         f"{source.what} loads nothing: {earlier.what} has filled its parameters already",
-        locate(source.span),
-        source.layer,
         cause="entries apply in the order of their sorted names, and the first to load a parameter wins.",
     )
 
@@ -59,11 +57,10 @@ def never_applied(plan: LoadPlan, source: Source, network: Network) -> Finding |
         main = plan.main_source
         if main is None or main.what != "load":
             return None  # the training has gone on from its first epoch, where the entry did apply
-        return Finding(
+        return source.finding(
             codes.PRELOAD_NEVER_APPLIES,
             "warning",
             f"{source.what} never applies, because this training has no first epoch",
-            locate(source.span),
             cause=f"load makes RETURNN continue after epoch {plan.epoch}, and init_for_train holds only in epoch 1.",
             help="to start a new training from that model, name it in import_model_train_epoch1 instead of load.",
         )
@@ -72,15 +69,13 @@ def never_applied(plan: LoadPlan, source: Source, network: Network) -> Finding |
     if any(other.for_training and other.prefix == source.prefix for other in plan.preloads):
         return None  # training has an entry of its own for them
     written = "init_for_train" in source.options
-    location = locate(span_of(source.options))
-    return Finding(
+    return source.finding(
         codes.PRELOAD_NEVER_APPLIES,
         "note" if written else "warning",
         f"{source.what} does not apply in training, so its parameters are not loaded",
-        locate(source.span),
         cause="without init_for_train, an entry is used by every task except train.",
         help='to load it at the start of the training, set "init_for_train": True.',
-        edits=(Edit("add_option", location, "True", "init_for_train"),) if location and not written else (),
+        edits=() if written else set_option(source.options, "init_for_train", True),
     )
 
 

@@ -9,10 +9,9 @@ from typing import Any
 from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint
 from netlint.job.scenario import Scenario
 from netlint.loading.matching import Match, Matching, Wanted, match_parameters
-from netlint.loading.plan import LoadPlan, ignores_missing_variables, not_compared, open_source
+from netlint.loading.plan import LoadPlan, ignores_missing_variables, open_source
 from netlint.loading.preloads import selects_nothing, shadowed
-from netlint.loading.sources import Source, locate, read_load_on_init
-from netlint.model import codes
+from netlint.loading.sources import Source, read_load_on_init
 from netlint.model.findings import Finding, Severity
 from netlint.model.network import LayerResult, Network
 from netlint.model.shapes import Parameter, ParameterAxis
@@ -112,31 +111,24 @@ def has_weight_noise(scenario: Scenario, network: Network) -> bool:
     return False
 
 
-def selected_by(source: Source, network: Network) -> list[Wanted]:
-    """The parameters that a preload is for."""
-    keys = ((parameter, source.key_of(name)) for name, parameter in network.parameters.items())
-    return [Wanted(p, key) for p, key in keys if key is not None and p.name != RANDOM_STATE.name]
-
-
 def _built_layers(network: Network) -> dict[str, LayerResult]:
     return {name: layer for name, layer in network.layers.items() if layer.shape.state == "built"}
 
 
 def _preload(loading: Loading, source: Source, plan: LoadPlan, network: Network) -> None:
-    selected = selected_by(source, network)
+    keys = ((parameter, source.key_of(name)) for name, parameter in network.parameters.items())
+    selected = [Wanted(p, key) for p, key in keys if key is not None and p.name != RANDOM_STATE.name]
     wanted = [x for x in selected if x.parameter.name not in loading.taken]
     names = {x.parameter.name for x in wanted}
     if source.doubt:
-        loading.findings.append(not_compared(source, source.doubt))
+        loading.findings.append(source.not_compared(source.doubt))
         loading.undecided |= names
         return
     if source.options is not None and ("filename" not in source.options or source.path == ""):
         # An empty name is a blank that someone has yet to fill in.
         severity: Severity = "warning" if source.path == "" else "error"
         message = f"{source.what} has {'an empty' if source.path == '' else 'no'} filename"
-        loading.findings.append(
-            Finding(codes.BAD_LOADING_SETTING, severity, message, locate(source.span), source.layer)
-        )
+        loading.findings.append(source.misuse(message, severity=severity))
         loading.undecided |= names
         return
     checkpoint = open_source(source, plan.store, loading.findings)

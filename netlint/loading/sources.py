@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from netlint.model import codes
-from netlint.model.findings import Edit, Finding, Severity, did_you_mean
-from netlint.model.spans import Location, Span
+from netlint.model.edits import set_value
+from netlint.model.findings import Finding, Severity, did_you_mean
+from netlint.model.spans import Span, locate
 from netlint.model.values import TracedDict, Unknown, doubt_of, key_span, value_span
 
 _SHARED_KEYS = (
@@ -58,10 +59,17 @@ class Source:
         key = rest.replace(self.prefix, "")
         return None if key in self.ignored or key.startswith(tuple(self.ignored_prefixes)) else key
 
+    def finding(self, code: str, severity: Severity, message: str, at: Span | None = None, **more: Any) -> Finding:
+        """One about this source as a whole, or about the part of it written `at`."""
+        return Finding(code, severity, message, locate(at or self.span), self.layer, **more)
 
-def locate(span: Span | None) -> Location | None:
-    """The place of a span that may be absent."""
-    return span.locate() if span else None
+    def misuse(self, message: str, at: Span | None = None, severity: Severity = "error", **more: Any) -> Finding:
+        return self.finding(codes.BAD_LOADING_SETTING, severity, message, at, **more)
+
+    def not_compared(self, reason: str) -> Finding:
+        """The note for a checkpoint that netlint could not look at."""
+        message = f"the checkpoint of {self.what} was not compared with the network"
+        return self.finding(codes.CHECKPOINT_NOT_COMPARED, "note", message, cause=f"{reason}.")
 
 
 def read_preloads(settings: TracedDict, findings: list[Finding]) -> list[Source]:
@@ -73,9 +81,7 @@ def read_preloads(settings: TracedDict, findings: list[Finding]) -> list[Source]
     if not entries:
         return []
     if not isinstance(entries, dict):
-        findings.append(
-            Finding(codes.BAD_LOADING_SETTING, "error", f"{setting} must be a dict of entries by name", locate(span))
-        )
+        findings.append(Source(setting, None, span).misuse(f"{setting} must be a dict of entries by name"))
         return []
     sources = []
     for name in sorted(entries, key=lambda name: (name, "") if isinstance(name, int) else (0, str(name))):
@@ -84,9 +90,8 @@ def read_preloads(settings: TracedDict, findings: list[Finding]) -> list[Source]
         if doubt := doubt_of(entry) or doubt_of(name):
             sources.append(replace(source, for_training=None, doubt=doubt.cause))
         elif not isinstance(entry, dict):
-            message = f'{what} must be a dict, such as {{"filename": ...}}'
             findings.append(
-                Finding(codes.BAD_LOADING_SETTING, "error", message, locate(value_span(entries, name) or span))
+                source.misuse(f'{what} must be a dict, such as {{"filename": ...}}', value_span(entries, name))
             )
         else:
             findings += _unknown_keys(source, entry, _ENTRY_KEYS, "warning")
@@ -119,17 +124,10 @@ def _read_options(source: Source, options: dict[Any, Any], prefix_key: str, find
         if not _all_text(options.get(key) or ()):
             return replace(source, doubt=f"its {key} is not known")
     if isinstance(prefixes := options.get("ignore_params_prefixes"), str) and len(prefixes) > 1:
-        location = locate(value_span(options, "ignore_params_prefixes"))
+        message = f"ignore_params_prefixes of {source.what} is a string, so each of its letters counts as a prefix"
+        at = value_span(options, "ignore_params_prefixes")
         findings.append(
-            Finding(
-                codes.BAD_LOADING_SETTING,
-                "warning",
-                f"ignore_params_prefixes of {source.what} is a string, so each of its letters counts as a prefix",
-                location,
-                source.layer,
-                help=f"write [{prefixes!r}].",
-                edits=(Edit("replace", location, f"[{prefixes!r}]"),) if location else (),
-            )
+            source.misuse(message, at, "warning", help=f"write [{prefixes!r}].", edits=set_value(at, [prefixes]))
         )
     mapping = options.get("var_name_mapping")
     return replace(
@@ -142,27 +140,21 @@ def _read_options(source: Source, options: dict[Any, Any], prefix_key: str, find
     )
 
 
-def _unknown_keys(source: Source, options: dict[Any, Any], known: tuple[str, ...], severity: Severity) -> list[Finding]:
-    findings = []
+def _unknown_keys(
+    source: Source, options: dict[Any, Any], known: tuple[str, ...], severity: Severity
+) -> Iterator[Finding]:
     for key in options:
-        if not isinstance(key, str) or key in known:
-            continue
-        meant = did_you_mean(key, [x for x in known if x not in options])
-        location = locate(key_span(options, key))
-        findings.append(
-            Finding(
-                codes.BAD_LOADING_SETTING,
+        if isinstance(key, str) and key not in known:
+            meant = did_you_mean(key, [x for x in known if x not in options])
+            yield source.misuse(
+                f"{source.what} has the unknown key '{key}'",
+                key_span(options, key),
                 # Some setups keep keys of their own in an entry, which is harmless.
                 severity if meant or severity == "error" else "note",
-                f"{source.what} has the unknown key '{key}'",
-                location or locate(source.span),
-                source.layer,
                 note="RETURNN stops with a TypeError." if severity == "error" else "RETURNN ignores it without a word.",
                 help=meant and f"did you mean '{meant}'?",
-                edits=(Edit("replace", location, f'"{meant}"'),) if meant and location else (),
+                edits=set_value(key_span(options, key), meant) if meant else (),
             )
-        )
-    return findings
 
 
 def _all_text(value: Any) -> bool:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from netlint.checkpoint.saved import format_shape, is_bookkeeping
 from netlint.job.scenario import Scenario
 from netlint.loading.drift import drift_findings
 from netlint.loading.matching import Match
 from netlint.loading.missing import missing_findings
-from netlint.loading.plan import not_compared
 from netlint.loading.sequence import Import, Loading, Step, unknown_scopes
-from netlint.loading.sources import locate
+from netlint.loading.sources import Source
 from netlint.loading.wording import counted, layer_location, listing
 from netlint.model import codes
 from netlint.model.findings import Finding, did_you_mean
@@ -35,8 +35,7 @@ def variable_findings(loading: Loading, scenario: Scenario, network: Network) ->
         for imported in step.imports:
             yield from _import(step, imported, network)
         if step.is_main:
-            yield from _unused(step, explained, network)
-            yield from _left_unchecked(step, network)
+            yield from _left_over(step, explained, network)
 
 
 def _other_dtypes(step: Step, network: Network) -> Iterator[Finding]:
@@ -86,47 +85,27 @@ def _conversions(step: Step, network: Network) -> Iterator[Finding]:
 
 def _import(step: Step, imported: Import, network: Network) -> Iterator[Finding]:
     layer, mode, saved_in = imported.layer, imported.mode, step.checkpoint.name
-    location = layer_location(network, layer, step.source)
     importer = f"custom_param_importer of '{layer}'"
     stops = "RETURNN stops with an AssertionError while loading."
     reshaped = [match for match in imported.found if match.shape_differs]
     other_rank = [match for match in reshaped if match.rank_differs]
     if not imported.found and not imported.missing:
         return
+    about = partial(Finding, location=layer_location(network, layer, step.source), layer=layer)
     if not isinstance(mode, str):
-        message = f"'{layer}' was not compared with {saved_in}"
-        yield Finding(
-            codes.CHECKPOINT_NOT_COMPARED,
-            "note",
-            message,
-            location,
-            layer,
-            cause="its custom_param_importer can load anything.",
-        )
+        cause = "its custom_param_importer can load anything."
+        yield about(codes.CHECKPOINT_NOT_COMPARED, "note", f"'{layer}' was not compared with {saved_in}", cause=cause)
     elif mode not in _IMPORT_MODES:
         meant = did_you_mean(mode, _IMPORT_MODES)
-        location = locate(value_span(network.layers[layer].options, "custom_param_importer")) or location
+        source = Source(importer, None, network.layers[layer].name_span, layer=layer)
         advice = f"did you mean '{meant}'?" if meant else "use 'subset', 'ifpossible', 'reset' or a function."
-        yield Finding(
-            codes.BAD_LOADING_SETTING,
-            "error",
-            f"{importer} cannot be '{mode}'",
-            location,
-            layer,
-            note=stops,
-            help=advice,
-        )
+        at = value_span(network.layers[layer].options, "custom_param_importer")
+        yield source.misuse(f"{importer} cannot be '{mode}'", at, note=stops, help=advice)
     elif mode == "reset":
-        yield Finding(
-            codes.CONVERTED_ON_LOAD,
-            "note",
-            f"{importer} is 'reset', so it loads nothing from {saved_in}",
-            location,
-            layer,
-        )
+        yield about(codes.CONVERTED_ON_LOAD, "note", f"{importer} is 'reset', so it loads nothing from {saved_in}")
     elif imported.surplus:
         message = f"{saved_in} holds {listing(imported.surplus)}, for which {importer} has no parameter"
-        yield Finding(codes.UNUSED_VARIABLE, "error", message, location, layer, note=stops)
+        yield about(codes.UNUSED_VARIABLE, "error", message, note=stops)
     elif other_rank and mode == "subset":
         match = other_rank[0]
         message = (
@@ -134,45 +113,27 @@ def _import(step: Step, imported: Import, network: Network) -> Iterator[Finding]
             f"but {saved_in} holds {format_shape(match.saved.shape)}"
         )
         cause = "custom_param_importer 'subset' cannot change the number of axes."
-        yield Finding(codes.SHAPE_DRIFT, "error", message, location, layer, cause=cause, note=stops)
+        yield about(codes.SHAPE_DRIFT, "error", message, cause=cause, note=stops)
     elif reshaped or imported.missing:
         partly = [x.parameter.name for x in reshaped if mode == "subset"]
         skipped = [x.parameter.name for x in reshaped if mode != "subset"] + [x.key for x in imported.missing]
         actions = [f"copies the overlapping part of {listing(partly)}"] * bool(partly)
         actions += [f"leaves {listing(skipped)} at the initial values"] * bool(skipped)
-        yield Finding(codes.CONVERTED_ON_LOAD, "note", f"{importer} {', and '.join(actions)}", location, layer)
+        yield about(codes.CONVERTED_ON_LOAD, "note", f"{importer} {', and '.join(actions)}")
 
 
-def _unused(step: Step, explained: set[str], network: Network) -> Iterator[Finding]:
-    unknown = unknown_scopes(network)
-    names = [
-        x for x in step.matching.spare if x not in explained and not is_bookkeeping(x) and not x.startswith(unknown)
-    ]
-    if names:
-        yield Finding(
-            codes.UNUSED_VARIABLE,
-            "note",
-            f"{step.checkpoint.name} holds {counted(len(names), 'variables')} that the network does not use: "
-            f"{listing(names)}",
-            locate(step.source.span),
-            note="RETURNN ignores them.",
-        )
-
-
-def _left_unchecked(step: Step, network: Network) -> Iterator[Finding]:
-    """So that a checkpoint that could not be compared never looks like one that fits."""
-    unknown = unknown_scopes(network)
-    names = [name for name in step.matching.spare if name.startswith(unknown) and not is_bookkeeping(name)]
-    names += [
-        x.parameter.name
-        for x in step.matching.found
-        if None in (x.parameter.shape or (None,)) and x.parameter.shape != ()
-    ]
+def _left_over(step: Step, explained: set[str], network: Network) -> Iterator[Finding]:
+    """Also says what was not compared, so that such a checkpoint never looks like one that fits."""
+    unknown, source, saved_in = unknown_scopes(network), step.source, step.checkpoint.name
+    spare = [name for name in step.matching.spare if not is_bookkeeping(name)]
+    if names := [name for name in spare if name not in explained and not name.startswith(unknown)]:
+        message = f"{saved_in} holds {counted(len(names), 'variables')} that the network does not use: {listing(names)}"
+        yield source.finding(codes.UNUSED_VARIABLE, "note", message, note="RETURNN ignores them.")
+    names = [name for name in spare if name.startswith(unknown)]
+    names += [x.parameter.name for x in step.matching.found if x.parameter.shape is None or None in x.parameter.shape]
     if network.unchecked and not network.parameters:
-        yield not_compared(step.source, f"the network is not known, because {network.unchecked}")
+        yield source.not_compared(f"the network is not known, because {network.unchecked}")
     elif names:
-        message = (
-            f"{counted(len(names), 'variables')} of {step.checkpoint.name} could not be compared: {listing(names)}"
-        )
+        message = f"{counted(len(names), 'variables')} of {saved_in} could not be compared: {listing(names)}"
         cause = "netlint does not know the parameters of every layer."
-        yield Finding(codes.CHECKPOINT_NOT_COMPARED, "note", message, locate(step.source.span), cause=cause)
+        yield source.finding(codes.CHECKPOINT_NOT_COMPARED, "note", message, cause=cause)

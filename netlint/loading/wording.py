@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from netlint.loading.sources import Source, locate
+from netlint.loading.sources import Source
 from netlint.model.network import Network
-from netlint.model.spans import Location
+from netlint.model.spans import Location, locate
 
 
 def listing(items: Iterable[str], limit: int = 4) -> str:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from netlint.model.release import NEWEST, Release
 
-LATEST_BEHAVIOR_VERSION = 38
-
 
 class Change(NamedTuple):
     """A behaviour that holds from a `behavior_version` upward, or over a range of releases (both ends included)."""
@@ -35,7 +33,6 @@ CHANGES: dict[str, Change] = {
     "dot_strict_matching": Change(14),
     "strict_dim_equality": Change(16),
     "window_axis_first": Change(18),
-    "tensor_is_not_boolean": Change(22),
     "plain_device_names": Change(first=Release(20221026, 0)),
     "lstm_is_nativelstm2": Change(first=Release(20211201, 141837)),
     "nativelstm_refuses_state": Change(first=Release(20211201, 141837)),
@@ -93,8 +90,14 @@ class Dialect:
 
     release: Release = NEWEST
     behavior_version: int = 0
+    upgraded_from: int | None = None
+    """The config's own version, while a rule is asked what would compute something else at this one."""
 
     def has(self, change: str) -> bool:
         """Whether the named entry of `CHANGES` holds."""
         since, first, last = CHANGES[change]
         return self.behavior_version >= since and (first or self.release) <= self.release <= (last or self.release)
+
+    def gains(self, change: str) -> bool:
+        """Whether it holds here, and did not at `upgraded_from`."""
+        return self.upgraded_from is not None and self.upgraded_from < CHANGES[change][0] and self.has(change)

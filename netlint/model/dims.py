@@ -6,7 +6,9 @@ RETURNN's few simplifications make them so, which is why no more than those are 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from itertools import chain
 from typing import Any, Literal
 
 from netlint.model import codes
@@ -18,6 +20,7 @@ Operator = Literal["constant", "add", "mul", "floordiv", "truediv", "truediv_lef
 _SIGNS = {"add": "+", "mul": "*", "floordiv": "//", "truediv_left": " /l ", "ceildiv_left": " /l "}
 _SUM_DEPTH = 2  # How far into a nested sum RETURNN looks for a like term.
 _LONGEST_NAME = 400
+_MOST_PARTS = 200
 
 
 class Dim:
@@ -46,6 +49,8 @@ class Dim:
         self.operator: Operator | None = None
         self.operands: tuple[Dim, ...] = ()
         """What `operator` combines; for a batch dim, the axes merged into it."""
+        self.order: tuple[str, ...] = ()
+        """If merging or concatenating made it, the names of its parts from first to last."""
         self.match_priority = 0
         self.placeholder = False
         """A bare `None` in a declared shape. It stands for whichever dynamic axis fits."""
@@ -113,7 +118,16 @@ class Dim:
         twin = Dim(self._name, self._size, kind or self.kind, generated=self.generated, origin=origin or self.origin)
         # An alias of an alias skips it, or a deep stack of equal layers would make a long chain.
         twin._same = self._same if self._same is not None and self._same._name == self._name else self
-        twin.match_priority = match_priority
+        twin.match_priority, twin.order = match_priority, self.order
+        return twin
+
+    def made_of(self, parts: Sequence[Dim], sources: Sequence[str] = ()) -> Dim:
+        """An equal tag that remembers the order of its parts. Parts that look alike go by their `sources`."""
+        names = [part.order or (part.name,) for part in parts]
+        if len(sources) == len(parts):
+            names = [(source,) if names.count(x) > 1 else x for x, source in zip(names, sources, strict=True)]
+        twin = copy(self)
+        twin._same, twin.order = self, tuple(chain(*names))[:_MOST_PARTS]
         return twin
 
     def declare_same_as(self, other: Dim) -> None:

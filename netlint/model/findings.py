@@ -66,9 +66,9 @@ class InputError(Exception):
     """netlint could not do what was asked. The message names the file and the cause."""
 
 
-def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
+def did_you_mean(word: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | None:
     """The candidate that `word` is most likely a misspelling of."""
     import difflib
 
-    close = difflib.get_close_matches(word, [c for c in candidates if c != word], n=1, cutoff=0.7)
+    close = difflib.get_close_matches(word, [c for c in candidates if c != word], n=1, cutoff=cutoff)
     return close[0] if close else None

@@ -61,6 +61,8 @@ class ParameterAxis:
     origins: tuple[Origin, ...] = ()
     from_input: bool = False
     """The size is that of an axis of the layer's input."""
+    order: tuple[str, ...] = ()
+    """If merging or concatenating made it, its parts from first to last."""
 
 
 @dataclass(frozen=True)

@@ -23,3 +23,8 @@ class Span(Protocol):
     """Where a value was written. Positions cost time, so they are computed only on request."""
 
     def locate(self) -> Location: ...
+
+
+def locate(span: Span | None) -> Location | None:
+    """The place of a span that may be absent."""
+    return span.locate() if span is not None else None

@@ -7,6 +7,8 @@ require. A `release` of None means the newest.
 
 from __future__ import annotations
 
+import ast
+import builtins
 import json
 import os
 from bisect import bisect_left
@@ -101,9 +103,6 @@ def _is_number(text: str) -> bool:
 
 def _is_activation_code(text: str) -> bool:
     """The text is the body of a lambda that sees only `x`, `tf` and the builtins."""
-    import ast
-    import builtins
-
     try:
         nodes = list(ast.walk(ast.parse(f"lambda x: {text}", mode="eval").body))[1:]
     except (SyntaxError, ValueError, RecursionError, MemoryError):

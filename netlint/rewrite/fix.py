@@ -13,6 +13,7 @@ from netlint.rewrite.edits import Editor
 
 _MOST_ROUNDS = 10
 Lint = Callable[[bytes], ConfigResult]
+LintLayouts = Callable[[bytes], list[ConfigResult]]
 Fix = tuple[Edit, ...]
 """The edits of one finding, which make sense only together."""
 
@@ -22,8 +23,8 @@ class Fixed(NamedTuple):
     findings: int
 
 
-def fix(content: bytes, lint: Lint, lint_as_it_runs: Lint, *, unsafe: bool) -> Fixed:
-    """`lint` gives the findings to fix; `lint_as_it_runs` previews no behavior version and hides nothing."""
+def fix(content: bytes, lint: Lint, lint_as_it_runs: LintLayouts, *, unsafe: bool) -> Fixed:
+    """`lint` gives the findings to fix; `lint_as_it_runs` previews nothing, hides nothing, and tries each device."""
     count = 0
     for _ in range(_MOST_ROUNDS):
         result = lint(content)
@@ -43,10 +44,11 @@ def fix(content: bytes, lint: Lint, lint_as_it_runs: Lint, *, unsafe: bool) -> F
 class _Trial:
     """A dict in a helper function serves many layers, so an edit that suits one may change another."""
 
-    def __init__(self, content: bytes, lint: Lint, lint_as_it_runs: Lint, result: ConfigResult) -> None:
+    def __init__(self, content: bytes, lint: Lint, lint_as_it_runs: LintLayouts, result: ConfigResult) -> None:
         self.editor = Editor(content)
         self._lint, self._lint_as_it_runs = lint, lint_as_it_runs
         self._said = _said(result, "error", "warning")
+        self._to_rewrite = _to_rewrite(result)
         self._before = lint_as_it_runs(content)
 
     def harmless(self, fixes: list[Fix], kept: tuple[Fix, ...] = ()) -> list[Fix]:
@@ -63,12 +65,16 @@ class _Trial:
         changed, applied = self.editor.apply(edits)
         if len(applied) < len(edits):
             return False
-        after = self._lint_as_it_runs(changed)
-        if after.problems or _said(after, "error") - _said(self._before, "error"):
-            return False
-        return _network(after) == _network(self._before) and bool(
-            self._said - _said(self._lint(changed), "error", "warning")
-        )
+        for before, after in zip(self._before, self._lint_as_it_runs(changed), strict=True):
+            if after.problems or _said(after, "error") - _said(before, "error") or _network(after) != _network(before):
+                return False
+        result = self._lint(changed)
+        return bool(self._said - _said(result, "error", "warning")) and _to_rewrite(result) <= self._to_rewrite
+
+
+def _to_rewrite(result: ConfigResult) -> set[str | None]:
+    """The layers that want a value replaced. One that comes to want that has been handed another's."""
+    return {x.layer for x in result.findings if any(edit.safe and edit.action == "replace" for edit in x.edits)}
 
 
 def _said(result: ConfigResult, *severities: str) -> set[tuple[str, str | None, str]]:
@@ -76,5 +82,5 @@ def _said(result: ConfigResult, *severities: str) -> set[tuple[str, str | None, 
 
 
 def _network(result: ConfigResult) -> Any:
-    layers = {name: (str(layer.output), layer.sources, layer.state) for name, layer in result.layers.items()}
+    layers = {name: (layer.output, layer.sources, layer.state) for name, layer in result.layers.items()}
     return layers, result.params, result.networks

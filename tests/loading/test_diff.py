@@ -181,3 +181,44 @@ def test_outside_a_repository(tmp_path, monkeypatch):
     write({"a.config": BASE})
     (diff,) = diff_against(["a.config"], "HEAD", Run(), [])
     assert "needs a git repository" in diff.problems[0]
+
+
+def joined(*sources, reader=None):
+    layers = {
+        "a": linear("data", 2),
+        "b": linear("data", 3),
+        "tanh": {"class": "activation", "from": "a", "activation": "tanh"},
+    }
+    layers["both"] = {"class": "copy", "from": list(sources)}
+    return config({**layers, "output": {**(reader or linear("both", 5)), "from": "both"}})
+
+
+def merged(*axes, dims=(2, 2)):
+    layers = {"image": {"class": "split_dims", "from": "data", "axis": "F", "dims": dims}}
+    layers["flat"] = {"class": "merge_dims", "from": "image", "axes": axes, "keep_order": True}
+    return config({**layers, "output": linear(["flat", "data"], 5)})
+
+
+GRU = {"class": "rec", "unit": "gru", "n_out": 3}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reordered"),
+    [
+        (joined("a", "b"), joined("b", "a"), ["output/W"]),
+        (joined("a", "tanh"), joined("tanh", "a"), ["output/W"]),
+        (joined("a", "b"), joined("tanh", "b"), []),
+        (
+            joined("a", "b", reader=GRU),
+            joined("b", "a", reader=GRU),
+            ["output/rec/gru_cell/gates/kernel", "output/rec/gru_cell/candidate/kernel"],
+        ),
+        (merged("static:0", "F"), merged("F", "static:0"), ["output/W"]),
+        (merged("static:0", "F", dims=(4, 1)), merged("F", "static:0", dims=(4, 1)), []),
+    ],
+    ids=lambda value: "" if "\n" in str(value) else None,
+)
+def test_features_in_another_order(old, new, reordered):
+    diff = compare(old, new)
+    assert [change.name for change in diff.changes if change.kind == "reordered"] == reordered
+    assert diff.loads == (not reordered)

@@ -1,8 +1,11 @@
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from support.command_line import HEADER, NETLINT, cli, codes, run, write
+
+from netlint.system import files
 
 OLD = (
     HEADER
@@ -164,3 +167,50 @@ def test_a_json_config_is_neither_offered_nor_given_python_edits():
     assert fixed(text, "--unsafe-fixes") == text
     done = cli("net.config")
     assert ("NL101" in done.out, "Fixable" in done.out) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["a b.config", "a\tb.config", 'a\n::"b\\.config', "größe.config", "./net.config"])
+def test_the_patch_applies_whatever_the_name(name):
+    text = TYPO.replace("network", "# a lone \r# ends no line of a patch\nnetwork")
+    Path(name).write_bytes(text.encode())
+    patch = run([*NETLINT, name, "--diff", "--unsafe-fixes"]).out
+    assert "\n::" not in patch
+    assert run(["git", "apply", "-p0", "-"], stdin=patch.encode(), GIT_DIR=os.devnull).status == 0
+    assert b'"linear"' in Path(name).read_bytes()
+
+
+def test_a_hard_link_sees_the_fix():
+    write({"net.config": TYPO})
+    os.link("net.config", "twin")
+    cli("net.config", "--fix", "--unsafe-fixes")
+    assert ("linear" in Path("twin").read_text(), sorted(os.listdir())) == (True, [".git", "net.config", "twin"])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a file of another owner")
+@pytest.mark.parametrize("may_give_away", [True, False])
+def test_owner_and_group_stay(monkeypatch, may_give_away):
+    write({"net.config": TYPO})
+    os.chown("net.config", 1234, 5678)
+    if not may_give_away:
+        monkeypatch.setattr(os, "chown", mock.Mock(side_effect=PermissionError))
+    cli("net.config", "--fix", "--unsafe-fixes")
+    status = os.stat("net.config")
+    assert (status.st_uid, status.st_gid, "linear" in Path("net.config").read_text()) == (1234, 5678, True)
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_write_in_place_that_fails_halfway_loses_nothing(monkeypatch, failures):
+    def overwrite(path, content, real=files._overwrite, left=iter(range(failures))):  # noqa: B008
+        fails = next(left, None) is not None
+        real(path, b"half" if fails else content)
+        if fails:
+            raise OSError(5, "Input/output error")
+
+    write({"net.config": TYPO})
+    os.link("net.config", "twin")
+    monkeypatch.setattr(files, "_overwrite", overwrite)
+    done = cli("net.config", "--fix", "--unsafe-fixes")
+    copies = [str(path) for path in Path().glob(".net.config*")]
+    assert (done.status, len(copies)) == (2, failures - 1)
+    assert Path([*copies, "net.config"][0]).read_text() == TYPO
+    assert all(copy in done.err for copy in copies)

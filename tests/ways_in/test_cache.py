@@ -204,10 +204,10 @@ def test_a_hit_loads_no_stage_and_edited_code_is_a_miss(tmp_path):
 
 WIDTH_FROM_A_FILE = """
 from netlint.plugin import layer_rule
-@layer_rule("linear")
-def linear(ctx):
+@layer_rule("widen")
+def widen(ctx):
     x = ctx.input()
-    return x.replace(dims=(*x.dims[:-1], ctx.new_dim("out", int(open("width.txt").read()), "feature")))
+    return x.with_feature(ctx.new_dim("out", int(open("width.txt").read()), "feature"))
 """
 INSTALLED = {
     "rules-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: rules\nVersion: 1.0\n",
@@ -217,7 +217,8 @@ INSTALLED = {
 
 @pytest.mark.parametrize("registration", [INSTALLED, {"setup.cfg": "[netlint]\nplugins = rules\n"}])
 def test_a_file_that_a_plugin_reads_gives_no_stale_answer(registration):
-    write({"a.config": CLEAN, "rules.py": WIDTH_FROM_A_FILE, **registration})
+    config = CLEAN + 'network["hidden"] = {"class": "widen", "from": "data"}\n'
+    write({"a.config": config, "rules.py": WIDTH_FROM_A_FILE, **registration})
     for width in (3, 4):
         write({"width.txt": str(width)})
         done = run([*NETLINT, "shapes", "a.config", "--format", "json"], PYTHONPATH=os.getcwd())

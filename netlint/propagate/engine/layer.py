@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from netlint.model import codes, table
+from netlint.model.edits import set_value
 from netlint.model.faults import Fault, Undecidable, certain
-from netlint.model.findings import Edit, Severity, did_you_mean
+from netlint.model.findings import Severity, did_you_mean
 from netlint.model.tensor import OpaqueTensor
 from netlint.model.values import Unknown, doubt_of, key_span
 from netlint.propagate.engine import crashes
@@ -16,7 +17,6 @@ from netlint.propagate.graph.lookup import Cycle
 from netlint.propagate.graph.nodes import LayerOutcome, Node
 from netlint.propagate.graph.reading import Reader
 from netlint.propagate.interface.claims import UNKNOWN_OUTPUT, Remark
-from netlint.propagate.interface.options import as_source
 from netlint.propagate.interface.rules import LayerRule
 from netlint.propagate.shared import batch_norm, losses
 from netlint.propagate.shared.declared_shape import declared_output
@@ -143,7 +143,7 @@ def _check_options(ctx: Reader, node: Node) -> Remark | None:
             continue
         span = key_span(node.options, key)
         guess = did_you_mean(str(key), known.options - node.options.keys())
-        edits = (Edit("replace", span.locate(), as_source(guess)),) if guess and span and _is_quoted(span) else ()
+        edits = set_value(span, guess) if guess and span and _is_quoted(span) else ()
         message = f"has the option {key!r}, which {known.name} layers do not take"
         fault = Fault(codes.UNKNOWN_OPTION, message, help=f"did you mean {guess!r}?" if guess else None, edits=edits)
         remark = ctx.remark(fault, severity)._replace(span=span or node.name_span, needs_building=True)

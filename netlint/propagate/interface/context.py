@@ -9,12 +9,13 @@ from typing import Any, Literal, Protocol, TypeVar
 from netlint.model import axes, codes, matching
 from netlint.model.callables import ConfigFunction
 from netlint.model.dims import Dim
+from netlint.model.edits import as_source
 from netlint.model.faults import Fault, OptionPath, Undecidable
 from netlint.model.matching import Leniency
 from netlint.model.shapes import Origin, Parameter, ParameterAxis
 from netlint.model.tensor import TensorType
 from netlint.propagate.interface.claims import Flags, Layer, LoopPlace
-from netlint.propagate.interface.options import REQUIRED, OptionReader, T, as_source
+from netlint.propagate.interface.options import REQUIRED, OptionReader, T
 
 _Axes = TypeVar("_Axes", int, list[int])
 
@@ -204,7 +205,8 @@ class Context(OptionReader, ABC):
         origins = (self.origin(at),) if at else size.origins()
         source = self._claims.input
         from_input = not at and source is not None and all(origin.layer != self.path for origin in origins[:1])
-        return ParameterAxis(value if isinstance(value, int) else None, role, origins, from_input)
+        order = size.order or tuple(part for dim in size.operands for part in dim.order)
+        return ParameterAxis(value if isinstance(value, int) else None, role, origins, from_input, order)
 
     def parameter(
         self,

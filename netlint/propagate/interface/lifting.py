@@ -45,6 +45,17 @@ class Lifter:
                 return container([self.lift(item, depth + 1) for item in value])
         return value
 
+    def declared(self, dim: Dim) -> DeclaredDim:
+        """The way back, for a tag that the config's code is given: the config's own object, if it has one."""
+        for declared, tag in self._dims.items():
+            if tag is dim or (tag.root is dim.root and tag.kind == dim.kind):
+                return declared
+        size = dim.size_or_unknown
+        stated = Unknown(f"the size of axis {dim.name!r} is not known") if isinstance(size, str) else size
+        declared = DeclaredDim(dim.name, dim.kind, stated)
+        self._dims[declared] = dim
+        return declared
+
     def _dim(self, declared: DeclaredDim) -> Dim:
         if declared not in self._dims:
             if declared in self._open:

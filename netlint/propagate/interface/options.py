@@ -9,26 +9,18 @@ from netlint.job.scenario import Scenario
 from netlint.model import codes, table
 from netlint.model.dialect import CHANGES
 from netlint.model.dims import Dim
+from netlint.model.edits import set_option
 from netlint.model.faults import Fault, OptionPath
 from netlint.model.findings import Edit, Severity, did_you_mean
 from netlint.model.spans import Span
 from netlint.model.tensor import TensorType
-from netlint.model.values import Unknown, span_of, value_span
+from netlint.model.values import Unknown, value_span
 from netlint.propagate.interface.claims import Claims, Pointer, Remark
 from netlint.propagate.interface.lifting import Lifter
 
 REQUIRED: Any = object()
 T = TypeVar("T")
 Edits = Sequence[Edit]
-
-
-def as_source(value: Any) -> str:
-    """A plain value as Python source, in the double quotes that configs use."""
-    if isinstance(value, str) and '"' not in value and "'" not in value:
-        return f'"{repr(value)[1:-1]}"'
-    if isinstance(value, list):
-        return f"[{', '.join(map(as_source, value))}]"
-    return repr(value)
 
 
 def _steps(at: OptionPath) -> tuple[Any, ...]:
@@ -170,12 +162,7 @@ class OptionReader:
     def edit(self, at: OptionPath, value: Any, *, safe: bool = False) -> tuple[Edit, ...]:
         """The edit that sets an option to a plain value; none if its place is not known."""
         *path, last = _steps(at)
-        holder = self.raw(tuple(path))
-        if self.raw(at, REQUIRED) is not REQUIRED:
-            span = value_span(holder, last)
-            return (Edit("replace", span.locate(), as_source(value), safe=safe),) if span else ()
-        span = span_of(holder) if isinstance(holder, dict) else None
-        return (Edit("add_option", span.locate(), as_source(value), last, safe),) if span else ()
+        return set_option(self.raw(tuple(path)), last, value, safe=safe)
 
     def report(self, fault: Fault, severity: Severity = "error", *, topic: str | None = None, weight: int = 0) -> None:
         """Say something and carry on. Of all findings on one `topic`, only the last of the weightiest stays."""

@@ -38,7 +38,7 @@ def concatenated(ctx: Reader, in_dim: Dim | None) -> TensorType:
             f"expects the features {in_dim}, but its sources have {joined.size}",
             dims=[in_dim, joined],
         )
-    return common.replace_dim(axis, in_dim or joined)
+    return common.replace_dim(axis, (in_dim or joined).made_of(static, [x.name for x in ctx.sources()]))
 
 
 def _with_in_dim(tensor: TensorType, in_dim: Dim | None) -> TensorType:

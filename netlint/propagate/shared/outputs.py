@@ -250,33 +250,22 @@ def verify_declarations(ctx: Reader, output: TensorType) -> None:
     actual, dims = feature.size_or_unknown if feature else None, [feature] if feature else []
     has = f"its output is {output}"
 
-    def differs(size: Any) -> bool:
-        return not isinstance(size, Unknown) and "?" not in (size, actual) and size != actual
+    def check_size(size: Any, claim: str, at: OptionPath, *more: Dim) -> None:
+        if not isinstance(size, Unknown) and "?" not in (size, actual) and size != actual:
+            raise Fault(codes.CONTRADICTED_DECLARATION, f"{claim.format(size)}, but {has}", at=at, dims=[*dims, *more])
 
     if "n_out" not in waived:
-        if "n_out" in ctx.node.options and differs(ctx.raw("n_out")):
-            raise Fault(
-                codes.CONTRADICTED_DECLARATION, f"declares n_out {ctx.raw('n_out')}, but {has}", at="n_out", dims=dims
-            )
-        if (target := _target_feature(ctx)) and differs(target.size_or_unknown):
-            message = f"needs {target.size_or_unknown} features for its target, but {has}"
-            raise Fault(
-                codes.CONTRADICTED_DECLARATION,
-                message,
-                at="target" if ctx.has("target") else "loss",
-                dims=[*dims, target],
-            )
+        if "n_out" in ctx.node.options:
+            check_size(ctx.raw("n_out"), "declares n_out {}", "n_out")
+        if target := _target_feature(ctx):
+            at = "target" if ctx.has("target") else "loss"
+            check_size(target.size_or_unknown, "needs {} features for its target", at, target)
     if not output.known:
         return
     if isinstance(ctx.raw("out_type"), dict) and "out_type" not in waived:
         options = read_declaration(ctx.raw("out_type"), ctx.run.lifter)
-        if "dim" in options and differs(options["dim"]):
-            raise Fault(
-                codes.CONTRADICTED_DECLARATION,
-                f"declares dim {options['dim']}, but {has}",
-                at=("out_type", "dim"),
-                dims=dims,
-            )
+        if "dim" in options:
+            check_size(options["dim"], "declares dim {}", ("out_type", "dim"))
         sizes = tuple(dim.size_or_unknown for dim in output.dims if not dim.is_batch)
         shape = options.get("shape", sizes)
         if isinstance(shape, (list, tuple)) and "?" not in (*sizes, *shape) and shape != sizes:

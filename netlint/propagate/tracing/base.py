@@ -10,6 +10,7 @@ from netlint.model.callables import ConfigError, ExternalHandler, HostObject
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.values import Unknown
 from netlint.propagate.graph.reading import Reader
+from netlint.source.interpreter.machine import if_it_fits
 
 _EXCEPTIONS = {codes.UNKNOWN_AXIS: "ValueError", codes.AXES_MISMATCH: "ValueError", codes.UNSUITABLE_INPUT: "TypeError"}
 
@@ -19,6 +20,7 @@ class Trace:
 
     def __init__(self, ctx: Reader) -> None:
         self.ctx = ctx
+        self.lift = ctx.run.lifter.lift
         self.externals: ExternalHandler | None = None
         self.not_specified = Unknown("it is left unspecified", path="returnn.util.basic.NotSpecified")
         self.partial = False
@@ -40,18 +42,14 @@ class Rejected(ConfigError):
 def attempt(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Apply a model to arguments from the config. `NotImplemented` if it does not cover them."""
     try:
-        return function(*args, **kwargs)
+        return if_it_fits(function, *args, **kwargs)
     except Fault as fault:
         raise Rejected(fault) from None
     except Undecidable:
         return NotImplemented
-    except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:
-            raise
-        return NotImplemented  # The real function may take these arguments.
 
 
-def known(value: Any, *types: type | None) -> Any:
+def expect(value: Any, *types: type | None) -> Any:
     """The value, if it is of one of these types."""
     if not any(value is None if cls is None else isinstance(value, cls) for cls in types):
         raise Undecidable("an argument is not known")
@@ -60,7 +58,7 @@ def known(value: Any, *types: type | None) -> Any:
 
 def position(axis: Any, rank: int) -> int:
     """An axis number, counted from the front."""
-    if not -rank <= known(axis, int) < rank:
+    if not -rank <= expect(axis, int) < rank:
         raise Fault(codes.UNKNOWN_AXIS, f"uses axis {axis} in its code, where there are only {rank}")
     return int(axis) % rank
 

@@ -1,50 +1,32 @@
-"""RETURNN's `Data` and `Dim` objects."""
+"""RETURNN's `Data` objects. Their dim tags are the evaluator's own."""
 
 from __future__ import annotations
 
-from operator import add, floordiv, mul, sub
 from typing import Any
 
 from netlint.model import axes, codes
+from netlint.model.callables import ExternalCall
 from netlint.model.declared import DeclaredDim, DeclaredTensor
 from netlint.model.dims import BATCH, Dim
 from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.tensor import TensorType
 from netlint.model.values import TracedDict, Unknown, doubt_of
 from netlint.propagate.shared.declare import read_declaration
-from netlint.propagate.tracing.base import StandIn, Trace, attempt, known, position
+from netlint.propagate.tracing.base import StandIn, Trace, attempt, expect, position
 from netlint.propagate.tracing.raw import Raw, axis_of, dtype_name, sequence
 
-_DIM_OPERATORS = {"+": add, "-": sub, "*": mul, "//": floordiv}
 _INERT = ("name", "vocab", "beam", "batch", "beam_size", "available_for_inference", "control_flow_ctx")
 """Attributes with no bearing on the type."""
 
 
-def lifted(trace: Trace, value: Any, depth: int = 2) -> Any:
-    """A value of the config, with our own tags for those that it holds."""
-    if isinstance(value, (DimView, DeclaredDim)):
-        return value.dim if isinstance(value, DimView) else trace.ctx.run.lifter.lift(value)
-    if not depth or doubt_of(value) or not isinstance(value, (list, tuple, dict)):
-        return value
-    if isinstance(value, dict):
-        return {key: lifted(trace, item, depth - 1) for key, item in value.items()}
-    items = [lifted(trace, item, depth - 1) for item in value]
-    return items if isinstance(value, list) else tuple(items)
-
-
-def as_dim(trace: Trace, value: Any) -> Dim:
-    return known(lifted(trace, value), Dim)  # type: ignore[no-any-return]
-
-
-def as_type(trace: Trace, value: Any) -> TensorType:
+def described_by(trace: Trace, value: Any) -> TensorType:
     """The type of a `Data` that the config was given or has made."""
     if isinstance(value, DataView):
         return value.type
-    certain(known(value, DeclaredTensor).options)
-    options = lifted(trace, value.options)
+    options = dict(certain(expect(value, DeclaredTensor).options))
     sizes = options.pop("size_placeholder", None) or {}
     if "dtype" in options and not isinstance(options["dtype"], (str, type(None))):
-        options["dtype"] = known(dtype_name(options["dtype"]), str)
+        options["dtype"] = expect(dtype_name(options["dtype"]), str)
     view = DataView(trace, trace.ctx.declare(read_declaration(options, trace.ctx.run.lifter), "out_type"))
     view.set_lengths(sizes)
     return view.type
@@ -65,50 +47,15 @@ def _lengths(dim: Dim) -> Raw:
     return lengths
 
 
-class DimView(StandIn):
-    class_names = ("Dim", "DimensionTag")
-
-    def __init__(self, trace: Trace, dim: Dim) -> None:
-        self._trace = trace
-        self.dim = dim
-
-    def attr_dimension(self) -> Any:
-        return NotImplemented if self.dim.is_batch else _size(self.dim)
-
-    attr_size = attr_dimension
-
-    def attr_dyn_size(self) -> Any:
-        return _lengths(self.dim) if self.dim.is_dynamic and not self.dim.is_batch else NotImplemented
-
-    def call_is_batch_dim(self) -> bool:
-        return self.dim.is_batch
-
-    def call_is_feature_dim(self) -> bool:
-        return self.dim.kind == "feature"
-
-    def call_is_spatial_dim(self) -> bool:
-        return self.dim.kind == "spatial"
-
-    def call_sub_left(self, other: Any) -> DimView:
-        return DimView(self._trace, self.dim.sub_left(known(lifted(self._trace, other), Dim, int)))
-
-    def call_ceildiv_right(self, other: Any) -> DimView:
-        return DimView(self._trace, self.dim.divide(known(lifted(self._trace, other), Dim, int), "ceildiv"))
-
-    def missed(self, name: str) -> None:
-        self._trace.changes_layers |= name in ("declare_same_as", "set_tag_on_size_tensor")
-
-    def binary(self, operator: str, other: Any, reflected: bool) -> Any:
-        return attempt(self._binary, operator, other, reflected)
-
-    def _binary(self, operator: str, other: Any, reflected: bool) -> Any:
-        other = known(lifted(self._trace, other), Dim, int, None)
-        if operator in ("==", "!="):
-            return (self.dim == other) == (operator == "==")
-        left, right = (other, self.dim) if reflected else (self.dim, other)
-        if other is None or operator not in _DIM_OPERATORS or (isinstance(left, int) and operator in ("-", "//")):
-            return NotImplemented
-        return DimView(self._trace, _DIM_OPERATORS[operator](left, right))
+def ask_about_dim(trace: Trace, call: ExternalCall) -> Any:
+    """What only the network knows of a dim tag."""
+    dim, *others = (expect(trace.lift(arg), Dim) for arg in call.args)
+    if call.name == "__eq__":
+        return dim == others[0]
+    if call.name == "dyn_size":
+        return _lengths(dim) if dim.is_dynamic and not dim.is_batch else NotImplemented
+    trace.changes_layers |= call.name in ("declare_same_as", "set_tag_on_size_tensor")
+    return NotImplemented
 
 
 class _Lengths(StandIn):
@@ -124,7 +71,7 @@ class _Lengths(StandIn):
     call_copy = as_dict
 
     def get_item(self, key: Any) -> Any:
-        return attempt(lambda: self.as_dict().get(known(key, int), NotImplemented))
+        return attempt(lambda: self.as_dict().get(expect(key, int), NotImplemented))
 
     def truth(self) -> bool | None:
         return None
@@ -154,8 +101,8 @@ class DataView(StandIn):
     def _derive(self, tensor: TensorType, *, filled: bool = True) -> DataView:
         return DataView(self._trace, tensor, filled=filled and self._filled)
 
-    def _tag(self, dim: Dim | None) -> DimView | None:
-        return None if dim is None else DimView(self._trace, dim)
+    def _tag(self, dim: Dim | None) -> DeclaredDim | None:
+        return None if dim is None else self._trace.ctx.run.lifter.declared(dim)
 
     def _axis(self, axis: Any) -> int:
         return position(axis, self.type.rank)
@@ -183,25 +130,25 @@ class DataView(StandIn):
     def _assign(self, name: str, value: Any) -> None:
         tensor = self.type
         if name == "dtype":
-            self._type = tensor.replace(dtype=known(value, str))
+            self._type = tensor.replace(dtype=expect(value, str))
         elif name == "sparse_dim":
-            self._type = tensor.replace(sparse_dim=known(lifted(self._trace, value), Dim, None))
+            self._type = tensor.replace(sparse_dim=expect(self._trace.lift(value), Dim, None))
         elif name == "sparse" and value is False:
             self._type = tensor.replace(sparse_dim=None)
         elif name in ("time_dim_axis", "feature_dim_axis") and not (tensor.bare and name == "time_dim_axis"):
-            mark = value if known(value, int, None) is None else self._axis(value)
+            mark = value if expect(value, int, None) is None else self._axis(value)
             self._type = tensor.replace(time=mark) if name == "time_dim_axis" else tensor.replace(feature=mark)
         elif name == "size_placeholder":
             self.set_lengths(value)
         elif name in ("dim", "sparse", "shape", "batch_dim_axis"):
-            self._redeclare(name, self._trace.ctx.run.lifter.lift(value))
+            self._redeclare(name, self._trace.lift(value))
         else:
             raise Undecidable(f"its code sets {name}")
 
     def _redeclare(self, name: str, value: Any) -> None:
         """These follow from the dim tags today. Older releases let sparse data have any `dim`."""
         ctx, tensor = self._trace.ctx, self.type
-        if ctx.run.lifter.lift(getattr(self, "attr_" + name)()) == (tuple(value) if isinstance(value, list) else value):
+        if self._trace.lift(getattr(self, "attr_" + name)()) == (tuple(value) if isinstance(value, list) else value):
             return
         if ctx.dialect.has("tensor_dim_is_read_only"):
             advice = "set sparse_dim, or use copy_template_replace_dim_tag or a new Data"
@@ -212,13 +159,13 @@ class DataView(StandIn):
             )
         if not (name == "dim" and tensor.sparse) and not (name == "sparse" and tensor.feature_dim is None):
             raise Undecidable(f"its code sets {name}")
-        size = known(value, int, None) if name == "dim" else None
+        size = expect(value, int, None) if name == "dim" else None
         self._type = tensor.replace(sparse_dim=ctx.new_dim(f"{ctx.name}:sparse-dim", size, "feature", at="out_type"))
 
     def set_lengths(self, sizes: Any) -> None:
         """A declared `None` takes on the tag that the lengths belong to."""
         sizes = sizes.as_dict() if isinstance(sizes, _Lengths) else {} if sizes is None else sizes
-        if doubt_of(known(sizes, dict)):
+        if doubt_of(expect(sizes, dict)):
             raise Undecidable("the lengths that its code gives are not known")
         for key, lengths in sizes.items():
             places = [axis for axis, dim in enumerate(self.type.dims) if not dim.is_batch]
@@ -264,13 +211,13 @@ class DataView(StandIn):
 
     attr_dims = call_get_batch_shape_dim_tags = attr_dim_tags
 
-    def attr_sparse_dim(self) -> DimView | None:
+    def attr_sparse_dim(self) -> DeclaredDim | None:
         return self._tag(self.type.sparse_dim)
 
-    def attr_feature_dim(self) -> DimView | None:
+    def attr_feature_dim(self) -> DeclaredDim | None:
         return None if self.type.sparse else self._tag(self.type.feature_dim)
 
-    def attr_feature_dim_or_sparse_dim(self) -> DimView | None:
+    def attr_feature_dim_or_sparse_dim(self) -> DeclaredDim | None:
         return self._tag(self.type.feature_dim)
 
     def attr_batch_dim_axis(self) -> int | None:
@@ -289,7 +236,7 @@ class DataView(StandIn):
         return self.type.time_axis == 0
 
     def call_get_kwargs(self, *, include_special_axes: Any = True) -> dict[str, Any]:
-        tensor = self.type if known(include_special_axes, bool) else self.type.with_dims(self.type.dims)
+        tensor = self.type if expect(include_special_axes, bool) else self.type.with_dims(self.type.dims)
         options = {**tensor.as_options(), "name": Unknown("it is a tensor's name"), "dims": self.attr_dim_tags()}
         if not self._trace.ctx.dialect.has("dim_needs_dimension") or tensor.bare or tensor.dtype is None:
             raise Undecidable("the keys depend on the release")
@@ -307,19 +254,19 @@ class DataView(StandIn):
     def call_have_feature_axis(self) -> bool:
         return self.type.feature_axis is not None
 
-    def call_get_dim_tag(self, axis: Any) -> DimView | None:
+    def call_get_dim_tag(self, axis: Any) -> DeclaredDim | None:
         return self._tag(self.type.dims[self._axis(axis)])
 
-    def call_get_time_dim_tag(self) -> DimView | None:
+    def call_get_time_dim_tag(self) -> DeclaredDim | None:
         return self.call_get_dim_tag(self.type.require_axis("time"))
 
-    def call_get_batch_dim_tag(self) -> DimView | None:
+    def call_get_batch_dim_tag(self) -> DeclaredDim | None:
         return self.call_get_dim_tag(self.type.require_axis("batch"))
 
     def call_get_axis_from_description(self, axis: Any, allow_int: Any = None) -> int:
-        return axes.find_axis(self.type, known(lifted(self._trace, axis), Dim, str, int), lambda *_: None)
+        return axes.find_axis(self.type, expect(self._trace.lift(axis), Dim, str, int), lambda *_: None)
 
-    def call_get_dim_tag_from_description(self, axis: Any) -> DimView | None:
+    def call_get_dim_tag_from_description(self, axis: Any) -> DeclaredDim | None:
         return self.call_get_dim_tag(self.call_get_axis_from_description(axis))
 
     def call_get_sequence_lengths(self) -> Raw:
@@ -378,21 +325,21 @@ class DataView(StandIn):
         return self._derive(self.type.transpose(order))
 
     def call_copy_compatible_to(self, data: Any, *, check_sparse: Any = True, check_dtype: Any = True) -> DataView:
-        return self._derive(self._trace.ctx.align(self.type, as_type(self._trace, data)))
+        return self._derive(self._trace.ctx.align(self.type, described_by(self._trace, data)))
 
     def call_copy_add_dim_by_tag(self, dim_tag: Any, unbroadcast: Any = False, axis: Any = None) -> DataView:
-        dim = as_dim(self._trace, dim_tag)
-        if not known(unbroadcast, bool) and dim.size != 1:
+        dim = expect(self._trace.lift(dim_tag), Dim)
+        if not expect(unbroadcast, bool) and dim.size != 1:
             dim = Dim(f"{dim.name}_dummy_dim1", 1, dim.kind)
         return self._derive(self.type.insert_dim(dim, None if axis is None else position(axis, self.type.rank + 1)))
 
     def call_copy_add_spatial_dim(
         self, spatial_dim_axis: Any = None, dim: Any = 1, auto_time_dim_axis: Any = True
     ) -> DataView:
-        new = self._trace.ctx.new_dim("added_spatial", known(dim, int), generated=False)
+        new = self._trace.ctx.new_dim("added_spatial", expect(dim, int), generated=False)
         axis = self.type.default_position(new) if spatial_dim_axis is None else spatial_dim_axis
         tensor = self.type.insert_dim(new, position(axis, self.type.rank + 1))
-        becomes_time = known(auto_time_dim_axis, bool) and self.type.time_axis is None
+        becomes_time = expect(auto_time_dim_axis, bool) and self.type.time_axis is None
         return self._derive(tensor.replace(time=position(axis, tensor.rank)) if becomes_time else tensor)
 
     def call_copy_add_feature_dim(self, axis: Any = None) -> DataView:
@@ -404,7 +351,7 @@ class DataView(StandIn):
         return self._derive(tensor.with_marks(tensor.time_axis, place))
 
     def call_copy_template(self, name: Any = None, *, dtype: Any = None) -> DataView:
-        return self._derive(self.type.replace(dtype=known(dtype, str, None) or self.type.dtype), filled=False)
+        return self._derive(self.type.replace(dtype=expect(dtype, str, None) or self.type.dtype), filled=False)
 
     def call_copy_template_dense(self, name: Any = None, dtype: Any = None) -> DataView:
         tensor = self.type
@@ -422,19 +369,21 @@ class DataView(StandIn):
         return self.call_copy_template_excluding_axis(spatial[position(spatial_axis_num, len(spatial))])
 
     def call_copy_template_replace_dim_tag(self, axis: Any, new_dim_tag: Any, name: Any = None) -> DataView:
-        return self._derive(self.type.replace_dim(self._axis(axis), as_dim(self._trace, new_dim_tag)), filled=False)
+        return self._derive(
+            self.type.replace_dim(self._axis(axis), expect(self._trace.lift(new_dim_tag), Dim)), filled=False
+        )
 
     def call_copy_template_replace_dim(self, axis: Any, new_dim: Any) -> DataView:
         old = self.type.dims[self._axis(axis)]
-        size = "?" if isinstance(new_dim, Unknown) else known(new_dim, int)
+        size = "?" if isinstance(new_dim, Unknown) else expect(new_dim, int)
         new = self._trace.ctx.new_dim(f"{old.name}_replaced", size, old.kind, at="out_type")
         return self._derive(self.type.replace_dim(axis, new), filled=False)
 
     def call_copy_template_new_dim_tags(
         self, new_dim_tags: Any, name: Any = None, keep_special_axes: Any = False
     ) -> DataView:
-        dims = [as_dim(self._trace, tag) for tag in sequence(new_dim_tags)]
-        if known(keep_special_axes, bool) and len(dims) != self.type.rank:
+        dims = [expect(self._trace.lift(tag), Dim) for tag in sequence(new_dim_tags)]
+        if expect(keep_special_axes, bool) and len(dims) != self.type.rank:
             raise Fault(
                 codes.CONTRADICTED_DECLARATION, f"keeps the marks of {self.type} for {len(dims)} axes in its code"
             )

@@ -16,10 +16,10 @@ from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown
 from netlint.propagate.graph.reading import Reader
 from netlint.propagate.tracing import externals
-from netlint.propagate.tracing.base import HostMethod, Rejected, Trace, known
-from netlint.propagate.tracing.data import DataView, as_type
+from netlint.propagate.tracing.base import HostMethod, Rejected, Trace, expect
+from netlint.propagate.tracing.data import DataView, described_by
 from netlint.propagate.tracing.layers import LayerView, NetworkView, OwnLayerView
-from netlint.propagate.tracing.raw import Raw, Shapeless
+from netlint.propagate.tracing.raw import Raw
 
 _CONSUMED = ("class", "from", "out_type", "out_dim", "out_shape", "in_dim", "eval_locals", "loss_opts", "loss_scale")
 """Options that RETURNN has used up by the time it calls a function with the rest."""
@@ -85,7 +85,7 @@ def declared_by(ctx: Reader, function: ConfigFunction) -> TensorType:
         message = f"has an out_type function that gives {type(result).__name__.removeprefix('Traced').lower()}"
         raise Fault(codes.BAD_VALUE, f"{message}, not a Data", at="out_type")
     try:
-        return as_type(trace, result)
+        return described_by(trace, result)
     except Undecidable as gap:
         inherited = not all(source.output.known for source in ctx.sources())
         reason = f"its out_type function could not be followed: {getattr(result, 'cause', gap.reason)}"
@@ -111,17 +111,17 @@ class _SourceFunction(HostMethod):
         as_data: Any = False,
         as_layer: Any = False,
     ) -> Any:
-        if not 0 <= known(i, int) < len(self._layers):
+        if not 0 <= expect(i, int) < len(self._layers):
             raise Fault(codes.UNKNOWN_SOURCE, f'reads source({i}) in its code, but "from" has only {len(self._layers)}')
         self.unread.discard(i)
-        if known(as_layer, bool):
+        if expect(as_layer, bool):
             return self._layers[i]
         data = self._layers[i].attr_output()
-        if known(auto_convert, bool):
+        if expect(auto_convert, bool):
             data = data.call_copy_compatible_to(self._own.attr_output())
-        if known(enforce_batch_major, bool):
+        if expect(enforce_batch_major, bool):
             data = data.call_copy_as_batch_major()
-        return data if known(as_data, bool) else data.attr_placeholder()
+        return data if expect(as_data, bool) else data.attr_placeholder()
 
 
 def _globals_of(ctx: Reader, text: str) -> dict[str, Any]:
@@ -149,26 +149,26 @@ def _trace(ctx: Reader, at: str, output: TensorType) -> None:
     if isinstance(result, _NOT_TENSORS):
         advice = "return its .placeholder" if isinstance(result, DataView) else None
         raise Fault(codes.BAD_VALUE, "has code that gives no TensorFlow tensor", at=at, help=advice)
-    followed = isinstance(result, (Raw, Shapeless))
+    followed, shaped = isinstance(result, Raw), type(result) is Raw
     if followed and source.unread and not state.partial:
         index = min(source.unread)
         message = f"never reads source({index}), which is {layers[index].layer.name!r}"
         fault = Fault(codes.BAD_VALUE, message, at=("from", index), help='use it, or take it out of "from"')
-        if isinstance(result, Raw):
+        if shaped:
             raise fault
         ctx.report(fault, "warning")  # The part that could not be followed might still read it.
     if not output.known:
         return
     if followed and not state.changes_layers:
         _check_result(ctx, at, result, output)
-    if (state.changes_layers or not isinstance(result, Raw)) and all(view.layer.output.known for view in layers):
+    if (state.changes_layers or not shaped) and all(view.layer.output.known for view in layers):
         ctx.unchecked(f"its code could not be followed: {getattr(result, 'cause', 'it changes a layer')}")
 
 
-def _check_result(ctx: Reader, at: str, result: Raw | Shapeless, output: TensorType) -> None:
+def _check_result(ctx: Reader, at: str, result: Raw, output: TensorType) -> None:
     declared = next((key for key in ("out_type", "n_out") if ctx.has(key)), None)
     expects = "declares" if declared else "is taken to give"
-    if isinstance(result, Raw) and (dims := _misfitting_axes(result, output)) is not None:
+    if type(result) is Raw and (dims := _misfitting_axes(result, output)) is not None:
         advice = None if declared else 'declare what it gives with "out_type"'
         message = f"{expects} {output}, but its code computes {result}"
         raise Fault(codes.CONTRADICTED_DECLARATION, message, at=declared or at, dims=dims, help=advice)

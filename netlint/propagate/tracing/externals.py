@@ -9,8 +9,8 @@ from netlint.model.callables import ExternalCall
 from netlint.model.declared import DeclaredDim, DeclaredTensor
 from netlint.model.faults import Fault
 from netlint.model.values import Unknown
-from netlint.propagate.tracing.base import StandIn, Trace, attempt, known
-from netlint.propagate.tracing.data import DataView, as_type
+from netlint.propagate.tracing.base import StandIn, Trace, attempt, expect
+from netlint.propagate.tracing.data import DataView, ask_about_dim, described_by
 from netlint.propagate.tracing.functions import shape_dims, tensorflow_models, utility_models
 from netlint.propagate.tracing.layers import either, run_branch
 from netlint.propagate.tracing.other_class import infer
@@ -35,6 +35,8 @@ def handle(trace: Trace, call: ExternalCall) -> Any:
             return result
     elif module == "returnn.tf.util.basic":
         model = utility_models().get(name)
+    elif module == "returnn.Dim":
+        return attempt(ask_about_dim, trace, call)
     elif module.startswith("returnn.") and name == "get_common_data":
         return attempt(_common_data, trace, *call.args, **call.kwargs)
     elif module.startswith("returnn.") and name == "get_out_data_from_opts" and not call.args:
@@ -97,8 +99,8 @@ def _common_data(
     allow_broadcast_all_sources: Any = None,
     name: Any = None,
 ) -> Any:
-    tensors = [as_type(trace, source) for source in sequence(sources)]
-    features, allow = known(ignore_feature_dim, bool), known(allow_broadcast_all_sources, bool, None)
+    tensors = [described_by(trace, source) for source in sequence(sources)]
+    features, allow = expect(ignore_feature_dim, bool), expect(allow_broadcast_all_sources, bool, None)
     return DataView(trace, trace.ctx.common(tensors, any_features=features, allow_broadcast=allow)) if tensors else None
 
 

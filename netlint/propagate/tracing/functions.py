@@ -9,7 +9,7 @@ from typing import Any
 from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
-from netlint.propagate.tracing.base import known, position
+from netlint.propagate.tracing.base import expect, position
 from netlint.propagate.tracing.raw import (
     Raw,
     StaticShape,
@@ -18,8 +18,8 @@ from netlint.propagate.tracing.raw import (
     broadcast,
     common_dtype,
     dtype_name,
-    elementwise,
     is_integer,
+    pointwise,
     sequence,
 )
 
@@ -45,7 +45,7 @@ _BINARY = {
 
 
 def _tensor(value: Any) -> Raw:
-    return known(value, Raw)  # type: ignore[no-any-return]
+    return expect(value, Raw)  # type: ignore[no-any-return]
 
 
 def _keep_type(x: Any, /, *_args: Any, **_options: Any) -> Raw:
@@ -66,11 +66,11 @@ def _real(x: Any, name: Any = None) -> Raw:
 def _binary(operation: str, kind: str, x: Any, y: Any, name: Any = None) -> Raw:
     if operation in ("maximum", "minimum") and type(x) in (int, float):
         x = as_raw(x)  # These convert their first argument before they look at the second.
-    return elementwise(operation, _tensor(x) if kind == "divide" else x, y, kind=kind)
+    return pointwise(operation, _tensor(x) if kind == "divide" else x, y, kind=kind)
 
 
 def _clip(t: Any, clip_value_min: Any, clip_value_max: Any, name: Any = None) -> Raw:
-    return elementwise("clip_by_value", _tensor(t), clip_value_min, clip_value_max)
+    return pointwise("clip_by_value", _tensor(t), clip_value_min, clip_value_max)
 
 
 def _cast(x: Any, dtype: Any, name: Any = None) -> Raw:
@@ -91,7 +91,7 @@ def shape_dims(shape: Any) -> list[Dim]:
 
 
 def _small(count: Any) -> int:
-    if not 0 <= known(count, int) <= 32:
+    if not 0 <= expect(count, int) <= 32:
         raise Undecidable("no tensor has so many axes")
     return int(count)
 
@@ -128,13 +128,13 @@ def _reduce(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: An
     dims = _tensor(input_tensor).dims
     gone = range(len(dims)) if axis is None else _axes(axis, len(dims))
     kept = [axis_of(1) if place in gone else dim for place, dim in enumerate(dims)]
-    if not known(keepdims, bool):
+    if not expect(keepdims, bool):
         kept = [dim for place, dim in enumerate(dims) if place not in gone]
     return Raw(kept, input_tensor.dtype)
 
 
 def _arg_extreme(input: Any, axis: Any = None, *, output_type: Any = "int64", name: Any = None) -> Raw:
-    return Raw(_reduce(input, known(axis, int, None) or 0).dims, dtype_name(output_type))
+    return Raw(_reduce(input, expect(axis, int, None) or 0).dims, dtype_name(output_type))
 
 
 def _inserted(dims: Sequence[Dim], axis: Any, new: Dim) -> list[Dim]:

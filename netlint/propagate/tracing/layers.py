@@ -9,7 +9,7 @@ from netlint.model.faults import Undecidable
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown, doubt_of
 from netlint.propagate.interface.claims import Layer
-from netlint.propagate.tracing.base import StandIn, Trace, known
+from netlint.propagate.tracing.base import StandIn, Trace, expect
 from netlint.propagate.tracing.data import DataView
 from netlint.propagate.tracing.raw import Raw
 
@@ -56,7 +56,7 @@ class ConfigView(StandIn):
         return self._settings
 
     def call_typed_value(self, key: Any, default: Any = None) -> Any:
-        return NotImplemented if doubt_of(self._settings) else self._settings.get(known(key, str), NotImplemented)
+        return NotImplemented if doubt_of(self._settings) else self._settings.get(expect(key, str), NotImplemented)
 
 
 class NetworkView(_Owner):
@@ -83,7 +83,7 @@ class NetworkView(_Owner):
 
     def call_get_extern_data(self, key: Any, mark_data_key_as_used: Any = True) -> DataView:
         ctx = self._trace.ctx
-        if ctx.node.scope.parent is not None or known(key, str) not in ctx.node.scope.data_keys():
+        if ctx.node.scope.parent is not None or expect(key, str) not in ctx.node.scope.data_keys():
             raise Undecidable("its code reads data that netlint cannot place")
         return DataView(self._trace, ctx.data(key).output, filled=True, shared=True)
 
@@ -138,7 +138,7 @@ class OwnLayerView(LayerView):
 
     def call_add_param(self, param: Any) -> Any:
         ctx = self._trace.ctx
-        if not known(param, Raw).variable or not all(isinstance(dim.size_or_unknown, int) for dim in param.dims):
+        if not expect(param, Raw).variable or not all(isinstance(dim.size_or_unknown, int) for dim in param.dims):
             self._trace.may_add_parameters = True
         elif param.variable not in self._trace.parameters:
             self._trace.parameters.add(param.variable)

@@ -11,8 +11,8 @@ from netlint.model.values import TracedDict
 from netlint.propagate.graph.nodes import Node
 from netlint.propagate.graph.scopes import InlineRegion, InlineScope
 from netlint.propagate.interface.claims import Layer
-from netlint.propagate.tracing.base import Trace, known
-from netlint.propagate.tracing.data import DataView, lifted
+from netlint.propagate.tracing.base import Trace, expect
+from netlint.propagate.tracing.data import DataView
 from netlint.propagate.tracing.layers import LayerView
 from netlint.propagate.tracing.raw import sequence
 
@@ -33,14 +33,13 @@ def infer(trace: Trace, python_class: str, arguments: Mapping[str, Any]) -> Data
         return f"given{len(given) - 1}"
 
     options = TracedDict({"class": found.name})
-    options["from"] = [by_name(known(source, LayerView)) for source in sequence(arguments.get("sources", ()))]
+    options["from"] = [by_name(expect(source, LayerView)) for source in sequence(arguments.get("sources", ()))]
     for key, value in arguments.items():
         if key in found.options and key not in _DERIVED and value is not trace.not_specified:
-            options[key] = by_name(value) if isinstance(value, LayerView) else lifted(trace, value)
-    region = InlineRegion(owner, None, ctx.loop)
-    region.template = True
-    scope, name = InlineScope(owner, region, given), arguments.get("name")
-    node = Node(scope, name if isinstance(name, str) else owner.name, owner.path, options, owner.name_span)
+            options[key] = by_name(value) if isinstance(value, LayerView) else value
+    name = arguments.get("name")
+    holder = InlineScope(owner, InlineRegion(owner, None, ctx.loop, template=True), given)
+    node = Node(holder, name if isinstance(name, str) else owner.name, owner.path, options, owner.name_span)
     ctx.run.resolve(node)
     if node.outcome is None or node.outcome.failure:
         raise Undecidable(f"netlint cannot follow this use of {python_class}")

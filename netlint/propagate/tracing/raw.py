@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.shapes import Size
 from netlint.model.values import Unknown, doubt_of
-from netlint.propagate.tracing.base import StandIn, attempt, known
+from netlint.propagate.tracing.base import StandIn, attempt, expect
 
 DTYPES = (
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128", "bool", "string"),
@@ -70,44 +70,20 @@ class StaticShape(StandIn):
         ]
 
 
-class Shapeless(StandIn):
-    """A tensor of which only the dtype may be known. `cause` says where its shape was lost."""
-
-    def __init__(self, dtype: str | None, operands: Sequence[Any], otherwise: str) -> None:
-        self.dtype = dtype
-        self.cause: str = next((x.cause for x in operands if isinstance(x, (Unknown, Shapeless))), otherwise)
-
-    def truth(self) -> bool | None:
-        return None
-
-    def unary(self, operator: str) -> Any:
-        return self
-
-    def binary(self, operator: str, other: Any, reflected: bool) -> Any:
-        return _shapeless_result(operator, self, other)
-
-    def get_item(self, key: Any) -> Any:
-        return self
-
-
-def _shapeless_result(operator: str, tensor: Raw | Shapeless, other: Any) -> Any:
-    if operator in ("==", "!="):  # In TensorFlow 1, these compare identities.
-        return NotImplemented
-    keeps = operator != "/" or (tensor.dtype or "").startswith("float")
-    dtype = "bool" if operator in _ORDERINGS else tensor.dtype if keeps else None
-    return Shapeless(dtype, (tensor, other), f"netlint does not model this use of {operator}")
-
-
 class Raw(StandIn):
     """A `tf.Tensor`. An axis has the size None only if TensorFlow certainly does not know it either."""
 
     def __init__(self, dims: Sequence[Dim], dtype: str | None) -> None:
-        self.dims = tuple(dims)
+        self._dims = tuple(dims)
         self.dtype = dtype
         self.lengths_of: Dim | None = None
         """The axis whose sequence lengths it holds."""
         self.variable: str | None = None
         """Its name within the layer's scope, if it is a variable; "" if that is not known."""
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        return self._dims
 
     def __repr__(self) -> str:
         sizes = ("B" if dim.is_batch and dim.is_dynamic else str(dim.size_or_unknown) for dim in self.dims)
@@ -123,7 +99,7 @@ class Raw(StandIn):
 
     def missed(self, name: str) -> None:
         if name == "set_shape":
-            self.dims = tuple(axis_of("?") if dim.is_dynamic else dim for dim in self.dims)
+            self._dims = tuple(axis_of("?") if dim.is_dynamic else dim for dim in self._dims)
 
     def truth(self) -> bool | None:
         return None
@@ -137,11 +113,18 @@ class Raw(StandIn):
         return Raw(self.dims, self.dtype) if operator != "+" else NotImplemented
 
     def binary(self, operator: str, other: Any, reflected: bool) -> Any:
-        result = NotImplemented
-        if operator not in ("==", "!=", "@", "<<", ">>"):
-            kind = "compare" if operator in _ORDERINGS else "divide" if operator == "/" else "same"
-            result = attempt(elementwise, operator, self, other, kind=kind)
-        return _shapeless_result(operator, self, other) if result is NotImplemented else result
+        if operator in ("==", "!="):  # In TensorFlow 1, these compare identities.
+            return NotImplemented
+        kind = "compare" if operator in _ORDERINGS else "divide" if operator == "/" else "same"
+        result = (
+            NotImplemented if operator in ("@", "<<", ">>") else attempt(pointwise, operator, self, other, kind=kind)
+        )
+        if result is NotImplemented:
+            dtype = self.dtype if kind != "divide" or (self.dtype or "").startswith("float") else None
+            return Shapeless(
+                "bool" if kind == "compare" else dtype, (self, other), f"netlint does not model this use of {operator}"
+            )
+        return result
 
     def get_item(self, key: Any) -> Any:
         return attempt(self._sliced, key if isinstance(key, tuple) else (key,))
@@ -153,7 +136,7 @@ class Raw(StandIn):
         for key in keys:
             if isinstance(key, bool) or (isinstance(key, Raw) and (key.dims or not is_integer(key.dtype))):
                 raise Undecidable("it is a mask")
-            known(key, int, slice, Raw, type(Ellipsis), None)
+            expect(key, int, slice, Raw, type(Ellipsis), None)
         if spare < 0:
             raise Fault(codes.UNSUITABLE_INPUT, f"indexes {len(rest) - spare} axes of {self} in its code")
         for key in keys:
@@ -166,6 +149,24 @@ class Raw(StandIn):
             else:
                 rest.pop(0)
         return Raw(dims + rest, self.dtype)
+
+
+class Shapeless(Raw):
+    """A tensor of which only the dtype may be known. `cause` says where its shape was lost."""
+
+    def __init__(self, dtype: str | None, operands: Sequence[Any], otherwise: str) -> None:
+        super().__init__((), dtype)
+        self.cause: str = next((x.cause for x in operands if isinstance(x, (Unknown, Shapeless))), otherwise)
+
+    @property
+    def dims(self) -> NoReturn:
+        raise Undecidable(self.cause)
+
+    def unary(self, operator: str) -> Any:
+        return self
+
+    def get_item(self, key: Any) -> Any:
+        return self
 
 
 def _slice_of(dim: Dim, key: slice) -> Dim:
@@ -191,7 +192,7 @@ def as_raw(value: Any) -> Raw:
 
 
 def sequence(value: Any) -> Sequence[Any]:
-    if doubt_of(value) or len(known(value, list, tuple)) > 64:
+    if doubt_of(value) or len(expect(value, list, tuple)) > 64:
         raise Undecidable("a list is not known")
     return value  # type: ignore[no-any-return]
 
@@ -228,7 +229,7 @@ def common_dtype(operation: str, operands: Sequence[Any]) -> str | None:
     return own.pop() if len(own) == 1 else None
 
 
-def elementwise(operation: str, *operands: Any, kind: str = "same") -> Raw:
+def pointwise(operation: str, *operands: Any, kind: str = "same") -> Raw:
     """`kind` says what becomes of the dtype: "same", "compare" or "divide"."""
     dims = broadcast(operation, [as_raw(operand) for operand in operands])
     dtype = common_dtype(operation, operands)

@@ -319,7 +319,10 @@ def equal(vm: Machine, left: Any, right: Any, depth: int = 0) -> Verdict:
             vm.spend(len(left) // 2)
             keys = left if isinstance(left, dict) else range(len(left))
             return all_of(equal(vm, left[key], right[key], depth + 1) for key in keys)
-    if type(left) is type(right) and isinstance(left, (DeclaredDim, DeclaredTensor, MarkedDim, slice)):
+    if isinstance(left, DeclaredDim) and isinstance(right, DeclaredDim):
+        verdict: Verdict = vm.library.binary(vm, "==", left, right, None)
+        return verdict
+    if type(left) is type(right) and isinstance(left, (DeclaredTensor, MarkedDim, slice)):
         return Unknown("it compares dim tags")
     return isinstance(left, range) and left == right
 

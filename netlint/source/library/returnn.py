@@ -21,7 +21,7 @@ from netlint.model.values import NumpyInt, TracedDict, Unknown
 from netlint.source.interpreter import containers, copying, imports, members
 from netlint.source.interpreter.machine import Machine, Model, Modelled, reads_keywords
 from netlint.source.interpreter.objects import Class, type_name
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, External, Method, Opaque, bare
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, External, Method, Opaque, bare, from_host
 
 _KINDS: dict[str, DimKind | None] = {
     "Batch": "batch",
@@ -144,7 +144,15 @@ def _derive(operator: DimOperator, vm: Machine, left: Any, right: Any, span: Spa
     return vm.fresh(DeclaredDim(span=span or vm.site.span, operator=operator, operands=(left, right)))
 
 
+def _ask_network(vm: Machine, name: str, *args: Any) -> Any:
+    """While a network is built, it knows more of its dim tags than their declarations say."""
+    call = ExternalCall(f"returnn.Dim.{name}", name, args, {}, vm.site.span, certain=not vm.holds)
+    return vm.externals(call) if vm.externals else NotImplemented
+
+
 def dim_arithmetic(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
+    if symbol == "==":
+        return from_host(_ask_network(vm, "__eq__", left, right), "the comparison of dim tags")
     if symbol not in _OPERATORS or (symbol not in "+*" and not isinstance(left, DeclaredDim)):
         return Unknown(f"it uses {symbol} on a dim tag")
     return _derive(_OPERATORS[symbol], vm, left, right, span)
@@ -192,6 +200,7 @@ def _copy_dim(
 
 
 def _declare_same(vm: Machine, dim: DeclaredDim, other: Any) -> None:
+    _ask_network(vm, "declare_same_as", dim, other)
     while dim.same_as is not None:
         vm.spend(1)
         dim = dim.same_as
@@ -246,7 +255,13 @@ def member(vm: Machine, owner: Any, name: str) -> Any:
         return Method(partial(_derive, _DIM_METHODS[name]), owner)
     if name in ("copy", "declare_same_as"):
         return Method(_copy_dim if name == "copy" else _declare_same, owner)
-    return owner.match_priority if name == "match_priority" else ABSENT
+    if name in ("is_batch_dim", "is_spatial_dim", "is_feature_dim") and owner.operator is None:
+        return Method(lambda vm, dim: name == f"is_{dim.kind}_dim", owner)
+    return (
+        owner.match_priority
+        if name == "match_priority"
+        else from_host(_ask_network(vm, name, owner), f"the attribute {name}")
+    )
 
 
 def _value_at_epoch(vm: Machine, value: EpochValue, epoch: Any) -> Any:
