@@ -28,9 +28,8 @@ from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Frame
 from netlint.source.interpreter.operands import traced
 from netlint.source.interpreter.unknowns import ABSENT, OutOfBudget, or_unknown
-from netlint.source.syntax.nodes import mentioned_names
+from netlint.source.syntax.nodes import mentioned_names, statements_of
 from netlint.source.syntax.parsing import NodeSpan
-from netlint.source.syntax.scopes import statements_of
 
 
 def run_block(vm: Machine, block: cst.BaseSuite | cst.Module, frame: Frame) -> Run:

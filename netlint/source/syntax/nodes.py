@@ -53,3 +53,8 @@ def descendants(node: cst.CSTNode, stop_at: tuple[type, ...] = ()) -> Iterator[c
 
 def mentioned_names(node: cst.CSTNode) -> set[str]:
     return {cast("cst.Name", part).value for part in descendants(node) if type(part).__name__ == "Name"}
+
+
+def statements_of(block: cst.BaseSuite | cst.Module) -> list[cst.CSTNode]:
+    lines: Any = block.body
+    return [part for line in lines for part in (line.body if type(line).__name__ == "SimpleStatementLine" else [line])]

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 import libcst as cst
 
-from netlint.source.syntax.nodes import children, descendants
-from netlint.source.syntax.scopes import statements_of
+from netlint.source.syntax.nodes import children, descendants, statements_of
 
 N = TypeVar("N")
 Pair = tuple[cst.CSTNode | None, Any]

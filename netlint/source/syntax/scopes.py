@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from netlint.source.syntax.nodes import Scope, descendants
+from netlint.source.syntax.nodes import Scope, descendants, statements_of
 from netlint.source.syntax.parsing import Source
 
 _OWN_SCOPES = (cst.FunctionDef, cst.ClassDef, cst.Lambda)
@@ -26,10 +26,6 @@ def scope_of(body: cst.CSTNode, source: Source) -> Scope:
                 scope.is_generator |= type(node) is cst.Yield
         scope.locals -= scope.globals | scope.nonlocals
     return scope
-
-
-def statements_of(block: cst.BaseSuite | cst.Module) -> list[cst.CSTNode]:
-    return [part for line in block.body for part in (line.body if type(line) is cst.SimpleStatementLine else [line])]
 
 
 def dotted_name(node: cst.CSTNode) -> str:
