@@ -2,15 +2,30 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from netlint.api import GuardError, guard, lint, lint_config, lint_network
+    from netlint.analysis.diff import ConfigDiff
+    from netlint.api import GuardError, diff, guard, lint, lint_config, lint_jobs, lint_network
     from netlint.model.findings import Finding, InputError
     from netlint.model.shapes import Shape
     from netlint.report.report import Report
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "GuardError", "InputError", "Report", "Shape", "guard", "lint", "lint_config", "lint_network"]
+__all__ = [
+    "ConfigDiff",
+    "Finding",
+    "GuardError",
+    "InputError",
+    "Report",
+    "Shape",
+    "diff",
+    "guard",
+    "lint",
+    "lint_config",
+    "lint_jobs",
+    "lint_network",
+]
 
 _HOMES = {
+    "ConfigDiff": "analysis.diff",
     "Finding": "model.findings",
     "InputError": "model.findings",
     "Report": "report.report",

@@ -6,13 +6,16 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from netlint.model.findings import InputError
 from netlint.model.options import Options
 from netlint.report.report import Report
 from netlint.rules import selectors
 from netlint.run.linting import Run
+
+if TYPE_CHECKING:
+    from netlint.analysis.diff import ConfigDiff
 
 StrPath = str | os.PathLike[str]
 Pairs = Mapping[str, object] | Iterable[tuple[str, object]]
@@ -109,6 +112,44 @@ def lint_network(
     options = Options(_text(load), task, None, device, returnn_version, behavior_version)
     run = Run(options, ignore=selectors(ignore, "ignore"), strict=strict)
     return run.lint_object({**others, "network": network, "extern_data": extern_data})
+
+
+def lint_jobs(
+    jobs: Any = None,
+    *,
+    returnn_version: str | None = None,
+    ignore: str | Iterable[str] = (),
+    strict: bool = False,
+    settings: StrPath | bool = True,
+) -> Report:
+    """Lint the unfinished RETURNN jobs among some Sisyphus jobs, or of a graph; by default of the one being built.
+
+    A job that loads a checkpoint which does not exist yet is held against the training that will write it.
+    """
+    options = Options(returnn_version=returnn_version)
+    return Run(options, ignore=selectors(ignore, "ignore"), strict=strict, settings=settings).lint_jobs(jobs)
+
+
+def diff(
+    old: Any,
+    new: Any,
+    *,
+    task: str | None = None,
+    epoch: int | Literal["last"] | None = None,
+    returnn_version: str | None = None,
+    settings: StrPath | bool = True,
+) -> ConfigDiff:
+    """Whether checkpoints of `old` load into `new`. Each is a path, or anything that `lint_config` takes.
+
+    Raises `InputError` if either cannot be read, or is no config.
+    """
+    from netlint.run.diff import diff_configs  # loads every stage, which a cached `lint` does without
+
+    options = Options(task=task, epoch=epoch, returnn_version=returnn_version)
+    result = diff_configs(old, new, Run(options, settings=settings))
+    if result.problems or result.skipped:
+        raise InputError(result.problems[0] if result.problems else f"{result.new}: {result.skipped}")
+    return result
 
 
 def guard(

@@ -180,6 +180,9 @@ def _reshape(ctx: Context, x: TensorType) -> tuple[TensorType, list[int]]:
         spatial.append(x.dims[x.require_axis("feature") - 1])
     if ctx.option("input_add_feature_dim", None):
         spatial.append(marked(x, "feature"))
+        if ctx.dim("in_dim") is not None and ctx.dim("in_dim") in spatial:
+            message = "has an in_dim that input_add_feature_dim turns into a spatial axis"
+            raise wrong_axis(message, at="in_dim", dims=spatial[-1:], help='remove "in_dim"')
         x = _add_channel(x, ctx.new_dim("feature1", 1, "feature", at="input_add_feature_dim", generated=False))
     return x, [axis for dim in spatial for axis in numbered_axes(x, dim)]
 

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 
 from netlint.analysis.backends import Networks
 from netlint.analysis.merge import Batch, as_warning, format_epochs
-from netlint.analysis.planning import Build, Handover, Load, Plan, Show
+from netlint.analysis.planning import Build, Feed, Handover, Load, Plan, Show, Start
 from netlint.checks.device import check_dataset_pipeline
 from netlint.checks.reading import no_network, not_checked, refusal
 from netlint.checks.shape_comments import MAY_HAVE_ANY, check_shape_comments
 from netlint.checks.stages import check_carry_over
+from netlint.checks.startup.check import after_building, before_building
 from netlint.checks.upgrade import preview
 from netlint.job.faults import Refused
 from netlint.job.scenario import Scenario
 from netlint.loading.check import check_loading
+from netlint.loading.salvage import with_advice
 from netlint.model import codes
 from netlint.model.findings import Finding
 from netlint.model.network import Network
@@ -25,7 +27,7 @@ from netlint.model.values import Unknown
 
 def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
     """In RETURNN's order. A network that several steps build is reported once."""
-    built: set[int] = set()
+    built, fed = set[int](), set[int]()
     for step in plan.steps:
         match step:
             case Batch():
@@ -40,8 +42,17 @@ def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
             case Handover(before, after):
                 findings = check_carry_over(before, networks.of(before.scenario), after, networks.of(after.scenario))
                 yield Batch(findings, "train", (after.period.epochs[:1],))
-            case Load(scenario, loading):
-                yield Batch(check_loading(loading, scenario, networks.of(scenario)), scenario.task)
+            case Load(scenario, loading, selector):
+                findings = check_loading(loading, scenario, networks.of(scenario))
+                if selector:
+                    findings = with_advice(findings, loading, scenario, selector, networks.of)
+                yield Batch(findings, scenario.task)
+            case Start(job):
+                yield Batch(before_building(job, text, has_checkpoint=plan.options.load is not None), job.task)
+            case Feed(job, scenario, is_final) if is_final or id(scenario) not in fed:
+                fed.add(id(scenario))
+                findings = after_building(job, scenario, networks.of(scenario), is_final=is_final)
+                yield Batch(findings, scenario.task, scenario.epochs)
             case Show(scenario, is_final):
                 yield Batch(check_dataset_pipeline(scenario), scenario.task)
                 if is_final and re.search(MAY_HAVE_ANY, text):

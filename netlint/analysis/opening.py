@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
+from netlint.checkpoint.saved import Checkpoint
 from netlint.job.recognise import (
     MAX_PEEK,
     NETWORK_KEYS,
@@ -26,6 +28,9 @@ from netlint.source.syntax.parsing import FixedSpan
 from netlint.source.syntax.text import decode
 from netlint.system.files import read_small_file
 
+Runner = Literal["rnn", "script", "unknown"]
+"""What starts the Engine: RETURNN's own entry point, the file itself, or whoever holds a live config."""
+
 
 @dataclass
 class Opened:
@@ -39,11 +44,13 @@ class Opened:
     """None if the config cannot be had for another task."""
     script: list[Start | Transfer] = field(default_factory=list)
     """What the file does with Engines of its own."""
-    run_by_rnn: bool = True
+    runner: Runner = "rnn"
     is_python: bool = True
     skipped: str | None = None
     """Why it is no config."""
     files_used: set[str] = field(default_factory=set)
+    saved: dict[str, Checkpoint] = field(default_factory=dict)
+    """Checkpoints that other jobs will have written by the time that this one starts, by their paths."""
 
     @property
     def top(self) -> Location:
@@ -59,7 +66,7 @@ def open_file(path: str, options: Options, text: str | bytes | None = None) -> O
     impression = impression_of(path, decode(seen).text) if seen is not None else Impression(for_rnn=True)
     if impression.foreign:
         return Opened(path, skipped=impression.foreign)
-    parsed = parse_config(path, text)
+    parsed = parse_config(path, text, options)
     return (_open_script(parsed, options) if impression.script else None) or _open_config(parsed, impression, options)
 
 
@@ -70,7 +77,7 @@ def _open_script(parsed: ParsedConfig, options: Options) -> Opened | None:
     steps = [step for step in follower.steps if isinstance(step, Transfer) or not other_backend(step.settings)]
     if not any(isinstance(step, Start) and step.settings.keys() & NETWORK_KEYS for step in steps):
         return None
-    return Opened(parsed.path, parsed.text, config, script=steps, run_by_rnn=False)
+    return Opened(parsed.path, parsed.text, config, script=steps, runner="script")
 
 
 def _open_config(parsed: ParsedConfig, impression: Impression, options: Options) -> Opened:

@@ -18,7 +18,9 @@ from netlint.analysis.summary import attach, describe_network
 from netlint.checkpoint.store import CheckpointStore
 from netlint.checks.overrides import check_overrides
 from netlint.checks.reading import limits_reached
+from netlint.job.facts import Facts
 from netlint.job.scenario import Scenario
+from netlint.job.versions import release_of
 from netlint.model.findings import InputError
 from netlint.model.network import Network
 from netlint.model.options import Options
@@ -76,7 +78,8 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
     with _contained(result):
         batches += (Batch(limits_reached(config)) for config in configs)
         if options.overrides and examined.network and not opened.script:
-            batches.append(Batch([*check_overrides(configs, options.overrides, opened.text)]))
+            facts = Facts(release_of(options))
+            batches.append(Batch([*check_overrides(configs, options.overrides, opened.text, facts)]))
         merged = merge(batches, next((plan.epochs for plan in reversed(plans) if plan.epochs), ()))
         result.findings = [attach(finding, opened, configs, examined.network) for finding in merged]
     scenarios = [step.scenario for plan in plans for step in plan.steps if isinstance(step, Build)]
@@ -91,11 +94,11 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
 def _plans(opened: Opened, options: Options, networks: Networks, whole_job: bool) -> Iterator[Plan]:
     if opened.config is None:
         return
-    store = CheckpointStore(opened.path)
+    store = CheckpointStore(opened.path, opened.saved)
     if opened.script:
         yield from plan_script(opened.config, opened.script, options, networks)
     elif whole_job:
-        yield plan_job(opened.config, opened.evaluate, options, store, run_by_rnn=opened.run_by_rnn)
+        yield plan_job(opened.config, opened.evaluate, options, store, runner=opened.runner)
     else:
         yield plan_network(opened.config, replace(options, load=None), store)
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from netlint.analysis.merge import Batch, Occasion
+from netlint.analysis.opening import Runner
 from netlint.checkpoint.store import CheckpointStore
 from netlint.checks.reading import no_network, refusal
 from netlint.checks.settings import check_settings
 from netlint.checks.stages import check_stage_keys
 from netlint.job.faults import SettingError, Undecided, stand_in
+from netlint.job.job import Job
 from netlint.job.scenario import Scenario
 from netlint.job.select import SEARCH, Evaluate, Selector, Stage, has_search_graph, join_epochs, search_config
 from netlint.loading.plan import LoadPlan, plan_loading
@@ -43,6 +45,22 @@ class Load(NamedTuple):
 
     scenario: Scenario
     loading: LoadPlan
+    selector: Selector | None = None
+    """Gives the other networks that the checkpoint might have been saved from."""
+
+
+class Start(NamedTuple):
+    """RETURNN reads the settings and makes the datasets."""
+
+    job: Job
+
+
+class Feed(NamedTuple):
+    """RETURNN takes the first step with a network."""
+
+    job: Job
+    scenario: Scenario
+    is_final: bool = False
 
 
 class Show(NamedTuple):
@@ -53,7 +71,7 @@ class Show(NamedTuple):
     """Shape comments speak of the final network."""
 
 
-Step = Build | Handover | Load | Show | Batch
+Step = Start | Build | Handover | Load | Feed | Show | Batch
 """A `Batch` holds what is known without a network, at its place in RETURNN's order."""
 
 
@@ -84,29 +102,32 @@ def plan_network(config: Config, options: Options, store: CheckpointStore) -> Pl
 
 
 def plan_job(
-    config: Config, evaluate: Evaluate | None, options: Options, store: CheckpointStore, *, run_by_rnn: bool
+    config: Config, evaluate: Evaluate | None, options: Options, store: CheckpointStore, *, runner: Runner
 ) -> Plan:
     """The selected task in full, then the search graph, unless the config cannot be had for another task."""
     plan = Plan(options, store, [config])
     selector = _selector(plan)
     if selector is None:
         return plan
-    plan.steps.append(Batch(check_settings(selector, run_by_rnn=run_by_rnn)))
+    plan.steps += [Batch(check_settings(selector, run_by_rnn=runner == "rnn")), Start(selector.job)]
     loading = plan_loading(config, plan.task, options, store)
     training = plan.task == "train"
     every_stage = training and options.epoch is None
     if every_stage:
-        _plan_stages(plan, selector)
+        _plan_stages(plan, selector, loading.resumes_after or 1)
     stage = selector.at(options.epoch or ("last" if training else loading.epoch))
     plan.steps.append(Build(stage.scenario))
     if not every_stage:
         plan.steps.append(Batch([*check_stage_keys(stage, selector.settings)], plan.task))
     # With nothing to load, a narrowed run need not work out the stage that it would be loaded into.
     needs_own_stage = every_stage or loading.main is not None or loading.preloads
-    plan.steps.append(Load((selector.at(loading.epoch) if needs_own_stage else stage).scenario, loading))
-    plan.steps.append(Show(stage.scenario, is_final=stage.scenario is selector.at("last").scenario))
+    plan.steps.append(Load((selector.at(loading.epoch) if needs_own_stage else stage).scenario, loading, selector))
+    is_final = stage.scenario is selector.at("last").scenario
+    plan.steps += [Feed(selector.job, stage.scenario, is_final), Show(stage.scenario, is_final)]
     if training and options.task is None and evaluate:
         _plan_search(plan, selector, evaluate)
+    if runner == "script":  # it makes its own datasets, and decides what to do with the network
+        plan.steps = [step for step in plan.steps if not isinstance(step, (Start, Feed))]
     return plan
 
 
@@ -125,8 +146,10 @@ def _selector(plan: Plan) -> Selector | None:
     return None
 
 
-def _plan_stages(plan: Plan, selector: Selector) -> None:
-    stages, planned = selector.stages(), set[int]()
+def _plan_stages(plan: Plan, selector: Selector, first: int) -> None:
+    """Training that goes on from a saved epoch never builds the networks before that."""
+    stages = [stage for stage in selector.stages() if not stage.period.epochs or stage.period.epochs.stop > first]
+    planned = set[int]()
     plan.epochs = join_epochs((), *(stage.period.epochs for stage in stages))
     for before, stage in zip([None, *stages], stages, strict=False):
         scenario, epochs = stage.scenario, stage.period.epochs
@@ -137,7 +160,7 @@ def _plan_stages(plan: Plan, selector: Selector) -> None:
             plan.steps.append(Batch([Finding(codes.LIMIT_REACHED, "warning", message, note=note)]))
             break
         plan.steps.append(Batch([*check_stage_keys(stage, selector.settings)], "train", (epochs,) if epochs else ()))
-        plan.steps.append(Build(scenario))
+        plan.steps += [Build(scenario), Feed(selector.job, scenario)]
         if before and before.scenario is not scenario and epochs and before.period.epochs.stop == epochs.start:
             plan.steps.append(Handover(before, stage))
     final = selector.at("last").scenario

@@ -48,7 +48,7 @@ def _plan_start(script: Config, start: Start, options: Options, store: Checkpoin
     task = start.settings.get("task", "train")
     if not start.trains and isinstance(task, str):
         options = replace(options, epoch=plan_loading(config, task, options, store).epoch)
-    plan = plan_job(config, None, options, store, run_by_rnn=False)
+    plan = plan_job(config, None, options, store, runner="script")
     return replace(plan, occasion=Occasion(Label(locate(start.span), "the Engine starts here"), start.certain))
 
 

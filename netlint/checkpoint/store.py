@@ -59,13 +59,16 @@ class CheckpointStore:
                 return epochs
         return {}
 
-    def lacks_only_meta_file(self, checkpoint: Checkpoint) -> bool:
-        """Whether its data is here and its `.meta` is not. A lone index is taken for a copy made for linting."""
+    def lacks_only_meta_file(self, checkpoint: Checkpoint, *, marker: bool) -> bool:
+        """Whether its data is here and its `.meta` is not. A lone index is taken for a copy made for linting.
+
+        With `marker`, any file under the bare prefix does as well.
+        """
         if any(checkpoint is saved for saved in self._in_memory.values()):
             return False
         meta, data = checkpoint.prefix + ".meta", f"{checkpoint.prefix}.data-00000-of-{checkpoint.shards:05d}"
         self.files_used.update((meta, data))
-        return os.path.exists(data) and not os.path.exists(meta)
+        return os.path.exists(data) and not os.path.exists(meta) and not (marker and os.path.exists(checkpoint.prefix))
 
     def link_target(self, checkpoint: Checkpoint) -> str:
         """The prefix that a link like `best.meta` leads to, which is where RETURNN reads the epoch from."""

@@ -8,8 +8,9 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
+from netlint.job.facts import Facts, is_setting
+from netlint.job.job import backend_of
 from netlint.job.netdicts import walk
 from netlint.job.recognise import peek
 from netlint.model import codes
@@ -23,23 +24,30 @@ from netlint.source.config import Config
 LOOK_UP = re.compile(r"""config(?:\(\))?\.[\w.]+[(\[]\s*\\?["'](\w+)""")
 
 
-def returnn_settings() -> frozenset[str]:
-    """The keys that RETURNN itself reads."""
-    return frozenset(Path(__file__).with_name("returnn_settings.txt").read_text(encoding="utf-8").split())
-
-
-def check_overrides(configs: Sequence[Config], overrides: Sequence[tuple[str, str]], text: str) -> Iterator[Finding]:
-    config, settings = configs[0], returnn_settings()
+def check_overrides(
+    configs: Sequence[Config], overrides: Sequence[tuple[str, str]], text: str, facts: Facts
+) -> Iterator[Finding]:
+    config = configs[0]
+    if config.values.doubt or config.open_ended:
+        return
     asked = set().union(*(each.keys_read for each in configs))
-    unread = [key for key in dict(overrides) if key not in settings and key not in asked]
-    if not unread or config.values.doubt or config.open_ended:
+    for key in (key for key in dict(overrides) if key not in asked):
+        if key in config.missed:
+            message = f"++{key} has no effect: config.typed_value() does not see the command line"
+            advice = f'read it with config.{_reader_for(config.settings()[key])}("{key}", DEFAULT)'
+            yield Finding(codes.OVERRIDE_NEVER_READ, "warning", message, locate(config.missed[key]), help=advice)
+        elif key not in config.values and _is_read_typed(key, config, facts):
+            message = f"++{key} has no effect: RETURNN takes it from the command line only if the config sets it too"
+            yield Finding(codes.OVERRIDE_NEVER_READ, "warning", message, help=f"give `{key}` a value in the config")
+    unread = [key for key in dict(overrides) if not (is_setting(key) or key in asked or key in config.missed)]
+    if not unread:
         return
     siblings = (peek(path) for path in sorted(config.files_used) if path.endswith(".py") and path != config.path)
     try:
         tree = ast.parse(text.lstrip("\ufeff"))
     except (SyntaxError, ValueError, RecursionError):
         return
-    late = _names_read_later(tree, config, settings)
+    late = _names_read_later(tree, config)
     looked_up = set(LOOK_UP.findall("\n".join([text, *filter(None, siblings)])))
     assigned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     for key in unread:
@@ -55,18 +63,24 @@ def check_overrides(configs: Sequence[Config], overrides: Sequence[tuple[str, st
                 help=f'read it with config.{_reader_for(config.values.get(key))}("{key}", DEFAULT)',
             )
         else:
-            close = did_you_mean(key, settings | asked | assigned)
+            close = did_you_mean(key, {*facts.settings(backend_of(config.values)), *asked, *assigned})
             message = f"++{key} has no effect: neither RETURNN nor the config reads `{key}`"
             yield Finding(
                 codes.OVERRIDE_NEVER_READ, "warning", message, help=f"did you mean ++{close}?" if close else None
             )
 
 
+def _is_read_typed(key: str, config: Config, facts: Facts) -> bool:
+    if key == "batch_size" and config.settings().get("task", "train") == "train":
+        return True
+    return facts.getters(backend_of(config.values), key) - {"has", "is_typed"} == {"typed_value"}
+
+
 def _reader_for(value: object) -> str:
     return next((kind.__name__ for kind in (bool, int, float) if isinstance(value, kind)), "value")
 
 
-def _names_read_later(tree: ast.Module, config: Config, settings: frozenset[str]) -> set[str]:
+def _names_read_later(tree: ast.Module, config: Config) -> set[str]:
     """The names used by the functions that RETURNN may call, and by those that they use."""
     bodies: dict[str, list[ast.AST]] = {}
     pending: list[str] = []
@@ -77,7 +91,7 @@ def _names_read_later(tree: ast.Module, config: Config, settings: frozenset[str]
                 pending.append(node.name)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and "config" in node.value:
             pending += re.findall(r"\w+", node.value)  # as in "self.network.get_config().typed_value('augment')(...)"
-    for value in walk([value for key, value in config.values.items() if key in settings]):
+    for value in walk([value for key, value in config.values.items() if is_setting(key)]):
         function = value.function if isinstance(value, EpochValue) else value
         if isinstance(function, ConfigFunction):
             pending.append(function.name.rpartition(".")[2])

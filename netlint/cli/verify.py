@@ -2,6 +2,7 @@
 
 This EXECUTES the config, as RETURNN would, so use it only on files that you trust. No other command does.
 It builds one network, the final one unless --epoch is given. It loads no checkpoint and no dataset.
+With --start it runs the job as rnn.py does, with both, and stops after the first step. It writes no model or log.
 
 exit status: 0 RETURNN builds it and netlint is nowhere wrong, 1 RETURNN rejects it or netlint is wrong,
 2 it could not be tried
@@ -14,8 +15,10 @@ import sys
 from collections.abc import Iterator
 
 from netlint.cli.arguments import add_network_options, options_for
+from netlint.model.findings import Finding
 from netlint.report.style import printable
-from netlint.verify.run import Verification, verify
+from netlint.verify.built import BuildError
+from netlint.verify.run import Started, Verification, verify, verify_start
 
 FRAMES_SHOWN = 3
 UNKNOWNS_SHOWN = 10
@@ -26,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--python", default=sys.executable, metavar="PATH", help="the Python that has RETURNN; default: netlint's own"
     )
+    parser.add_argument("--start", action="store_true", help="start the whole job, and stop after its first step")
     add_network_options(parser)
 
 
@@ -33,10 +37,37 @@ def run(args: argparse.Namespace) -> int:
     options = options_for(args.config, args)
     if sys.stderr.isatty():
         print("Building in RETURNN. Its first use of a native op compiles it, which takes minutes.", file=sys.stderr)
+    if args.start:
+        started = verify_start(args.config, options, args.python, detect_release=args.returnn_version is None)
+        for line in _describe_start(args.config, started):
+            print(printable(line))
+        return int(bool(started.error or started.predicted))
     outcome = verify(args.config, options, args.python, detect_release=args.returnn_version is None)
     for line in _describe(args.config, outcome):
         print(printable(line))
     return 0 if outcome.built.builds and not outcome.contradictions else 1
+
+
+def _describe_start(path: str, started: Started) -> Iterator[str]:
+    judge = f"{path}: RETURNN {started.returnn or 'of unknown version'}"
+    yield f"{judge} fails to start the job" if started.error else f"{judge} starts the job"
+    yield from _traceback(started.error) if started.error else ()
+    yield from (f"netlint: {_one_line(finding)}" for finding in started.predicted)
+    if bool(started.error) == bool(started.predicted):
+        yield "netlint agrees with RETURNN"
+    else:
+        yield "netlint misses this fault" if started.error else "the first step does not show what netlint reports"
+
+
+def _traceback(error: BuildError) -> Iterator[str]:
+    for file, line, function, _ in error.frames[-FRAMES_SHOWN:]:
+        yield f"  {file}:{line}: in {function}"
+    yield f"  {error}"
+
+
+def _one_line(finding: Finding) -> str:
+    place = f"{finding.location.path}:{finding.location.line}: " if finding.location else ""
+    return f"{place}error[{finding.code}] {finding.message}"
 
 
 def _describe(path: str, outcome: Verification) -> Iterator[str]:
@@ -45,9 +76,7 @@ def _describe(path: str, outcome: Verification) -> Iterator[str]:
     judge = f"{path}: RETURNN {built.returnn or 'of unknown version'} ({setting})"
     if built.error:
         yield f"{judge} rejects it"
-        for file, line, function, _ in built.error.frames[-FRAMES_SHOWN:]:
-            yield f"  {file}:{line}: in {function}"
-        yield f"  {built.error}"
+        yield from _traceback(built.error)
     else:
         yield f"{judge} builds {_count(len(built.layers), 'layer')} and {_count(len(built.params), 'parameter')}"
     for found in outcome.contradictions:
@@ -66,8 +95,7 @@ def _errors(outcome: Verification) -> Iterator[str]:
     lead = "building does not test" if outcome.built.builds else "netlint"
     for finding in outcome.result.findings:
         if finding.severity == "error":
-            place = f"{finding.location.path}:{finding.location.line}: " if finding.location else ""
-            yield f"{lead}: {place}error[{finding.code}] {finding.message}"
+            yield f"{lead}: {_one_line(finding)}"
 
 
 def _conclusion(outcome: Verification, unknowns: int) -> str:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from netlint.job.faults import Refused, SettingError
-from netlint.job.netdicts import Fingerprints, deep_copy, shallow_copy
+from netlint.job.netdicts import Fingerprints, deep_copy
 from netlint.job.settings import describe
 from netlint.job.trials import Budget, without_trace
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
-from netlint.model.values import Unknown
+from netlint.model.values import Unknown, shallow_copy
 
 MAX_EPOCHS = 20_000
 

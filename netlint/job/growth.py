@@ -10,10 +10,10 @@ from itertools import count, pairwise
 from typing import Any
 
 from netlint.job.faults import SettingError
-from netlint.job.netdicts import deep_copy, shallow_copy
+from netlint.job.netdicts import deep_copy
 from netlint.job.settings import describe, known
 from netlint.model import codes
-from netlint.model.values import TracedDict, TracedList, key_span, span_of, value_span
+from netlint.model.values import TracedDict, TracedList, key_span, shallow_copy, span_of, value_span
 
 
 class Growth:

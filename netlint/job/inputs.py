@@ -1,12 +1,14 @@
-"""The network's inputs, from `extern_data` or from `num_inputs` and `num_outputs`."""
+"""The network's inputs, from `extern_data`, from `num_inputs` and `num_outputs`, or from a dataset."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
 
+from netlint.job.datasets.dataset import Dataset, Stream
+from netlint.job.datasets.vocabulary import read_vocabulary
 from netlint.job.faults import SettingError, Undecided, stand_in
-from netlint.job.netdicts import shallow_copy
+from netlint.job.job import SET_UP_TASKS, Job
 from netlint.job.scenario import Input
 from netlint.job.settings import (
     describe,
@@ -19,10 +21,7 @@ from netlint.job.settings import (
 )
 from netlint.model.declared import DeclaredTensor
 from netlint.model.spans import Location, Span
-from netlint.model.values import TracedDict, TracedTuple, Unknown, doubt_of, value_span
-
-TASKS_WITH_TRAINING_SETUP = frozenset({"train", "eval", "nop_init_net_train", "initialize_model"})
-"""Only these fall back on asking the dataset."""
+from netlint.model.values import TracedDict, TracedTuple, Unknown, doubt_of, shallow_copy, value_span
 
 MAX_RANK = 64
 SIZE_OPTIONS = ("shape", "dims", "dim_tags", "dim")
@@ -40,14 +39,18 @@ class _EntrySpan:
         return sizes if sizes.path == entry.path and sizes.line > entry.end_line else entry
 
 
-def inputs_of(settings: TracedDict, task: str) -> dict[str, Input] | Unknown:
+def inputs_of(job: Job) -> dict[str, Input] | Unknown:
     """The inputs by key; `Refused` if RETURNN cannot derive them."""
+    settings = job.settings
     try:
         default_input = text_setting(settings, "default_input", "data")
         if "extern_data" in settings:
             inputs = _from_extern_data(settings)
+            _size_by_vocabularies(inputs, job)
+        elif dataset := _dataset_to_ask(job):
+            inputs = _from_dataset(dataset)
         else:
-            inputs = _from_sizes(settings, task, default_input)
+            inputs = _from_sizes(settings, default_input)
         _mark_available(inputs, default_input, text_setting(settings, "target", "classes"))
     except (SettingError, Undecided) as stop:
         return stand_in(stop)
@@ -65,12 +68,48 @@ def _from_extern_data(settings: TracedDict) -> dict[str, Input]:
     return {key: _input(entry, f'extern_data["{key}"]', value_span(entries, key)) for key, entry in entries.items()}
 
 
-def _from_sizes(settings: TracedDict, task: str, default_input: str) -> dict[str, Input]:
+def _size_by_vocabularies(inputs: dict[str, Input], job: Job) -> None:
+    for options in (entry.options for entry in inputs.values()):
+        if isinstance(options, dict) and options.get("sparse") is True and not options.keys() & {"dim", "sparse_dim"}:
+            size = read_vocabulary(options.get("vocab"), job.files).size
+            options.update({"dim": size} if size else {})
+
+
+def _dataset_to_ask(job: Job) -> Dataset | None:
+    """RETURNN falls back on the data only as it prepares for training."""
+    settings = job.settings
+    if settings.doubt or job.task not in SET_UP_TASKS or settings.keys() & {"num_inputs", "num_outputs"}:
+        return None
+    return next(filter(None, map(job.dataset, ("train", "dev", "eval"))), None)
+
+
+def _from_dataset(dataset: Dataset) -> dict[str, Input]:
+    if not dataset.has_only_these:
+        raise _left_to_data(dataset.span)
+    targets = dataset.streams.keys() - {"data"} if dataset.targets is None else dataset.targets
+    return {key: _of_stream(stream, key, key not in targets, dataset) for key, stream in dataset.streams.items()}
+
+
+def _of_stream(stream: Stream, key: str, is_available: bool, dataset: Dataset) -> Input:
+    what, span = f'"{key}" of {dataset.what}', stream.span or dataset.span
+    unknown = _left_to_data(span).unknown
+    if stream.shape is None or stream.sparse is None or stream.dtype is None:
+        return Input(unknown, what, span)
+    options = TracedDict(shape=(None, *stream.shape), dim=stream.dim or unknown, sparse=stream.sparse)
+    options.update(dtype=stream.dtype, available_for_inference=is_available)
+    return Input(options, what, span)
+
+
+def _left_to_data(span: Span | None) -> Undecided:
+    return Undecided(Unknown("the inputs' sizes come from the dataset; `extern_data` would declare them", span))
+
+
+def _from_sizes(settings: TracedDict, default_input: str) -> dict[str, Input]:
     if settings.doubt:
         raise Undecided(settings.doubt)
     outputs, span = known(setting(settings, "num_outputs")), value_span(settings, "num_outputs")
     if "num_outputs" not in settings or (is_int(outputs) and "num_inputs" not in settings):
-        _leave_to_dataset(settings, task)
+        _leave_to_hdf_file(settings)
     if "num_outputs" not in settings:
         raise SettingError(
             "the config does not describe its inputs",
@@ -94,15 +133,12 @@ def _from_sizes(settings: TracedDict, task: str, default_input: str) -> dict[str
     return inputs
 
 
-def _leave_to_dataset(settings: TracedDict, task: str) -> None:
-    """Raises `Undecided` where RETURNN takes the sizes from the data."""
+def _leave_to_hdf_file(settings: TracedDict) -> None:
+    """Raises `Undecided` where RETURNN takes the sizes from the attributes of an HDF file."""
     train = settings.get("train")
     first = train[0] if isinstance(train, (list, tuple)) and train else train
-    from_hdf = isinstance(first, Unknown) or (isinstance(first, str) and first and ":" not in first)
-    from_any = task in TASKS_WITH_TRAINING_SETUP and "num_inputs" not in settings and "num_outputs" not in settings
-    if from_hdf or (from_any and any(settings.get(key) for key in ("train", "dev", "eval"))):
-        cause = "the inputs' sizes come from the dataset; `extern_data` would declare them"
-        raise Undecided(Unknown(cause, value_span(settings, "train")))
+    if isinstance(first, Unknown) or (isinstance(first, str) and first and ":" not in first):
+        raise _left_to_data(value_span(settings, "train"))
 
 
 def _input_size(settings: TracedDict, inputs: dict[str, Input]) -> tuple[Any, Span | None]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, cast
 
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
-from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown, doubt_of
+from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown, doubt_of, shallow_copy
 from netlint.source.interpreter.objects import Frame, Function, Partial
 from netlint.source.syntax.nodes import mentioned_names
 
@@ -22,14 +22,6 @@ TRAINING_ONLY = frozenset(
     | {"train", "dev", "eval", "eval_datasets"}
 )
 """Keys of "#config" whose values have no part in the network."""
-
-
-def shallow_copy(source: dict[Any, Any]) -> TracedDict:
-    copy = TracedDict(source)
-    if isinstance(source, TracedDict):
-        copy.span, copy.doubt, copy.overwritten = source.span, source.doubt, source.overwritten
-        copy.key_spans, copy.value_spans = dict(source.key_spans), dict(source.value_spans)
-    return copy
 
 
 def deep_copy(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.growth import Growth
-from netlint.job.netdicts import MAX_DEPTH, deep_copy, like, shallow_copy, walk
+from netlint.job.netdicts import MAX_DEPTH, deep_copy, like, walk
 from netlint.job.settings import as_flag, describe, is_int, known, setting
 from netlint.job.trials import Budget
 from netlint.model import codes
@@ -15,7 +15,7 @@ from netlint.model.callables import ConfigFunction
 from netlint.model.declared import EpochValue
 from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
-from netlint.model.values import TracedDict, Unknown, key_span, value_span
+from netlint.model.values import TracedDict, Unknown, key_span, shallow_copy, value_span
 
 COPY_MODES = ("ifpossible", "subset", "reset")
 BUILT_IN = ("from_output", "from_input", "no_network_modifications")

@@ -80,7 +80,7 @@ def impression_of(path: str, text: str) -> Impression:
 
 def why_not_a_config(impression: Impression, config: Config) -> str | None:
     """Where Python fails, the names that it never got to count as set."""
-    values, unsure = config.values, config.values.doubt or config.open_ended
+    values, unsure = config.settings(), config.values.doubt or config.open_ended
     names = {name for name in values if isinstance(name, str)} | (
         impression.names if config.failure or values.doubt else set()
     )

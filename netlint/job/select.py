@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 from netlint.job.faults import Undecided, stand_in
 from netlint.job.inputs import inputs_of
-from netlint.job.netdicts import Fingerprints, shallow_copy, walk
+from netlint.job.job import Job
+from netlint.job.netdicts import Fingerprints, walk
 from netlint.job.scenario import Device, Scenario
 from netlint.job.schedule import Epoch, Period, Schedule
 from netlint.job.settings import text_setting
 from netlint.job.versions import dialect_of, release_of
 from netlint.model.callables import ExternalCall
 from netlint.model.options import Options
-from netlint.model.values import Unknown, key_span, value_span
+from netlint.model.values import Unknown, key_span, shallow_copy, value_span
 from netlint.source.config import Config
 from netlint.source.read import ParsedConfig
 
@@ -23,6 +24,8 @@ Evaluate = Callable[[str | None], Config]
 """Gives the config as evaluated for a task; for None, for the task that it names itself."""
 
 SEARCH = "search"
+UNFINISHED = "netlint.unfinished"
+"""A call of this stands for a value that a Sisyphus job has yet to compute."""
 _ABSENT = object()
 
 
@@ -41,13 +44,14 @@ class Selector:
     ) -> None:
         self.config = config
         self.options = options
-        self.settings = shallow_copy(config.values)
+        self.settings = config.settings()
         if self.settings.doubt:  # the evaluation stopped early, and what follows may change anything
             raise Undecided(self.settings.doubt)
         self.settings.doubt = config.open_ended
         self.task = task or options.task or text_setting(self.settings, "task", "train")
         self.settings["task"] = self.task
         self.dialect = dialect_of(self.settings, options)
+        self.job = Job(config, self.settings, self.task, self.dialect.release)
         self.prints = prints or Fingerprints()
         self.schedule = Schedule(self.settings, self.prints)
         self._stages: list[Stage] | None = None
@@ -102,7 +106,8 @@ class Selector:
                 settings[key] = value
                 if (place := key_span(overrides, key)) and (span := value_span(overrides, key)):
                     settings.key_spans[key], settings.value_spans[key] = place, span
-        scenario = Scenario(self.config, settings, network, inputs_of(settings, self.task), self.task, self.dialect)
+        inputs = inputs_of(self.job.in_stage(settings))
+        scenario = Scenario(self.config, settings, network, inputs, self.task, self.dialect)
         try:
             default_input = text_setting(settings, "default_input", "data")
             default_target = text_setting(settings, "target", "classes")
@@ -186,6 +191,8 @@ def evaluator(parsed: ParsedConfig, options: Options) -> Evaluate:
 
 def skip_own_calls(call: ExternalCall) -> Any:
     """`netlint.guard(...)` in a config changes nothing."""
+    if call.path == UNFINISHED:
+        return Unknown("it is the output of a Sisyphus job that has not run yet", call.span)
     # A copy of netlint beside the config is read like any sibling, and then its lazy names have no path.
     is_ours = call.path.startswith("netlint.") if call.path else call.name == "guard"
     return Unknown("it calls netlint", call.span) if is_ours else NotImplemented

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import ast
-import inspect
 import os
-import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from types import FrameType, FunctionType
 from typing import Any
@@ -17,18 +15,20 @@ from netlint.job.recognise import NETWORK_KEYS, other_backend, peek
 from netlint.job.select import evaluator
 from netlint.live.functions import convert_callable
 from netlint.live.places import borrow_places
+from netlint.live.recipes import Recipe
 from netlint.live.values import Converter, class_names
-from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
+from netlint.model.callables import ConfigError
 from netlint.model.findings import InputError
 from netlint.model.options import Options
 from netlint.model.values import TracedDict, Unknown
 from netlint.source.config import Config, as_setting
+from netlint.source.interpreter.objects import Namespace
 from netlint.source.read import compile_expression, parse_config
 
 NO_FILE = "<config>"
 
 
-def live_config(config: Any, caller: FrameType | None = None) -> LiveConfig:
+def live_config(config: Any, caller: FrameType | None = None) -> LiveConfig | Recipe:
     """`config` is RETURNN's `Config`, i6_core's `ReturnnConfig` or a mapping. Raises `InputError` for anything else.
 
     The `caller` may be the config itself, which RETURNN is then still in the middle of running.
@@ -37,7 +37,7 @@ def live_config(config: Any, caller: FrameType | None = None) -> LiveConfig:
     if caller and config is None:
         config = _config_near(caller.f_globals, caller.f_locals)
     if "ReturnnConfig" in class_names(config):
-        return LiveConfig({**config.config, **config.post_config}, recipe=config)
+        return Recipe(config, NO_FILE)
     if is_returnn_config(config):
         return LiveConfig(config.typed_dict, config, still_running=running is config.typed_dict)
     if isinstance(config, Mapping):
@@ -66,10 +66,8 @@ def _config_near(module: dict[str, Any], local: Mapping[str, Any]) -> Any:
 
 
 class LiveConfig:
-    def __init__(
-        self, settings: Mapping[str, Any], owner: Any = None, *, recipe: Any = None, still_running: bool = False
-    ) -> None:
-        self.settings, self.owner, self.recipe, self.still_running = settings, owner, recipe, still_running
+    def __init__(self, settings: Mapping[str, Any], owner: Any = None, *, still_running: bool = False) -> None:
+        self.settings, self.owner, self.still_running = settings, owner, still_running
         files = [settings.get("__file__"), *reversed(getattr(owner, "files", ()))]
         self.path = next((name for name in files if isinstance(name, str) and os.path.isfile(name)), NO_FILE)
         self.converter: Converter = Converter(
@@ -79,14 +77,11 @@ class LiveConfig:
     def open(self, options: Options) -> Opened:
         config = Config(self.path, self._values())
         config.unread_imports += self._own_layers()
-        if self.recipe is not None:
-            config.registered_classes = self._recipe_code.registered_classes
-            config.open_ended = self._recipe_code.open_ended
         if skipped := other_backend(config.values):
             return Opened(self.path, skipped=skipped)
-        opened = Opened(self.path, config=config, evaluate=lambda _: config, run_by_rnn=False)
+        opened = Opened(self.path, config=config, evaluate=lambda _: config, runner="unknown")
         if self.path != NO_FILE and peek(self.path) is not None:
-            written = evaluator(parse_config(self.path), options)(None)
+            written = evaluator(parse_config(self.path, None, options), options)(None)
             borrow_places(config.values, written.values)
             if "task" in written.keys_read:  # these values are those of one task; another needs the config run again
                 opened.evaluate = None
@@ -97,8 +92,6 @@ class LiveConfig:
         for key, value in self._final_settings.items():
             if key != "__builtins__":
                 values[key] = self.converter.convert(value)
-        if self.recipe is not None:
-            self._add_recipe_parts(values)
         return values
 
     @cached_property
@@ -118,8 +111,6 @@ class LiveConfig:
 
     def _own_layers(self) -> list[Unknown]:
         """Layer classes, losses and cells of the user's own are opaque, not misspelt."""
-        if self.recipe is not None:
-            return list(self._recipe_code.unread_imports)
         base, rec = sys.modules.get("returnn.tf.layers.base"), sys.modules.get("returnn.tf.layers.rec")
         pending = [getattr(base, "LayerBase", None), getattr(base, "Loss", None), getattr(rec, "BaseRNNCell", None)]
         while pending:
@@ -129,55 +120,12 @@ class LiveConfig:
                 pending += cls.__subclasses__()
         return []
 
-    def _add_recipe_parts(self, values: TracedDict) -> None:
-        if stages := getattr(self.recipe, "staged_network_dict", None):
-            values["get_network"] = _Staged({first: self._stage(stage) for first, stage in stages.items()})
-        code = self._recipe_code
-        for name, value in code.values.items():
-            if isinstance(value, ConfigFunction) and not isinstance(values.get(name), ConfigFunction):
-                values[name] = value
-        epilog = self._text(getattr(self.recipe, "python_epilog", None))
-        for name in re.findall(r"^(\w+)\s*(?:[\[.]|[-+*|]?=(?!=))", epilog, re.MULTILINE):
-            if name in values or name not in code.values:
-                values[name] = Unknown(f"the python_epilog changes `{name}`")
-            else:
-                values[name] = code.values[name]
-        for name, value in code.values.items():
-            if name not in ("config", "__file__", "__name__"):
-                values.setdefault(name, value)
-        values.doubt = code.values.doubt or (Unknown(f"its code fails: {code.failure}") if code.failure else None)
-
-    def _stage(self, stage: Any) -> Any:
-        stage = self.converter.convert(stage)
-        if not isinstance(stage, str):
-            return stage
-        module = parse_config("network.py", stage).evaluate()
-        return module.values.get("network", Unknown(f"a stage's code sets no `network` ({module.failure})"))
-
-    @cached_property
-    def _recipe_code(self) -> Config:
-        """The code that i6_core writes around the settings, which is where a `CodeWrapper`'s names come from."""
-        parts = (getattr(self.recipe, name, None) for name in ("python_prolog", "python_epilog"))
-        prolog, epilog = map(self._text, parts)
-        both = parse_config(NO_FILE, f"#!\n{prolog}\n{epilog}").evaluate()
-        return parse_config(NO_FILE, f"#!\n{prolog}").evaluate() if both.failure else both
-
-    def _text(self, code: Any) -> str:
-        if isinstance(code, (list, tuple, dict)):
-            return "\n".join(map(self._text, code.values() if isinstance(code, dict) else code))
-        try:
-            text = inspect.getsource(code) if inspect.isfunction(code) or inspect.isclass(code) else None
-        except (OSError, TypeError):
-            text = None
-        text = self.converter.convert(code or "") if text is None else text
-        return text if isinstance(text, str) else "from code_that_is_not_known_yet import *"
-
     def _code(self, text: str) -> Any:
         if text.isidentifier() and text in self.settings:
             value = self.settings[text]
             return Unknown(f"it is the code `{text}`") if hasattr(value, "code") else self.converter.convert(value)
         try:
-            return compile_expression(text, None, self._recipe_code).call(kwargs=self._recipe_code.values)
+            return compile_expression(text, None, Config(NO_FILE, Namespace())).call()
         except ConfigError:
             return Unknown(f"it is the code `{text}`, which needs the written config")
 
@@ -187,24 +135,3 @@ def _literal(key: str, text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return Unknown(f"++{key} is not a literal")
-
-
-class _Staged(ConfigFunction):
-    """The `get_network` that i6_core writes for a `staged_network_dict`."""
-
-    name, span = "get_network", None
-
-    def __init__(self, by_first_epoch: dict[int, Any]) -> None:
-        self._stages = sorted(by_first_epoch.items(), reverse=True)
-
-    def call(
-        self,
-        args: Sequence[Any] = (),
-        kwargs: Mapping[str, Any] | None = None,
-        externals: ExternalHandler | None = None,
-    ) -> Any:
-        epoch = (kwargs or {})["epoch"]
-        for first, network in self._stages:
-            if epoch >= first if isinstance(epoch, int) else epoch.binary(">=", first, False):
-                return network
-        raise ConfigError("AssertionError", "staged_network_dict has no network for this epoch")

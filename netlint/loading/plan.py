@@ -9,10 +9,12 @@ from typing import Any, Literal
 
 from netlint.checkpoint.saved import Checkpoint
 from netlint.checkpoint.store import CheckpointStore
+from netlint.job.settings import as_flag
 from netlint.loading.sources import Source, read_preloads
-from netlint.model.findings import Finding, InputError
+from netlint.model import codes
+from netlint.model.findings import Finding, InputError, Severity
 from netlint.model.options import Options
-from netlint.model.spans import Span
+from netlint.model.spans import Span, locate
 from netlint.model.values import TracedDict, Unknown, key_span, value_span
 from netlint.source.config import Config
 
@@ -38,6 +40,12 @@ class LoadPlan:
     findings: list[Finding] = field(default_factory=list)
     """What is wrong with the settings. `check_loading` returns these too."""
 
+    @property
+    def resumes_after(self) -> int | None:
+        """The saved epoch from which the config itself makes training go on."""
+        is_own = self.main is not None and self.main_source is not None and self.main_source.what != "--load"
+        return self.epoch if is_own and self.starts_afresh is False and isinstance(self.epoch, int) else None
+
     def applies(self, preload: Source) -> bool | None:
         """Whether RETURNN uses this entry of `preload_from_files`; None if unknown."""
         outcomes = {True: self.starts_afresh, False: self.task != "train"}
@@ -48,7 +56,7 @@ class LoadPlan:
 
 def plan_loading(config: Config, task: str, options: Options, store: CheckpointStore) -> LoadPlan:
     """Reads `options.load` and `options.epoch`. Never raises: afterwards see `store.problems` and `.files_used`."""
-    plan, settings = LoadPlan(store, task), config.values
+    plan, settings = LoadPlan(store, task), config.settings()
     plan.preloads = read_preloads(settings, plan.findings)
     if options.load is not None:
         plan.main, plan.main_source = store.open_given(options.load), Source("--load", options.load)
@@ -101,8 +109,15 @@ def _choose_main(plan: LoadPlan, settings: TracedDict) -> None:
     training = plan.task == "train"
     start = None if settings.get("start_epoch") == "auto" else _number(settings, "start_epoch")
     load, asked = _text(settings, "load"), _asked_epoch(settings, plan.task)
+    if start and not _trains(plan.task):
+        _overrule(plan, settings, start, load)
+        return
     if load and (not training or start):
         _use_load(plan, settings, load, asked, keeps_epoch=not training)
+        if training and start != 1:
+            message = f"start_epoch = {start} has no effect: with `load`, training starts at epoch 1"
+            advice = "to go on from that epoch, remove `start_epoch`."
+            plan.findings.append(_about(settings, "start_epoch", codes.OVERRULED_SETTING, "warning", message, advice))
         return
     existing = _existing_models(plan, settings, asked)
     if asked and not load and (not training or start or not existing):
@@ -118,13 +133,39 @@ def _choose_main(plan: LoadPlan, settings: TracedDict) -> None:
         _use_load(plan, settings, load, asked, keeps_epoch=True)
     elif _trains(plan.task):
         plan.epoch, plan.starts_afresh = 1, True
+    elif as_flag(settings.get("allow_random_model_init")):
+        plan.epoch = 1
     elif model := _text(settings, "model"):
         reason = f"there is no {model}.NNN here for an epoch up to num_epochs"
         plan.findings.append(Source("model", model, _span(settings, "model")).not_compared(reason))
 
 
+def _overrule(plan: LoadPlan, settings: TracedDict, start: int, load: str) -> None:
+    """`start_epoch` acts outside training too."""
+    model, advice = _text(settings, "model"), 'remove it, or set it to "auto".'
+    if start == 1 and as_flag(settings.get("allow_random_model_init")):
+        plan.epoch = 1
+    elif start == 1 or not model:
+        why = "discards the checkpoint" if start == 1 else f"asks for epoch {start - 1} of `model`, which is not set"
+        message = f"in task {plan.task}, start_epoch = {start} {why}"
+        plan.findings.append(_about(settings, "start_epoch", codes.REFUSED_SETTING, "error", message, advice))
+    else:
+        _use(plan, settings, "model", f"{model}.{start - 1:03d}", start - 1)
+        if load and os.path.normpath(load) != os.path.normpath(f"{model}.{start - 1:03d}"):
+            message = f"start_epoch = {start} makes RETURNN load epoch {start - 1} of `model`, and not `load`"
+            plan.findings.append(_about(settings, "start_epoch", codes.OVERRULED_SETTING, "warning", message, advice))
+
+
+def _about(settings: TracedDict, key: str, code: str, severity: Severity, message: str, help: str) -> Finding:
+    return Finding(code, severity, message, locate(_span(settings, key)), help=help)
+
+
 def _use_load(plan: LoadPlan, settings: TracedDict, path: str, asked: int | None, keeps_epoch: bool) -> None:
     source = _use(plan, settings, "load", path, None)
+    if plan.main is None and (saved := plan.store.saved_epochs(path)):
+        message = "`load` names no checkpoint: it is a whole prefix, and `load_epoch` adds nothing to it"
+        advice = f'set load = "{saved.get(asked or 0) or saved[max(saved)]}".'
+        plan.findings.append(_about(settings, "load", codes.REFUSED_SETTING, "error", message, advice))
     epoch = asked or _epoch_in_name(plan.store.link_target(plan.main) if plan.main else path)
     if epoch and keeps_epoch:
         plan.epoch, plan.starts_afresh = epoch, False
@@ -142,7 +183,7 @@ def _use(plan: LoadPlan, settings: TracedDict, key: str, path: str, epoch: int |
     plan.main = open_source(source, plan.store, plan.findings)
     plan.starts_afresh = not epoch and _trains(plan.task)
     plan.epoch = epoch or (1 if plan.starts_afresh else "last")
-    if plan.main and key != "model" and plan.store.lacks_only_meta_file(plan.main):
+    if plan.main and key != "model" and plan.store.lacks_only_meta_file(plan.main, marker=key == "load"):
         message = f"{key} needs the file {plan.main.name}.meta, which does not exist"
         note = "RETURNN stops with an AssertionError, though it never reads that file."
         plan.findings.append(source.misuse(message, note=note, help=f"create an empty {plan.main.prefix}.meta."))

@@ -345,7 +345,7 @@ def _remembered(operator: Operator, left: Dim, right: Dim, make: Callable[[], Di
 def _new(operator: Operator, left: Dim, right: Dim) -> Dim:
     kinds = (left.kind, right.kind)
     kind: DimKind = "feature" if "feature" in kinds and "batch" not in kinds else "spatial"
-    size = _compute(operator, left.size_or_unknown, right.size_or_unknown)
+    size = _size_of_term(operator, left.size_or_unknown, right.size_or_unknown)
     if left.operator == right.operator == "constant":
         assert isinstance(size, int)
         return _tag(size, kind)
@@ -373,11 +373,15 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def _compute(operator: Operator, a: Size, b: Size) -> Size:
+def _size_of_term(operator: Operator, a: Size, b: Size) -> Size:
     if a is None or b is None:
         return None
     if isinstance(a, str) or isinstance(b, str):
         return "?"
+    return compute(operator, a, b)
+
+
+def compute(operator: str, a: int, b: int) -> int:
     if operator in ("add", "mul"):
         return a + b if operator == "add" else a * b
     if b == 0:

@@ -15,6 +15,8 @@ def as_source(value: Any) -> str:
         return f'"{repr(value)[1:-1]}"'
     if isinstance(value, list):
         return f"[{', '.join(map(as_source, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{as_source(key)}: {as_source(item)}' for key, item in value.items())}}}"
     return repr(value)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from netlint.model.findings import Finding
+from netlint.model.lengths import Length
 from netlint.model.shapes import LayerShape, Origin, Parameter, Shape
 from netlint.model.spans import Span
 
@@ -29,6 +30,17 @@ class LayerResult(NamedTuple):
     """Its dict, or the call that makes it."""
 
 
+class Loss(NamedTuple):
+    """A loss that RETURNN computes."""
+
+    layer: str
+    name: str
+    frames: tuple[Length, Length] | None = None
+    """The lengths of the output and of the target, if they are known and the loss pairs them frame by frame."""
+    resized_by: Origin | None = None
+    """What last changed the output's length."""
+
+
 @dataclass
 class Network:
     """The layers and parameters of one scenario."""
@@ -44,3 +56,12 @@ class Network:
     """Why the network as a whole could not be looked at, or may have more layers."""
     crashes: list[str] = field(default_factory=list)
     """Layer rules that failed. These are netlint's or a plugin's fault, not the config's."""
+    losses: list[Loss] = field(default_factory=list)
+    is_complete: bool = False
+    """Every layer that RETURNN builds is known to be built, so none is missing from `losses` or `used_data`."""
+
+    @property
+    def used_data(self) -> set[str]:
+        """The keys of the inputs that built layers read."""
+        read = {name for layer in self.layers.values() if layer.shape.state == "built" for name in layer.shape.sources}
+        return {name.removeprefix("data:") for name in read & self.inputs.keys()}

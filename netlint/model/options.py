@@ -26,6 +26,10 @@ class Options:
     """Modules with more layer rules, by name or by the path of a `.py` file."""
     locate_layers: bool = False
     """Fill in `LayerShape.location`."""
+    path: tuple[str, ...] = ()
+    """Folders to import modules from, after those that the config puts on `sys.path`."""
+    unsaved: tuple[tuple[str, str], ...] = ()
+    """Texts that stand in for modules, by absolute path. The files need not exist."""
 
     def __post_init__(self) -> None:
         """Refuses a bad value once, rather than once for each config."""

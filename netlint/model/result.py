@@ -36,3 +36,5 @@ class ConfigResult:
     """What netlint could not do: bad input, or its own crash. Any of these means exit status 2."""
     files_used: list[str] = field(default_factory=list)
     """Every path read or looked for, whether or not it exists. A directory stands for its listing."""
+    backend: str = "tensorflow"
+    """Either "tensorflow" for a net dict, or "torch"."""

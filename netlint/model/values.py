@@ -74,6 +74,14 @@ class NumpyInt(int):
     """A NumPy integer. RETURNN's `isinstance(x, int)` tests reject it."""
 
 
+def shallow_copy(source: dict[Any, Any]) -> TracedDict:
+    copy = TracedDict(source)
+    if isinstance(source, TracedDict):
+        copy.span, copy.doubt, copy.overwritten = source.span, source.doubt, source.overwritten
+        copy.key_spans, copy.value_spans = dict(source.key_spans), dict(source.value_spans)
+    return copy
+
+
 def span_of(container: object) -> Span | None:
     """Where a container was written."""
     return container.span if isinstance(container, (TracedDict, TracedList, TracedTuple)) else None

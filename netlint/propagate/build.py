@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from netlint.job.faults import SettingError, Undecided
+from netlint.job.job import SET_UP_TASKS
 from netlint.job.scenario import Scenario
+from netlint.job.settings import flag_setting
 from netlint.model import codes
 from netlint.model.network import Network
 from netlint.model.values import doubt_of, span_of
@@ -40,16 +43,35 @@ def _propagate(run: Propagation) -> Network:
         message = 'the network has no "output" layer and no loss, so RETURNN builds none of it'
         run.remarks.append(Remark(codes.NEVER_BUILT, "warning", message, span_of(scenario.network), None))
     run.drain(region)
+    _search_in_training(run, root)
     run.reaching = False
-    network = collect(run, root, list(list_rows(run, root, None, in_rec=False)))
-    network.inputs = {layer.name: layer.output.shape() for layer in (inputs or {}).values()}
-    return network
+    return collect(run, root, list(list_rows(run, root, None, in_rec=False)), inputs or {})
+
+
+def _search_in_training(run: Propagation, root: RootScope) -> None:
+    """`search_train_network_layers` builds these layers, and all that they read, a second time with search on."""
+    names = run.scenario.settings.get("search_train_network_layers")
+    if not names or run.scenario.task not in SET_UP_TASKS:
+        return
+    run.incomplete |= doubt_of(names) is not None
+    extra = root.extra_net("extra.search")
+    extra.builds_all = True
+    for name in names if isinstance(names, (list, tuple)) else [names]:
+        if isinstance(name, str) and (node := extra.node(name)):
+            root.region.pending.append(node)
+    run.drain(root.region)
+    run.searched_in_training = set(extra.nodes)
 
 
 def _flags(scenario: Scenario) -> Flags:
-    task, settings = scenario.task, scenario.settings
-    if task == "search":
-        return Flags(False, settings.get("search_do_eval", True) not in (False, 0, "0", "false", "False"), True)
-    if task == "forward":
-        return Flags(False, False, settings.get("forward_use_search") is True)
-    return Flags(task == "train", True, False)
+    def flag(key: str, default: bool) -> bool:
+        try:
+            return flag_setting(scenario.settings, key, default)
+        except (SettingError, Undecided):
+            return default
+
+    if scenario.task == "search":
+        return Flags(False, flag("search_do_eval", True), True)
+    if scenario.task == "forward":
+        return Flags(False, False, flag("forward_use_search", False))
+    return Flags(scenario.task == "train", True, False)

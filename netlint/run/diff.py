@@ -7,10 +7,12 @@ import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from netlint.analysis.diff import ConfigDiff, compare
-from netlint.analysis.pipeline import Examined, examine
+from netlint.analysis.pipeline import Content, Examined, examine
 from netlint.job.recognise import peek
+from netlint.live.opening import live_config
 from netlint.loading.wording import listing
 from netlint.model.findings import InputError
 from netlint.model.options import Options
@@ -20,10 +22,19 @@ from netlint.run.linting import Run
 from netlint.system import git
 
 
-def diff_configs(old: str, new: str, run: Run) -> ConfigDiff:
-    """Both are read with the settings of the new one."""
-    options = run.options_for(new)
-    return compare(examine(old, options, whole_job=False), examine(new, options, whole_job=False), options)
+def diff_configs(old: Any, new: Any, run: Run) -> ConfigDiff:
+    """Each is a path or a live config. Both are read with the settings of the new one."""
+    sides = [_side(old), _side(new)]
+    options = run.options_for(sides[1][0])
+    before, after = (examine(path, options, content, whole_job=False) for path, content in sides)
+    return compare(before, after, options)
+
+
+def _side(config: Any) -> tuple[str, Content]:
+    if isinstance(config, (str, os.PathLike)):
+        return os.fspath(config), None
+    live = live_config(config)
+    return live.path, live.open
 
 
 def diff_against(

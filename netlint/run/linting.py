@@ -66,6 +66,12 @@ class Run:
         live = live_config(config, caller)
         return self.lint({Candidate(live.path, claimed=True): live.open})
 
+    def lint_jobs(self, jobs: Any) -> Report:
+        from netlint.live.recipes import recipe_of, unfinished_jobs
+
+        recipes = filter(None, map(recipe_of, unfinished_jobs(jobs)))
+        return self.lint({Candidate(shortest_path(recipe.path), claimed=False): recipe.open for recipe in recipes})
+
     def lint(self, configs: dict[Candidate, Content]) -> Report:
         self._baseline_for(Settings())  # a bad one that was asked for by name stops the run
         report, requests = Report(strict=self.strict), dict[Candidate, Request]()

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from netlint.model.callables import ConfigError
-from netlint.model.values import TracedDict, Unknown
+from netlint.model.spans import Span
+from netlint.model.values import TracedDict, Unknown, shallow_copy
 
 
 @dataclass
@@ -31,8 +32,19 @@ class Config:
     """Every path read or looked for, whether or not it exists."""
     open_ended: Unknown | None = None
     """Why settings that `values` lacks may be set all the same, as after `from unread import *`."""
+    untyped: dict[str, list[str]] = field(default_factory=dict)
+    """Words from the command line or a line-based config. They are settings, but no globals."""
+    missed: dict[str, Span | None] = field(default_factory=dict)
+    """Where the config asked for one of `untyped` in a way that cannot see it."""
     evaluator: Any = field(default=None, repr=False, compare=False)
     """The state that the config's functions run in. Only this package looks inside."""
+
+    def settings(self) -> TracedDict:
+        """A copy of `values`, with the untyped ones as RETURNN's getters would read them."""
+        settings = shallow_copy(self.values)
+        for key, words in self.untyped.items():
+            settings.setdefault(key, as_setting(words))
+        return settings
 
 
 def as_setting(words: list[str]) -> Any:

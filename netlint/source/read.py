@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.dialect import Dialect
+from netlint.model.options import Options
 from netlint.model.release import NEWEST, Release
 from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
@@ -19,18 +20,21 @@ from netlint.source.syntax.text import Decoded, check_size, decode, is_python, r
 __all__ = ["ParsedConfig", "compile_expression", "parse_config", "read_text"]
 
 
-def parse_config(path: str | os.PathLike[str], text: str | bytes | None = None) -> ParsedConfig:
+def parse_config(
+    path: str | os.PathLike[str], text: str | bytes | None = None, options: Options | None = None
+) -> ParsedConfig:
     """Parse the file, or `text` as if it stood there. Raises `InputError` if the file cannot be read."""
     path = os.fspath(path)
     if text is not None:
         check_size(path, len(text))
-    return ParsedConfig(path, decode(read_bytes(path) if text is None else text))
+    shared = Shared(options.path, options.unsaved) if options else Shared()
+    return ParsedConfig(path, decode(read_bytes(path) if text is None else text), shared)
 
 
 class ParsedConfig:
     """A config's text and syntax tree."""
 
-    def __init__(self, path: str, decoded: Decoded) -> None:
+    def __init__(self, path: str, decoded: Decoded, shared: Shared) -> None:
         self.path = path
         self.text = decoded.text
         start = self.text.lstrip()
@@ -38,7 +42,7 @@ class ParsedConfig:
         """How RETURNN reads it."""
         self.source = Source(path, self.text, indent=len(self.text) - len(start)) if self.format == "python" else None
         self._decoded = decoded
-        self._shared = Shared()
+        self._shared = shared
 
     def evaluate(
         self,

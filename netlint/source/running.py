@@ -9,13 +9,13 @@ from typing import Any
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.dialect import Dialect
 from netlint.model.spans import Location, Span
-from netlint.model.values import TracedDict, Unknown
+from netlint.model.values import TracedDict, Unknown, value_span
 from netlint.source.config import Config
 from netlint.source.interpreter import copying, files, imports
 from netlint.source.interpreter.core import Interpreter
 from netlint.source.interpreter.flow import Site
 from netlint.source.interpreter.machine import Machine, Shared
-from netlint.source.interpreter.objects import Frame, Instance, Namespace
+from netlint.source.interpreter.objects import CONFIG_MODULE, Frame, Instance, Namespace
 from netlint.source.library import dynamic
 from netlint.source.library.catalogue import Catalogue
 from netlint.source.library.config_object import ConfigObject
@@ -31,7 +31,7 @@ def run_config(
     vm: Machine, values: Namespace, code: Source | str, task: str | None, overrides: list[Any], as_script: bool
 ) -> None:
     """`code` is the text itself, if the config is not Python."""
-    settings = ConfigObject(values)
+    settings = ConfigObject(values, vm.config.untyped)
     vm.push(Frame("outside", values, values, Source.__new__(Source)))
     overrides = [(key, text[1:] if text.startswith("+-") else text) for key, text in overrides]
     if task is not None and not as_script:
@@ -45,15 +45,32 @@ def run_config(
         _run_script(vm, code, values)
     else:
         vm.singletons["config"] = settings
-        values.update(config=settings, __file__=vm.config.path, __name__="__returnn_config__")
-        values["__package__"] = _package(vm) or "returnn"
-        imports.run_source(vm, code, values)
+        _run_python(vm, code, settings, values)
     for key, text in overrides:
         vm.site = Site(FixedSpan(Location(vm.config.path, text=f"++{key} {text}")))
         settings.add_line(vm, key, text)
-    settings.adopt_untyped()
     if task is not None and not as_script:
         values["task"] = task
+    if not as_script and (callback := values.get("startup_callback")):
+        vm.call(callback, [], TracedDict(config=settings), Site(value_span(values, "startup_callback")))
+
+
+def _run_python(vm: Machine, source: Source, settings: ConfigObject, values: Namespace) -> None:
+    """RETURNN imports a config that lies in a package, and then copies its names."""
+    package, path = _package(vm), vm.config.path
+    if not (package and vm.dialect.has("configs_in_packages_are_imported")):
+        values.update(config=settings, __file__=path, __name__=CONFIG_MODULE, __package__=package or "returnn")
+        imports.run_source(vm, source, values)
+        return
+    module = Namespace()
+    module.update(__file__=path, __name__=f"{package}.{os.path.basename(path)[:-3]}", __package__=package)
+    try:
+        imports.run_source(vm, source, module)
+    finally:
+        values.update(module)
+        values.key_spans.update(module.key_spans)
+        values.value_spans.update(module.value_spans)
+        values.open_ended = values.open_ended or module.open_ended
 
 
 def _run_script(vm: Machine, source: Source, values: Namespace) -> None:

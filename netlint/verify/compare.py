@@ -14,8 +14,8 @@ from netlint.verify.built import Built
 Kind = Literal["false error", "missed fault", "wrong shape", "unknown shape", "wrong parameter", "wrong state"]
 Match = Literal["exact", "unknown", "wrong"]
 
-# Errors about checkpoints and about the step between two stages say nothing on whether one network builds.
-UNRELATED_TO_BUILDING = ("NL3", "NL5")
+# Errors about checkpoints, the step between two stages and the job say nothing on whether one network builds.
+UNRELATED_TO_BUILDING = ("NL3", "NL5", "NL7")
 
 
 @dataclass(frozen=True)

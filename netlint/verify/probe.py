@@ -23,13 +23,13 @@ def module(name: str) -> Any:
     return importlib.import_module("returnn." + name)
 
 
-def import_returnn() -> None:
+def import_returnn(with_tensorflow: bool = True) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # TensorFlow 2.16 and later need tf-keras for the RNN cells; without that package, asking for it breaks the import.
     if find_spec("tf_keras"):
         os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
     module("config")
-    module("tf.engine")
+    module("tf.engine" if with_tensorflow else "torch.engine")
     # RETURNN renders every local variable for each exception that it survives, which can take seconds.
     module("util.better_exchook").better_exchook = lambda *args, **kwargs: None
 
@@ -180,21 +180,69 @@ def build(job: "dict[str, Any]", while_reading: Any = ExitStack, details: Any = 
     return report
 
 
+def start(job: "dict[str, Any]", finish: Any) -> None:
+    """Run the job through RETURNN's own entry point, and call `finish(report)` after its first step or its failure.
+
+    `finish` must end the process. No model, log or output is written.
+    """
+    entry, scratch = module("__main__"), job["scratch"]
+    report = {"returnn": getattr(sys.modules["returnn"], "__version__", None), "starts": False}
+
+    def after_step(*args: Any, **kwargs: Any) -> None:
+        engine = entry.engine
+        # RETURNN would get to these only after a whole epoch.
+        for dataset in engine.eval_datasets.values() if hasattr(engine, "tf_session") else ():
+            engine.network.extern_data.check_matched_dataset(dataset, engine.network.get_used_data_keys())
+        finish(dict(report, starts=True))
+
+    def watched(run: Any) -> Any:
+        def run_and_report(runner: Any, *args: Any, **kwargs: Any) -> None:
+            run(runner, *args, **kwargs)
+            if runner.run_exception:
+                finish(dict(report, error=describe_error(runner.run_exception)))
+
+        return run_and_report
+
+    options = {key: job[key] for key in ("task", "device", "behavior_version") if job.get(key) is not None}
+    words = [word for key, value in job.get("overrides", ()) for word in ("++" + key, value)]
+    try:
+        entry.init(command_line_options=[job["path"], *words], config_updates=dict(options, log=[], dry_run=True))
+        for key in ("output_file", "search_output_file", "eval_output_file"):
+            if key == "output_file" or entry.config.value(key, None):
+                entry.config.set(key, os.path.join(scratch, key))
+        entry.engine.save_model = lambda *args, **kwargs: None
+        engine: Any = sys.modules[type(entry.engine).__module__]
+        if hasattr(engine, "Runner"):
+            engine.Runner._print_process, engine.Runner.run = after_step, watched(engine.Runner.run)
+        else:
+            engine._print_process = after_step
+        entry.execute_main_task()
+    except (Exception, SystemExit) as error:
+        finish(dict(report, error=describe_error(error)))
+    finish(dict(report, starts=True))
+
+
 def main() -> None:
     job, report_path = json.loads(sys.argv[1]), sys.argv[2]
     # As under `python -m`: a RETURNN checkout in the working directory is found, and netlint's own files are not.
     if os.path.realpath(sys.path[0]) == os.path.dirname(os.path.realpath(__file__)):
         sys.path[0] = os.getcwd()
+    sys.path += job.get("roots", ())
     if job.get("device") == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Older releases use any GPU that they can see.
+
+    def finish(report: "dict[str, Any]") -> None:
+        with open(report_path, "w") as file:
+            json.dump(report, file)
+        os._exit(0)  # A job's threads and worker processes would go on.
+
     try:
-        import_returnn()
+        import_returnn(with_tensorflow=job.get("backend") != "torch")
     except Exception as error:
-        report = {"unavailable": describe_error(error)}
-    else:
-        report = build(job)
-    with open(report_path, "w") as file:
-        json.dump(report, file)
+        finish({"unavailable": describe_error(error)})
+    if job.get("start"):
+        start(job, finish)
+    finish(build(job))
 
 
 if __name__ == "__main__":

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from netlint.analysis.pipeline import analyse
-from netlint.model.findings import InputError
+from netlint.model.findings import Finding, InputError
 from netlint.model.options import Options
 from netlint.model.release import Release
 from netlint.model.result import ConfigResult
@@ -43,7 +46,7 @@ def verify(path: str, options: Options, python: str, *, detect_release: bool = T
     if first_look.skipped:
         raise InputError(f"{path}: not verified: {first_look.skipped}")
     built = run_probe(path, options, python)
-    release = _release_of(built) if detect_release else None
+    release = _release_of(built.returnn) if detect_release else None
     as_built = replace(
         options,
         task=built.task,
@@ -54,7 +57,31 @@ def verify(path: str, options: Options, python: str, *, detect_release: bool = T
     return Verification(built, result, compare(built, result, RUN_TIME_CODES))
 
 
+class Started(NamedTuple):
+    """One start of a job, and netlint's errors for it."""
+
+    returnn: str | None
+    error: BuildError | None
+    predicted: list[Finding]
+
+
+def verify_start(path: str, options: Options, python: str, *, detect_release: bool = True) -> Started:
+    """EXECUTES the config, with its datasets and checkpoints, up to the end of the task's first step."""
+    first_look = _predict(path, options)
+    if first_look.skipped:
+        raise InputError(f"{path}: not verified: {first_look.skipped}")
+    report = _ask_probe(path, options, python, start=True, backend=first_look.backend)
+    release = _release_of(report["returnn"]) if detect_release else None
+    result = _predict(path, replace(options, returnn_version=release or options.returnn_version))
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    return Started(report["returnn"], None if report["starts"] else BuildError(**report["error"]), errors)
+
+
 def run_probe(path: str, options: Options, python: str) -> Built:
+    return Built.from_report(_ask_probe(path, options, python))
+
+
+def _ask_probe(path: str, options: Options, python: str, **more: Any) -> dict[str, Any]:
     job = {
         "path": path,
         "task": options.task,
@@ -62,19 +89,15 @@ def run_probe(path: str, options: Options, python: str) -> Built:
         "device": options.device,
         "behavior_version": options.behavior_version,
         "overrides": options.overrides,
+        "roots": options.path,
+        **more,
     }
     with tempfile.TemporaryDirectory(prefix="netlint-") as folder:
         report_path, output_path = Path(folder, "report.json"), Path(folder, "output")
-        command = [python, str(Path(__file__).with_name("probe.py")), json.dumps(job), str(report_path)]
-        with output_path.open("wb") as output:
-            try:
-                status = subprocess.call(
-                    command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=os.environ | dict(options.env)
-                )
-            except OSError as error:
-                raise InputError(f"{python}: cannot run this Python: {error.strerror}") from None
+        probe = [str(Path(__file__).with_name("probe.py")), json.dumps({**job, "scratch": folder}), str(report_path)]
+        status = _run(python, probe, output_path, os.environ | dict(options.env))
         try:
-            report = json.loads(report_path.read_bytes())
+            report: dict[str, Any] = json.loads(report_path.read_bytes())
         except (OSError, ValueError):
             ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
             last_lines = output_path.read_text(errors="replace").strip().splitlines()[-OUTPUT_LINES_SHOWN:]
@@ -82,11 +105,32 @@ def run_probe(path: str, options: Options, python: str) -> Built:
             raise InputError(f"{path}: {python} {ending} before RETURNN gave a verdict{said}") from None
     if "unavailable" in report:
         raise InputError(
-            f"{python} cannot import RETURNN and TensorFlow ({BuildError(**report['unavailable'])}). Name the Python "
+            f"{python} cannot import RETURNN and its backend ({BuildError(**report['unavailable'])}). Name the Python "
             "that you train with in --python, or install netlint's `verify` extra. A RETURNN checkout must be the "
             "working directory or on PYTHONPATH."
         )
-    return Built.from_report(report)
+    return report
+
+
+def _run(python: str, arguments: list[str], output_path: Path, env: dict[str, str]) -> int:
+    """In a process group of its own, so that the workers of a dataset end with it."""
+    with output_path.open("wb") as output:
+        try:
+            process = subprocess.Popen(
+                [python, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=env,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise InputError(f"{python}: cannot run this Python: {error.strerror}") from None
+    try:
+        return process.wait()
+    finally:
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _predict(path: str, options: Options) -> ConfigResult:
@@ -96,9 +140,9 @@ def _predict(path: str, options: Options) -> ConfigResult:
     return result
 
 
-def _release_of(built: Built) -> str | None:
+def _release_of(version: str | None) -> str | None:
     """None for a copy of RETURNN that does not know its version."""
     try:
-        return str(Release.parse(built.returnn or ""))
+        return str(Release.parse(version or ""))
     except InputError:
         return None

@@ -323,7 +323,7 @@ SEGMENTS = {
 
 def old_output(entry, release):
     text = config_text({"output": entry}).replace("from returnn", "# from returnn")
-    result = analyse("old.config", Options(returnn_version=release), text=text)
+    result = analyse("old.config", Options(returnn_version=release), text)
     assert [finding.message for finding in result.findings if finding.severity == "error"] == []
     return str(result.layers["output"].output)
 

@@ -1,4 +1,4 @@
-"""Configs as Python objects: RETURNN's real ones, and stand-ins with the attributes of Sisyphus's and i6_core's."""
+"""Configs as Python objects: RETURNN's real ones, and stand-ins for Sisyphus's values."""
 
 import copy
 import functools
@@ -101,12 +101,6 @@ class CodeWrapper:
         self.code = code
 
 
-class ReturnnConfig:
-    def __init__(self, config, staged_network_dict=None, python_prolog=None, python_epilog=""):
-        self.config, self.post_config, self.staged_network_dict = config, {"num_epochs": 10}, staged_network_dict
-        self.python_prolog, self.python_epilog = python_prolog, python_epilog
-
-
 @pytest.mark.parametrize(
     ("n_out", "size"),
     [
@@ -120,19 +114,6 @@ class ReturnnConfig:
 def test_values_of_a_sisyphus_pipeline(n_out, size):
     report = netlint.lint_network({"output": linear(n_out)}, DATA)
     assert (kernel(report) or (6, "?"), report.errors) == ((6, size), [])
-
-
-def test_an_i6_core_config_with_stages_and_a_prolog():
-    prolog = ["from returnn.tf.util.data import FeatureDim", "hidden = FeatureDim('hidden', 11)"]
-    stages = {1: {"output": linear(3, "dta")}, 4: {"output": linear(out_dim=CodeWrapper("hidden"))}}
-    report = netlint.lint_config(ReturnnConfig({"extern_data": DATA}, stages, prolog))
-    assert (kernel(report), [error.epochs for error in report.errors]) == ((6, 11), ["1-3"])
-
-
-def test_an_epilog_that_edits_the_network_makes_it_unknown():
-    config = {"extern_data": DATA, "network": {"output": linear(3, "added")}}
-    report = netlint.lint_config(ReturnnConfig(config, python_epilog="network['added'] = make_layer()"))
-    assert [finding.code for finding in report.findings] == ["NL003"]
 
 
 def test_the_objects_are_left_as_they_were():

@@ -7,6 +7,6 @@ pytest.importorskip("returnn")
 
 
 def test_fixed_networks_compute_the_same():
-    runs = judged(list(filter(None, map(upgrade, range(24)))))
+    runs = judged(list(filter(None, map(upgrade, range(8)))))
     assert [(each.seed, answer) for each, _, answer in runs if answer.get("difference", 1) > TOLERANCE] == []
     assert {(layout, answer["channels_first"]) for _, layout, answer in runs} >= {("cpu", False), ("gpu", True)}

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import pytest
 from support.configs import HEAD, NETWORK, lint_text, said
-from support.returnn_settings import settings_read
 
 from netlint.analysis.pipeline import analyse, select_network
-from netlint.checks.overrides import returnn_settings
 from netlint.model.findings import InputError
 from netlint.model.options import Options
 
@@ -157,10 +155,6 @@ def test_an_override_warns_exactly_if_it_changes_nothing(body, key, warns):
     result = lint_text(body, overrides=((key, "7"),))
     assert said(result) == [("NL006", "warning", None)] * warns
     assert result.params["output/W"].shape == (6, 7 if key == "size" and not warns else 3)
-
-
-def test_the_list_of_settings_is_that_of_the_installed_returnn():
-    assert returnn_settings() >= set(settings_read())
 
 
 def test_a_fault_of_several_stages_is_reported_once():

@@ -29,7 +29,7 @@ def lint_text(body, head=HEAD, path="test.config", **options):
 def scenarios(body, head=HEAD, **options):
     """Each distinct network that the plan builds, in order."""
     opened = open_file("test.config", Options(**options), head + textwrap.dedent(body))
-    plan = plan_job(opened.config, opened.evaluate, Options(**options), CheckpointStore(), run_by_rnn=True)
+    plan = plan_job(opened.config, opened.evaluate, Options(**options), CheckpointStore(), runner="rnn")
     return list({id(step.scenario): step.scenario for step in plan.steps if isinstance(step, Build)}.values())
 
 

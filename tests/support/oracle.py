@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from netlint.model.options import Options
-from netlint.verify.built import Built
+from netlint.verify.built import BuildError, Built
 from netlint.verify.compare import compare
 
 DEFAULT_EXTERN_DATA = {"data": {"dim": 6}, "classes": {"dim": 5, "sparse": True}}
@@ -92,6 +92,13 @@ class Oracle:
     def build(self, config_text, task="train", **job):
         """What RETURNN makes of a config, as a `Built`. `job` takes `epoch`, `compile_ops` and `cluster`."""
         return Built.from_report(self.request({"text": config_text, "task": task, **job}))
+
+    def start(self, path, overrides=()):
+        """The error that stops the job before the end of its first step, or None. It runs in the config's folder."""
+        report = self.request(
+            {"start": True, "path": str(path), "scratch": str(Path(path).parent), "overrides": overrides}
+        )
+        return None if report["starts"] else BuildError(**report["error"])
 
     def compare(self, network, extern_data=None, *, task="train", header="", run_errors=(), **settings):
         """The list of `Disagreement`s between netlint and RETURNN. Raises only if netlint itself failed."""

@@ -117,6 +117,24 @@ def run_job(job):
         )
 
 
+def start_job(job, connection):
+    """The probe ends the process itself, in the middle of RETURNN's first step."""
+
+    def finish(report):
+        connection.sendall(json.dumps(report).encode())
+        connection.shutdown(socket.SHUT_RDWR)
+        os.killpg(0, signal.SIGKILL)
+
+    os.setsid()
+    os.chdir(job["scratch"])
+    probe.start({"device": "cpu", **job}, finish)
+
+
+def answer(connection):
+    job = json.loads(connection.makefile("rb").readline())
+    return start_job(job, connection) if job.get("start") else run_job(job)
+
+
 def answer_in_child(connection, respond):
     """Fork, and let the child send `respond()`. No state and no crash of one job reaches the next."""
     if os.fork():
@@ -178,7 +196,7 @@ def serve(path, until_stdin_closes):
     watched = [listener, sys.stdin] if until_stdin_closes else [listener]
     while sys.stdin not in select.select(watched, [], [])[0]:
         connection, _ = listener.accept()
-        answer_in_child(connection, lambda c=connection: run_job(json.loads(c.makefile("rb").readline())))
+        answer_in_child(connection, lambda c=connection: answer(c))
     os._exit(0)  # TensorFlow takes seconds to shut down in order.
 
 

@@ -51,7 +51,7 @@ INPUTS = {
 
 
 def lint(network, **options):
-    result = analyse("test.config", Options(**options), text=config_text(network))
+    result = analyse("test.config", Options(**options), config_text(network))
     assert not result.problems
     return result
 

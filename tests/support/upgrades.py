@@ -52,7 +52,7 @@ def _on_sequence(pick):
             [{"class": "conv", "filter_size": (3,), "padding": "same", "n_out": 5}, {"class": "batch_norm"}],
             [window, _to_sequence(pick)],
             [window, {"class": "eval", "eval": "tf.cumsum(source(0), axis=1)"}, _to_sequence(pick)],
-            [{**zoneout, "unit_opts": {"zoneout_factor_output": 1.0}}],
+            [{**zoneout, "unit_opts": {"zoneout_factor_output": 0.5}}],
             [],
         ]
     )

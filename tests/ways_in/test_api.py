@@ -70,3 +70,14 @@ def test_a_bad_keyword_raises(options):
 def test_no_path_is_not_a_clean_run():
     with pytest.raises(netlint.InputError, match="needs a path"):
         netlint.lint()
+
+
+def test_diff_takes_paths_and_objects(tmp_path):
+    network = {"output": {"class": "linear", "from": "data", "n_out": 3}}
+    settings = {"use_tensorflow": True, "extern_data": {"data": {"dim": 4}}, "network": network}
+    (tmp_path / "old.py").write_text("".join(f"{key} = {value}\n" for key, value in settings.items()))
+    assert netlint.diff(tmp_path / "old.py", settings).loads is True
+    wider = netlint.diff(tmp_path / "old.py", {**settings, "extern_data": {"data": {"dim": 5}}})
+    assert (wider.loads, [change.name for change in wider.changes]) == (False, ["output/W"])
+    with pytest.raises(netlint.InputError, match="cannot be read"):
+        netlint.diff(tmp_path / "absent.py", settings)

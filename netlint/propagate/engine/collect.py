@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from netlint.model import codes
 from netlint.model.findings import Finding, Label
-from netlint.model.network import LayerResult, Network
+from netlint.model.lengths import length_of
+from netlint.model.network import LayerResult, Loss, Network
 from netlint.model.shapes import LayerShape, LayerState
 from netlint.model.values import TracedDict
 from netlint.propagate.engine.parameters import collect_parameters
 from netlint.propagate.engine.rows import Row
 from netlint.propagate.graph.nodes import NetScope, Propagation
 from netlint.propagate.graph.scopes import InlineScope
-from netlint.propagate.interface.claims import Pointer, Remark
+from netlint.propagate.interface.claims import Layer, Pointer, Remark
 
 
-def collect(run: Propagation, root: NetScope, rows: list[Row]) -> Network:
+def collect(run: Propagation, root: NetScope, rows: list[Row], inputs: dict[str, Layer]) -> Network:
     failed = any(row.outcome.failure and row.node.reached for row in rows)
     run.incomplete |= failed
     network = Network(crashes=list(dict.fromkeys(run.crashes)))
@@ -30,7 +33,21 @@ def collect(run: Propagation, root: NetScope, rows: list[Row]) -> Network:
         remarks += _remarks(run, row)
     remarks += shared_remarks + _duplicates(root, rows)
     network.findings = [_finding(remark) for remark in _without_repeats(remarks)]
+    network.inputs = {layer.name: layer.output.shape() for layer in inputs.values()}
+    network.losses, network.is_complete = list(_losses(rows, inputs)), not run.incomplete
     return network
+
+
+def _losses(rows: list[Row], inputs: dict[str, Layer]) -> Iterator[Loss]:
+    times = [(key, layer.output.time_dim) for key, layer in inputs.items() if layer.output.known]
+    keys = {id(time.root): key for key, time in reversed(times) if time and time.is_dynamic}
+    for row in rows:
+        if row.outcome.loss and row.state == "built":
+            axes = list(row.outcome.paired_axes or ())
+            lengths = [length for axis in axes if (length := length_of(axis, keys)) is not None]
+            frames = (lengths[0], lengths[1]) if len(lengths) == 2 else None
+            origins = (axis.origin for axis in axes if axis.origin and axis.origin.layer)
+            yield Loss(row.node.path, row.outcome.loss, frames, next(origins, None))
 
 
 def _result(run: Propagation, row: Row, parameters_known: bool) -> LayerResult:
@@ -76,6 +93,7 @@ def _remarks(run: Propagation, row: Row) -> list[Remark]:
     if (
         state == "unreached"
         and listed
+        and node.path.partition("/")[0] not in run.searched_in_training
         and not (remarks or run.incomplete)
         and (not row.parent or row.parent.node.reached)
     ):

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from netlint.job.scenario import Scenario
 from netlint.model import table
 from netlint.model.declared import DeclaredDim
+from netlint.model.dims import Dim
 from netlint.model.shapes import Origin
 from netlint.model.spans import Span
 from netlint.model.values import Unknown, key_span, span_of, value_span
@@ -59,6 +60,10 @@ class LayerOutcome(Claims):
         self.input_feature_origin: Origin | None = None
         self.feature_origin: Origin | None = None
         self.available = True
+        self.loss: str | None = None
+        """The name of the loss that RETURNN computes on it."""
+        self.paired_axes: tuple[Dim, Dim] | None = None
+        """The time axes of the output and the target, if the loss pairs them frame by frame."""
 
 
 class Node:
@@ -132,6 +137,7 @@ class Propagation(ABC):
         self.incomplete = False
         """A layer failed or is opaque, so it may read layers that look unused."""
         self.may_register_data = False
+        self.searched_in_training: set[str] = set()
         self.remarks: list[Remark] = []
         self.crashes: list[str] = []
         self.input_origins: dict[str, Origin] = {}
@@ -255,7 +261,7 @@ class NetScope:
         if name in self.nodes:
             return self.nodes[name]
         if name.startswith("extra") and (extra := _EXTRA_NET.match(name)):
-            return self._extra_net(extra[1]).own_node(name[extra.end() :])
+            return self.extra_net(extra[1]).own_node(name[extra.end() :])
         return self.add(name, self.layers[name], key_span(self.layers, name)) if name in self.layers else None
 
     def add(self, name: str, options: Any, name_span: Any = None) -> Node:
@@ -302,7 +308,7 @@ class NetScope:
     def default_input(self) -> str:
         return "data"
 
-    def _extra_net(self, prefix: str) -> ExtraScope:
+    def extra_net(self, prefix: str) -> ExtraScope:
         if prefix not in self._extra_nets:
             self._extra_nets[prefix] = ExtraScope(self, prefix)
         return self._extra_nets[prefix]
@@ -318,6 +324,8 @@ class ExtraScope(NetScope):
         self._name = name
         self.registered = main.registered
         self.aliases = main.aliases
+        self.builds_all = False
+        """It reads no layer of the main network, but builds its own of each."""
 
     def own_node(self, name: str) -> Node | None:
         key = next((key for key in (f"{self._name}:{name}", name) if key in self.layers), None)
@@ -326,7 +334,8 @@ class ExtraScope(NetScope):
         return self.add(name, self.layers[key], key_span(self.layers, key))
 
     def node(self, name: str) -> Node | None:
-        return self.own_node(name) if f"{self._name}:{name}" in self.layers else self._main.node(name)
+        is_own = f"{self._name}:{name}" in self.layers or (self.builds_all and not _EXTRA_NET.match(name))
+        return self.own_node(name) if is_own else self._main.node(name)
 
     def data(self, key: str, reader: Node) -> Layer | Node | None:
         return self._main.data(key, reader)

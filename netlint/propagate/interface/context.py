@@ -206,7 +206,10 @@ class Context(OptionReader, ABC):
         source = self._claims.input
         from_input = not at and source is not None and all(origin.layer != self.path for origin in origins[:1])
         order = size.order or tuple(part for dim in size.operands for part in dim.order)
-        return ParameterAxis(value if isinstance(value, int) else None, role, origins, from_input, order)
+        is_own = bool(origins) and all(origin.layer == self.path for origin in origins)  # it may borrow an input's tag
+        return ParameterAxis(
+            value if isinstance(value, int) else None, role, origins, from_input, () if is_own else order
+        )
 
     def parameter(
         self,

@@ -9,6 +9,8 @@ from netlint.model.values import Unknown, doubt_of
 from netlint.propagate.graph.reading import Reader
 from netlint.propagate.interface.rules import LossRule
 
+_FRAMEWISE = ("ce", "bin_ce", "generic_ce", "mse", "l1", "mean_l1")
+
 
 def is_active(ctx: Reader) -> bool:
     """Whether RETURNN computes the layer's loss."""
@@ -24,6 +26,7 @@ def prepare(ctx: Reader) -> None:
             if ctx.raw(key) is not None and not isinstance(ctx.raw(key), Unknown):
                 raise Fault(codes.BAD_VALUE, f"has a {key} but no loss", at=key, help=f"remove {key!r}, or name a loss")
     if is_active(ctx):
+        ctx.outcome.loss = str(ctx.raw("loss"))
         try:
             _read_options(ctx, "loss", "loss_opts")
         except Undecidable as gap:
@@ -56,3 +59,6 @@ def check(ctx: Reader, at: str, opts: str, output: TensorType, target: TensorTyp
         raise Fault(codes.MISSING_OPTION, f"has the loss {ctx.option(at)!r}, which needs a target", at=at)
     ctx.loss_options, ctx.applied_loss = opts, rule
     rule.function(ctx, output, target)
+    is_framewise = ctx.raw(at) in _FRAMEWISE and output.known
+    if is_framewise and target is not None and target.known and output.time_dim and target.time_dim:
+        ctx.outcome.paired_axes = output.time_dim, target.time_dim

@@ -11,7 +11,8 @@ from netlint.source.interpreter.machine import Machine
 def exists(vm: Machine, path: str, test: Callable[[str], bool] = os.path.isfile) -> bool:
     vm.spend(20)
     vm.config.files_used.add(path)
-    return test(path)
+    unsaved = vm.shared.unsaved
+    return test(path) or (bool(unsaved) and test is os.path.isfile and os.path.abspath(path) in unsaved)
 
 
 def meanings(vm: Machine, path: str) -> list[str]:

@@ -19,7 +19,7 @@ from netlint.source.interpreter.origins import canonical, is_never_read, is_well
 from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, OutOfBudget, present
 from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import dotted_name
-from netlint.source.syntax.text import read_text
+from netlint.source.syntax.text import decode, read_text
 
 
 def run_source(vm: Machine, source: Source, module: dict[Any, Any], own: dict[Any, Any] | None = None) -> Any:
@@ -92,7 +92,7 @@ def _folders(vm: Machine, package: Module | None) -> list[str]:
     if package:
         return list(dict.fromkeys([*entries, *package.folders]))
     found = [meant for entry in entries for meant in files.meanings(vm, entry)]
-    return list(dict.fromkeys([*found, os.path.dirname(vm.config.path)]))
+    return list(dict.fromkeys([*found, os.path.dirname(vm.config.path), *vm.shared.roots]))
 
 
 def run_module(vm: Machine, module: Module, span: Span | None) -> None:
@@ -108,7 +108,8 @@ def parse_file(vm: Machine, path: str, span: Span | None) -> Source | None:
     key = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     if key not in vm.shared.sources:
         try:
-            text = read_text(path)
+            text = vm.shared.unsaved.get(os.path.abspath(path))
+            text = read_text(path) if text is None else decode(text).text
         except InputError as error:
             if "limit" in str(error):
                 vm.hit_limit(Unknown(str(error), span))

@@ -48,7 +48,8 @@ def if_it_fits(model: Model, /, *args: Any, **kwargs: Any) -> Any:
 class Shared:
     """What all evaluations of one config have in common."""
 
-    def __init__(self) -> None:
+    def __init__(self, roots: Sequence[str] = (), unsaved: Iterable[tuple[str, str]] = ()) -> None:
+        self.roots, self.unsaved = roots, dict(unsaved)
         self.sources: dict[str, Source] = {}
         self.steps = limits.STEPS
 

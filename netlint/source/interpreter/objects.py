@@ -16,6 +16,9 @@ from netlint.source.syntax.parsing import Source
 if TYPE_CHECKING:
     import libcst as cst
 
+CONFIG_MODULE = "__returnn_config__"
+"""The `__name__` that RETURNN gives a config."""
+
 
 class Array(NumpyArray):
     """A NumPy array. Later stages see only its shape and type."""

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from netlint.model.values import TracedDict, Unknown
-from netlint.source.config import as_setting
 from netlint.source.interpreter import classes, containers, formatting, operators
 from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.machine import Machine, Model, Modelled
@@ -21,9 +20,8 @@ _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 class ConfigObject(Modelled):
     """Typed values are the config's globals. Untyped ones are lists of words from the command line."""
 
-    def __init__(self, typed: TracedDict) -> None:
-        self.typed = typed
-        self.untyped: dict[str, list[str]] = {}
+    def __init__(self, typed: TracedDict, untyped: dict[str, list[str]]) -> None:
+        self.typed, self.untyped = typed, untyped
 
     def attribute(self, vm: Machine, name: str) -> Any:
         if name in _METHODS:
@@ -44,11 +42,6 @@ class ConfigObject(Modelled):
         if isinstance(value, Unknown) and value.maybe_absent:
             raise Opaque(Alias(value, [value]))
         return value
-
-    def adopt_untyped(self) -> None:
-        """Later stages see only typed values."""
-        for key, words in self.untyped.items():
-            self.typed.setdefault(key, as_setting(words))
 
     def add_line(self, vm: Machine, key: str, text: str) -> None:
         """Apply `++key text`: it replaces a typed value, as Python unless that was a string."""
@@ -80,7 +73,11 @@ def _value(
 
 
 def _typed_value(vm: Machine, config: ConfigObject, key: Any, default: Any = None, index: Any = None) -> Any:
-    value = config.read(vm, key)
+    if isinstance(key, str) and key in config.untyped and key not in config.typed and not config.typed.doubt:
+        vm.config.missed.setdefault(key, vm.site.span)
+        value = ABSENT
+    else:
+        value = config.read(vm, key)
     value = default if value is ABSENT else value
     return containers.get_item(vm, value, index) if index is not None and isinstance(value, (list, tuple)) else value
 
