@@ -17,6 +17,7 @@ from typing import Any
 
 DEFAULT_NUM_EPOCHS = 5
 FRAMES_KEPT = 6
+SILENT = {"log": [], "tf_log_dir": None, "dry_run": True}
 
 
 def module(name: str) -> Any:
@@ -206,7 +207,7 @@ def start(job: "dict[str, Any]", finish: Any) -> None:
     options = {key: job[key] for key in ("task", "device", "behavior_version") if job.get(key) is not None}
     words = [word for key, value in job.get("overrides", ()) for word in ("++" + key, value)]
     try:
-        entry.init(command_line_options=[job["path"], *words], config_updates=dict(options, log=[], dry_run=True))
+        entry.init(command_line_options=[job["path"], *words], config_updates=dict(options, **SILENT))
         for key in ("output_file", "search_output_file", "eval_output_file"):
             if key == "output_file" or entry.config.value(key, None):
                 entry.config.set(key, os.path.join(scratch, key))
