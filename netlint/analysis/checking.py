@@ -48,15 +48,21 @@ def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
                     findings = with_advice(findings, loading, scenario, selector, networks.of)
                 yield Batch(findings, scenario.task)
             case Start(job):
-                yield Batch(before_building(job, text, has_checkpoint=plan.options.load is not None), job.task)
+                findings = before_building(job, text, has_checkpoint=plan.options.load is not None)
+                yield Batch(_as_run(findings, plan), job.task)
             case Feed(job, scenario, is_final) if is_final or id(scenario) not in fed:
                 fed.add(id(scenario))
                 findings = after_building(job, scenario, networks.of(scenario), is_final=is_final)
-                yield Batch(findings, scenario.task, scenario.epochs)
+                yield Batch(_as_run(findings, plan), scenario.task, scenario.epochs)
             case Show(scenario, is_final):
                 yield Batch(check_dataset_pipeline(scenario), scenario.task)
                 if is_final and re.search(MAY_HAVE_ANY, text):
                     yield Batch(check_shape_comments(networks.of(scenario), networks.comments), scenario.task)
+
+
+def _as_run(findings: list[Finding], plan: Plan) -> list[Finding]:
+    """Whoever holds a live config may drive the Engine, and give it what the config lacks."""
+    return [as_warning(x) if x.code == codes.INCOMPLETE_JOB and plan.runner != "rnn" else x for x in findings]
 
 
 def _building(scenario: Scenario, networks: Networks, options: Options) -> list[Finding]:

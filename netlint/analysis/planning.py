@@ -90,6 +90,7 @@ class Plan:
     unchecked: str | None = None
     """Why RETURNN gets to no network, or netlint cannot tell to which."""
     occasion: Occasion | None = None
+    runner: Runner = "rnn"
 
 
 def plan_network(config: Config, options: Options, store: CheckpointStore) -> Plan:
@@ -105,7 +106,7 @@ def plan_job(
     config: Config, evaluate: Evaluate | None, options: Options, store: CheckpointStore, *, runner: Runner
 ) -> Plan:
     """The selected task in full, then the search graph, unless the config cannot be had for another task."""
-    plan = Plan(options, store, [config])
+    plan = Plan(options, store, [config], runner=runner)
     selector = _selector(plan)
     if selector is None:
         return plan

@@ -194,5 +194,5 @@ def skip_own_calls(call: ExternalCall) -> Any:
     if call.path == UNFINISHED:
         return Unknown("it is the output of a Sisyphus job that has not run yet", call.span)
     # A copy of netlint beside the config is read like any sibling, and then its lazy names have no path.
-    is_ours = call.path.startswith("netlint.") if call.path else call.name == "guard"
+    is_ours = call.path.startswith(("netlint.guard", "netlint.lint")) if call.path else call.name == "guard"
     return Unknown("it calls netlint", call.span) if is_ours else NotImplemented

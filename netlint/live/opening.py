@@ -79,7 +79,9 @@ class LiveConfig:
         config.unread_imports += self._own_layers()
         if skipped := other_backend(config.values):
             return Opened(self.path, skipped=skipped)
-        opened = Opened(self.path, config=config, evaluate=lambda _: config, runner="unknown")
+        opened = Opened(
+            self.path, config=config, evaluate=lambda _: config, runner="rnn" if self.still_running else "unknown"
+        )
         if self.path != NO_FILE and peek(self.path) is not None:
             written = evaluator(parse_config(self.path, None, options), options)(None)
             borrow_places(config.values, written.values)

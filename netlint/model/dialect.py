@@ -49,6 +49,7 @@ CHANGES: dict[str, Change] = {
     "dot_masks_its_sources": Change(first=Release(20261022, 211313)),  # likewise
     "loop_source_is_checked": Change(first=Release(20261022, 211313)),  # likewise
     "configs_in_packages_are_imported": Change(first=Release(20230216, 112717)),
+    "config_annotations_are_strings": Change(first=Release(20230224, 154303)),
     "backend_required": Change(first=Release(20230405, 0)),
     "pad_masks_sequences": Change(21),
     "combine_dims_keeps_order": Change(first=Release(20210825, 90421)),

@@ -36,6 +36,8 @@ class Config:
     """Words from the command line or a line-based config. They are settings, but no globals."""
     missed: dict[str, Span | None] = field(default_factory=dict)
     """Where the config asked for one of `untyped` in a way that cannot see it."""
+    own_dataclasses: list[Span | None] = field(default_factory=list)
+    """Those with fields that the config file itself defines, which rnn.py cannot run."""
     evaluator: Any = field(default=None, repr=False, compare=False)
     """The state that the config's functions run in. Only this package looks inside."""
 

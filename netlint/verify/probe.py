@@ -17,7 +17,7 @@ from typing import Any
 
 DEFAULT_NUM_EPOCHS = 5
 FRAMES_KEPT = 6
-SILENT = {"log": [], "tf_log_dir": None, "dry_run": True}
+SILENT: "dict[str, Any]" = {"log": [], "tf_log_dir": None, "dry_run": True}
 
 
 def module(name: str) -> Any:

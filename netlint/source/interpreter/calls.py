@@ -10,23 +10,25 @@ import libcst as cst
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler, HostObject
 from netlint.model.values import TracedDict, Unknown
-from netlint.source.interpreter import attributes, branches, classes, containers, copying
+from netlint.source.interpreter import attributes, branches, callbacks, classes, containers, copying, members
 from netlint.source.interpreter.flow import Item, Run, Site, new_tuple
-from netlint.source.interpreter.machine import Machine, if_it_fits
+from netlint.source.interpreter.machine import Machine, Modelled, if_it_fits
 from netlint.source.interpreter.objects import (
     Array,
     Class,
+    Descriptor,
     Frame,
     Function,
     Instance,
     Invocable,
     Lazy,
     Partial,
+    Record,
     type_name,
 )
 from netlint.source.interpreter.operands import traced
-from netlint.source.interpreter.origins import changes_arguments, changes_receiver
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Method, Opaque, bare, from_host, present
+from netlint.source.interpreter.origins import calls_back, changes_arguments, changes_receiver, may_patch_classes
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Method, Opaque, from_host, present
 from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import scope_of
 
@@ -65,8 +67,10 @@ def call(vm: Machine, callee: Any, args: list[Any], kwargs: TracedDict | None = 
             if isinstance(callee, HostObject):
                 return from_host(callee.call(args, kwargs), f"the call of {site.name or 'an object'}")
             return callee.call(args, kwargs, vm.externals)
-        if isinstance(callee, Instance) and callee.cls.unread_base:
-            return _call_external(vm, bare(callee.cls.unread_base), args, kwargs, site)
+        if isinstance(callee, (Instance, Record)) and members.find(callee.cls, "__call__") is not ABSENT:
+            return call(vm, attributes.get_attr(vm, callee, "__call__"), args, kwargs, site)
+        if isinstance(callee, Modelled) and isinstance(hook := callee.attribute(vm, "__call__"), Method):
+            return call(vm, hook, args, kwargs, site)
         if isinstance(callee, (*SCALARS, dict, list, tuple, set, Instance)):
             raise vm.fail("TypeError", f"'{type_name(callee)}' object is not callable")
         return _call_external(vm, Alias(Unknown("it calls an object", site.span), [callee]), args, kwargs, site)
@@ -87,7 +91,9 @@ def _call_own(vm: Machine, callee: Invocable, args: list[Any], kwargs: TracedDic
             containers.update(vm, kwargs, given)
         vm.allow_items(len(callee.args))
         return call(vm, callee.function, [*callee.args, *args], kwargs, site.shifted(len(callee.args)))
-    return call(vm, attributes.get_attr(vm, callee, "__call__"), args, kwargs, site)
+    assert isinstance(callee, Instance)
+    hook = members.bound(vm, members.find(callee.cls, "__call__"), callee, callee.cls, "__call__")
+    return call(vm, hook, args, kwargs, site)
 
 
 def _call_unknown(vm: Machine, callee: Unknown, args: list[Any], kwargs: TracedDict, site: Site) -> Any:
@@ -96,12 +102,14 @@ def _call_unknown(vm: Machine, callee: Unknown, args: list[Any], kwargs: TracedD
         result = _call_model(vm, callee.function, [callee.receiver, *args], kwargs, site)
     elif callee.path and (model := vm.library.function(callee.path)):
         result = _call_model(vm, model, args, kwargs, site)
-    elif isinstance(callee, Alias) and 0 < len(callee.targets) < 5:
-        functions = [target for target in callee.targets if isinstance(target, Function)]
-        if len(functions) == len(callee.targets):
+    elif isinstance(callee, Alias):
+        functions = [target for target in callee.targets if isinstance(target, (Function, Partial))]
+        if 0 < len(functions) == len(callee.targets) < 5:
             # It may be one of these, whose effects count, or anything else.
             sides = [partial(call, vm, function, args, kwargs, site) for function in functions]
             return branches.choose(vm, [*sides, lambda: _call_external(vm, callee, args, kwargs, site)], callee)
+        for function in functions:
+            callbacks.may_call(vm, function, Alias(callee, [*args, *kwargs.values()]))
     return _call_external(vm, callee, args, kwargs, site) if result is NotImplemented else result
 
 
@@ -115,6 +123,10 @@ def _call_model(vm: Machine, model: Callable[..., Any], args: list[Any], kwargs:
     vm.site, vm.kwargs, vm.found_at = site, kwargs, None
     try:
         return if_it_fits(model, vm, *args, **(_NO_KEYWORDS if hasattr(model, "reads_keywords") else kwargs))
+    except Opaque as opaque:  # the real function would have gone on to use them
+        given = (x for x in (*args, *kwargs.values()) if isinstance(x, (Function, Partial, Lazy)))
+        callbacks.hand_over(vm, given, opaque.unknown)
+        raise
     finally:
         vm.site, vm.kwargs = outer
 
@@ -135,17 +147,31 @@ def _call_external(vm: Machine, callee: Unknown, args: list[Any], kwargs: Traced
             for receiver in receivers if changes_receiver(site.name) else ():
                 vm.doubt(receiver, Alias(why, [*given, *(inner for arg in args for inner in vm.contents(arg))]))
         else:
+            wrapped = []
             if changes_arguments(callee.path, site.name):
+                wrapped = callbacks.hand_over(vm, given, why)
                 vm.escape([callee, *given], why)
-            for array in (value for value in given if isinstance(value, Array)):
+                for cls in (x for x in given if isinstance(x, Class) and may_patch_classes(callee.path)):
+                    _blur_class(vm, cls, why)
+            elif calls_back(callee.path):
+                wrapped = callbacks.hand_over(vm, given, why)
+            for array in (
+                x for value in (callee, *given) for x in getattr(value, "targets", [value]) if isinstance(x, Array)
+            ):
                 vm.doubt(array, why)
             picks_one = name.startswith(("random.", "itertools.", "builtins.", "copy."))
-            result = Alias(why, [inner for arg in args for inner in vm.contents(arg)] if picks_one else ())
+            result = Alias(why, [inner for arg in args for inner in vm.contents(arg)] if picks_one else wrapped)
         result.call = external
         vm.library.note_call(vm, external)
         vm.may_raise(why)
     vm.last_external, vm.found_at = (external, result), None
     return result
+
+
+def _blur_class(vm: Machine, cls: Class, why: Unknown) -> None:
+    for name, value in list(cls.attrs.items()):
+        if not isinstance(value, (Function, Descriptor)) and not str(name).startswith("__"):
+            containers.put(vm, cls.attrs, name, Alias(why, [value]))
 
 
 def define(vm: Machine, name: str, node: cst.FunctionDef | cst.Lambda, frame: Frame) -> Function:
@@ -171,7 +197,7 @@ def _call_function(vm: Machine, function: Function, args: list[Any], kwargs: Tra
     frame.function = function
     vm.spend(4)
     if scope.is_generator and type(node) is cst.FunctionDef:
-        return vm.fresh(Lazy(resumable(vm, frame, vm.run_block(node.body, frame))))
+        return generator(vm, frame, vm.run_block(node.body, frame))
     vm.push(frame)
     function.entries.append(vm.holds)
     try:
@@ -190,7 +216,13 @@ def _call_function(vm: Machine, function: Function, args: list[Any], kwargs: Tra
             vm.release(frame, frame.holds)
 
 
-def resumable(vm: Machine, frame: Frame, body: Run) -> Generator[Item, None, None]:
+def generator(vm: Machine, frame: Frame, body: Run) -> Lazy:
+    lazy = vm.fresh(Lazy(resumable(vm, frame, body)))
+    lazy.frame = frame
+    return lazy
+
+
+def resumable(vm: Machine, frame: Frame, body: Run) -> Generator[Item, None, Any]:
     """What a generator yields. Its frame is on the stack only while it runs."""
     run = branches.arrive(vm, frame, body, "return")
     thrown = None
@@ -198,7 +230,8 @@ def resumable(vm: Machine, frame: Frame, body: Run) -> Generator[Item, None, Non
         vm.push(frame)
         try:
             item = run.throw(thrown) if thrown else next(run)
-        except StopIteration:
+        except StopIteration as stop:
+            exit = stop.value
             break
         finally:
             vm.stack.pop()
@@ -210,6 +243,7 @@ def resumable(vm: Machine, frame: Frame, body: Run) -> Generator[Item, None, Non
             thrown = error
     if frame.vague:
         raise Opaque(frame.vague)
+    return exit and exit.value
 
 
 def _bind(vm: Machine, function: Function, args: list[Any], kwargs: TracedDict, site: Site) -> TracedDict:

@@ -1,68 +1,58 @@
-"""Defining and instantiating classes, and `isinstance`."""
+"""Defining and instantiating classes."""
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import libcst as cst
 
-from netlint.model.callables import ConfigFunction, HostObject
-from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue
-from netlint.model.values import NumpyInt, TracedDict, Unknown
-from netlint.source.interpreter import attributes, branches, containers, members, operands, operators
+from netlint.model.spans import Span
+from netlint.model.values import TracedDict, Unknown
+from netlint.source.interpreter import attributes, branches, callbacks, containers, copying, members, operands
 from netlint.source.interpreter.flow import Site, new_tuple
-from netlint.source.interpreter.machine import Machine, reads_keywords
+from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import (
     CallableInstance,
     Class,
     Descriptor,
+    DictInstance,
+    FloatInstance,
     Frame,
     Function,
     Instance,
-    Partial,
+    IntInstance,
+    ListInstance,
     Record,
-    SpecialDict,
+    StrInstance,
 )
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, External, bare
+from netlint.source.interpreter.unknowns import ABSENT, External, bare
 from netlint.source.syntax.parsing import NodeSpan
-from netlint.source.syntax.scopes import scope_of
+from netlint.source.syntax.scopes import docstring_of, mangle_private_names, scope_of
 
 _EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol", "typing.NamedTuple")
-PLAIN_TYPES: dict[str, type] = {
-    f"builtins.{cls.__name__}": cls
-    for cls in (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset, range, slice, type(None))
-}
-_ABSTRACT_TYPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("Mapping", "MutableMapping", "Dict"), (dict,)),
-    "Sequence": (list, tuple, str, bytes, range),
-    "Iterable": (list, tuple, str, bytes, range, dict, set, frozenset),
-    "List": (list,),
-    "Tuple": (tuple,),
-    "Number": (int, float, complex),
-    "Real": (int, float),
-    "Integral": (int,),
-    "Callable": (ConfigFunction,),
-}
-_RETURNN_TYPES = {
-    **dict.fromkeys(("Dim", "DimensionTag"), DeclaredDim),
-    **dict.fromkeys(("Data", "Tensor"), DeclaredTensor),
-    "WrapEpochValue": EpochValue,
-}
-_DATA = (*SCALARS, list, tuple, dict, set, frozenset, range, slice)
-
-
-class Factory:
-    """The `default_factory` of a dataclass field."""
-
-    def __init__(self, function: Any) -> None:
-        self.function = function
+_SCALAR_KINDS: dict[type | None, type] = {int: IntInstance, float: FloatInstance, str: StrInstance}
+_HOOKS_OF_SCALARS = frozenset(
+    (
+        "__new__",
+        "__init__",
+        "__repr__",
+        "__str__",
+        "__format__",
+        "__init_subclass__",
+        "__call__",
+        "__setattr__",
+        "__copy__",
+        "__deepcopy__",
+    )
+)
+"""An object that is also a number or a string can have only these: the evaluator treats it as plain everywhere else."""
 
 
 def builtin_exception(vm: Machine, python_class: type) -> Class:
     def make() -> Class:
         cls = Class(vm, python_class.__name__, TracedDict())
-        cls.is_builtin = True
+        cls.is_builtin, cls.stored_as, cls.path = True, BaseException, f"builtins.{cls.name}"
         cls.mro += [builtin_exception(vm, base) for base in python_class.__mro__[1:-1]]
         return cls
 
@@ -72,32 +62,86 @@ def builtin_exception(vm: Machine, python_class: type) -> Class:
 def define(vm: Machine, node: cst.ClassDef, frame: Frame) -> Any:
     span = NodeSpan(frame.source, node.name)
     bases, keywords, site = operands.arguments(vm, [*node.bases, *node.keywords], frame, span, None)
-    cls = Class(vm, node.name.value, vm.new_dict(span), span)
+    mangle_private_names(node, frame.source)
+    names = vm.new_dict(span)
+    names.update(__module__=frame.module.get("__name__"), __doc__=docstring_of(node.body))
     parent = frame.parent if frame.kind == "class" else frame
-    body = Frame("class", cls.attrs, frame.module, frame.source, parent, scope_of(node.body, frame.source))
+    body = Frame("class", names, frame.module, frame.source, parent, scope_of(node.body, frame.source))
     vm.push(body)
     try:
         branches.finish(vm.run_block(node.body, body))
     finally:
         vm.stack.pop()
-    body.owner, cls.annotated = cls, body.annotated
-    paths = [getattr(base, "path", None) for base in bases if isinstance(base, Unknown)]
-    metaclass = (keywords or {}).get("metaclass")
-    if any(path and path.startswith("enum.") for path in paths) or site.more:
-        return Unknown(f"netlint does not model the class {cls.name}", span)
-    bases = [base for base in bases if not (isinstance(base, Unknown) and base.path in _EMPTY_BASES)]
-    if metaclass is not None and getattr(metaclass, "path", None) != "abc.ABCMeta":
-        bases.append(Unknown(f"{cls.name} has a metaclass", span))
-    cls.mro += _linearise(
-        vm, [b if isinstance(b, (Class, Unknown)) else Unknown("it is inherited", span) for b in bases]
-    )
+    if site.more:
+        return Unknown(f"the bases of {node.name.value} are not known", span)
+    if any(isinstance(base, Unknown) and base.path == "typing.TypedDict" for base in bases):
+        return External("builtins.dict")
+    keywords = vm.new_dict() if keywords is None else keywords
+    written = keywords.pop("metaclass", None)
+    if meta := _metaclass(vm, written, bases):
+        if members.find(meta, "__prepare__") is not ABSENT:
+            return vm.call(Unknown(f"{meta.name} prepares its classes", span), [meta, names, *bases])
+        cls = vm.call(meta, [node.name.value, new_tuple(bases), names], keywords, Site(span))
+    else:
+        is_abstract = getattr(written, "path", None) == "abc.ABCMeta"
+        unread = [] if written is None or is_abstract else [Unknown(f"{node.name.value} has an unread metaclass", span)]
+        cls = create(vm, None, node.name.value, [*bases, *unread], names, keywords, span, body)
+        cls.is_abstract_base |= is_abstract
+    if isinstance(cls, Class):
+        body.owner, cls.annotated = cls, body.annotated
+    return cls
+
+
+def _resolved(vm: Machine, base: Any) -> Class | Unknown:
+    if isinstance(base, Unknown):
+        return (vm.library.base_class(vm, base.path) if base.path else None) or base
+    return base if isinstance(base, Class) else Unknown("it derives from an object that is no class")
+
+
+def _metaclass(vm: Machine, written: Any, bases: Sequence[Any]) -> Class | None:
+    """The most derived one."""
+    metas = [written, *(base.meta for base in bases if isinstance(base, Class))]
+    return max((meta for meta in metas if isinstance(meta, Class)), key=lambda meta: len(meta.mro), default=None)
+
+
+def create(
+    vm: Machine,
+    meta: Class | None,
+    name: str,
+    bases: Sequence[Any],
+    names: TracedDict,
+    keywords: TracedDict,
+    span: Span | None,
+    body: Frame | None = None,
+) -> Class:
+    """What `type.__new__` does."""
+    cls = Class(vm, name, names if body else copying.copy(vm, names), span)
+    paths = [base.path for base in bases if isinstance(base, Unknown)]
+    parents = [_resolved(vm, base) for base in bases if not (isinstance(base, Unknown) and base.path in _EMPTY_BASES)]
+    cls.meta = meta
+    cls.mro += _linearise(vm, parents)
+    known = [base for base in cls.mro[1:] if isinstance(base, Class)]
+    cls.stored_as = next((base.stored_as for base in known if base.stored_as), None)
+    cls.fields = next((base.fields for base in known if base.fields is not None), None)
+    cls.is_abstract_base = "abc.ABC" in paths or any(base.is_abstract_base for base in known)
+    if body:
+        body.owner, cls.annotated = cls, body.annotated
     if "typing.NamedTuple" in paths:
-        cls.is_tuple, cls.fields = True, {name: cls.attrs.pop(name, ABSENT) for name in cls.annotated}
-    elif inherited := next((base for base in cls.mro if isinstance(base, Class) and base.fields is not None), None):
-        cls.is_tuple, cls.fields = inherited.is_tuple, inherited.fields
-    hook = members.find(cls, "__init_subclass__", after=cls)
-    if isinstance(hook := hook.function if isinstance(hook, Descriptor) else hook, Function):
-        vm.call(hook, [cls], keywords, site)
+        cls.stored_as, cls.fields = tuple, {field: cls.attrs.pop(field, ABSENT) for field in cls.annotated}
+    if "__eq__" in cls.attrs:
+        cls.attrs.setdefault("__hash__", None)
+    for hook, kind in (
+        ("__new__", "staticmethod"),
+        ("__init_subclass__", "classmethod"),
+        ("__class_getitem__", "classmethod"),
+    ):
+        if isinstance(cls.attrs.get(hook), Function):
+            cls.attrs[hook] = Descriptor(kind, cls.attrs[hook])
+    for key, member in list(cls.attrs.items()):
+        if members.defines(member, "__set_name__"):
+            members.call_special(vm, member, "__set_name__", cls, key)
+    if isinstance(hook := members.find(cls, "__init_subclass__", after=cls), Descriptor):
+        vm.call(hook.function, [cls], keywords, Site(span))
     return cls
 
 
@@ -115,18 +159,8 @@ def _linearise(vm: Machine, bases: list[Class | Unknown]) -> list[Class | Unknow
     return order
 
 
-def make_dataclass(vm: Machine, cls: Class) -> Class:
-    cls.fields = dict(cls.fields or {})
-    for name in (name for name, words in cls.annotated.items() if "ClassVar" not in words):
-        cls.fields[name] = cls.attrs.get(name, ABSENT)
-        if isinstance(cls.fields[name], Factory):
-            del cls.attrs[name]
-    cls.attrs.setdefault("__init__", Descriptor("model", reads_keywords(partial(_initialise_dataclass, cls))))
-    return cls
-
-
 def field_values(vm: Machine, cls: Class, args: list[Any], kwargs: TracedDict, site: Site) -> TracedDict:
-    """The fields of a new dataclass object or named tuple."""
+    """The fields of a new named tuple."""
     fields, values = cls.fields or {}, vm.new_dict(site.span)
     vague = site.more or containers.unsure_of(vm, kwargs) or cls.unread_base
     if not vague and len(args) > len(fields):
@@ -144,15 +178,9 @@ def field_values(vm: Machine, cls: Class, args: list[Any], kwargs: TracedDict, s
         elif default is ABSENT:
             raise vm.fail("TypeError", f"{cls.name}() missing a required argument: '{name}'")
         else:
-            value, span = vm.call(default.function, []) if isinstance(default, Factory) else default, cls.span
+            value, span = default, cls.span
         containers.put(vm, values, name, value, span)
     return values
-
-
-def _initialise_dataclass(cls: Class, vm: Machine, instance: Instance, *args: Any) -> None:
-    containers.update(vm, instance.attrs, field_values(vm, cls, list(args), vm.kwargs, vm.site))
-    if isinstance(members.find(instance.cls, "__post_init__"), Function):
-        members.call_special(vm, instance, "__post_init__")
 
 
 def new_record(cls: Class, values: TracedDict) -> Record:
@@ -162,67 +190,79 @@ def new_record(cls: Class, values: TracedDict) -> Record:
 
 
 def instantiate(vm: Machine, cls: Class, args: list[Any], kwargs: TracedDict, site: Site) -> Any:
-    if isinstance(members.find(cls, "__new__"), (Function, Descriptor)):
-        return vm.call(Unknown(f"{cls.name} has its own __new__", site.span), args, kwargs, site)
-    if cls.is_tuple:
-        return new_record(cls, field_values(vm, cls, args, kwargs, site))
-    is_callable = isinstance(members.find(cls, "__call__"), Function)
-    instance = CallableInstance(cls) if is_callable else Instance(cls)
-    if cls.is_exception:
-        instance.attrs["args"] = new_tuple(args)
-    if members.find(cls, "__init__") is not ABSENT:
-        vm.call(attributes.get_attr(vm, instance, "__init__"), args, kwargs, site)
-    elif (args or kwargs) and not cls.is_exception and not containers.unsure_of(vm, kwargs):
+    if cls.meta and isinstance(hook := members.find(cls.meta, "__call__"), Function):
+        return vm.call(hook, [cls, *args], kwargs, site.shifted())
+    return construct(vm, cls, args, kwargs, site)
+
+
+def construct(vm: Machine, cls: Class, args: list[Any], kwargs: TracedDict, site: Site) -> Any:
+    """What `type.__call__` does."""
+    new = members.find(cls, "__new__")
+    if isinstance(new, Descriptor):
+        made = vm.call(new.function, [cls, *args], kwargs, site.shifted())
+    else:
+        made = allocate(vm, cls, args, kwargs, site)
+    own = made.cls if isinstance(made, (Instance, Record)) else made.meta if isinstance(made, Class) else None
+    if own is None or cls not in own.mro:
+        return made
+    init = members.find(own, "__init__")
+    if isinstance(init, Unknown):
+        vm.call(attributes.get_attr(vm, made, "__init__"), args, kwargs, site)
+    elif init is not ABSENT:
+        vm.call(members.bound(vm, init, made, own, "__init__"), args, kwargs, site)
+    elif isinstance(made, (dict, list)):
+        vm.call(vm.library.member(vm, made, "__init__"), args, kwargs, site)
+    elif (args or kwargs) and not (cls.stored_as or new is not ABSENT or containers.unsure_of(vm, kwargs)):
         raise vm.fail("TypeError", f"{cls.name}() takes no arguments")
-    return instance
+    if members.defines(made, "__del__"):
+        callbacks.may_call(vm, attributes.get_attr(vm, made, "__del__"), Unknown("an object may be finalised"))
+    return made
 
 
-def is_subclass(cls: Class, wanted: Any) -> bool | Unknown:
-    path = wanted.path if isinstance(wanted, Unknown) else None
-    if path == "builtins.object" or any(
-        base is wanted or (path and getattr(base, "path", 0) == path) for base in cls.mro
-    ):
-        return True
-    if isinstance(wanted, Class):
-        return bare(cls.unread_base) if cls.unread_base and wanted.is_builtin else False
-    if cls.unread_base or path is None or path.startswith(("collections.", "typing.")):
-        return Unknown("it tests for a class that netlint has not read")
-    return path == f"types.{cls.name}" or (cls.is_tuple and path == "builtins.tuple")
-
-
-def is_instance(vm: Machine, value: Any, wanted: Any, depth: int = 0) -> bool | Unknown:
-    vm.allow_depth(depth)
-    if isinstance(wanted, tuple):
-        return operators.any_of(is_instance(vm, value, part, depth + 1) for part in wanted)
-    if isinstance(wanted, _DATA):
-        raise vm.fail("TypeError", "isinstance() arg 2 must be a type, a tuple of types, or a union")
-    path = wanted.path if isinstance(wanted, Unknown) else None
-    undecided = Unknown("it tests for a class that netlint has not read")
-    if path == "builtins.object":
-        return True
-    if isinstance(value, Unknown):
-        return False if isinstance(value, External) and path in PLAIN_TYPES else bare(value)
-    if isinstance(value, HostObject):
-        answer = value.is_instance(path) if path else None
-        return undecided if answer is None else answer
-    if isinstance(value, Instance) or (isinstance(value, Record) and isinstance(wanted, Class)):
-        return is_subclass(value.cls, wanted)
-    if path is None:
-        return False if isinstance(wanted, Class) else undecided
-    root, name = path.partition(".")[0], path.rpartition(".")[2]
-    if path in PLAIN_TYPES:
-        return isinstance(value, PLAIN_TYPES[path]) and not isinstance(value, NumpyInt)
-    if root in ("typing", "collections", "numbers") and name in _ABSTRACT_TYPES:
-        return isinstance(value, _ABSTRACT_TYPES[name]) or (not isinstance(value, _DATA) and undecided)
-    if root == "returnn" and name in _RETURNN_TYPES:
-        return isinstance(value, _RETURNN_TYPES[name])
-    if path in ("builtins.type", "types.FunctionType"):
-        return isinstance(value, Class if name == "type" else Function)
-    if root == "collections" and isinstance(value, _DATA):
-        return (
-            isinstance(value, SpecialDict) and value.class_path == path if name.lower().endswith("dict") else undecided
+def allocate(vm: Machine, cls: Class, args: list[Any], kwargs: TracedDict, site: Site) -> Any:
+    """What the `__new__` of its built-in base does."""
+    kind = cls.stored_as
+    made: Any
+    if cls.is_abstract_base and not cls.unread_base and (missing := _abstract_methods(cls)):
+        raise vm.fail("TypeError", f"Can't instantiate abstract class {cls.name} with abstract method {missing[0]}")
+    if kind is tuple:
+        return new_record(cls, field_values(vm, cls, args, kwargs, site))
+    if kind is type:
+        if (
+            len(args) == 3
+            and isinstance(args[0], str)
+            and isinstance(args[1], tuple)
+            and isinstance(args[2], TracedDict)
+        ):
+            return create(vm, cls, args[0], args[1], args[2], kwargs, site.span)
+        return Unknown("it makes a class from unknown parts", site.span)
+    if kind in _SCALAR_KINDS:
+        value = vm.call(External(f"builtins.{kind.__name__}"), args, kwargs, site) if kind else None
+        if isinstance(value, Unknown) or _hooks(cls) - _HOOKS_OF_SCALARS:
+            return bare(value) if isinstance(value, Unknown) else Unknown(f"{cls.name} changes how a plain value acts")
+        made = _SCALAR_KINDS[kind].__new__(_SCALAR_KINDS[kind], value)
+    elif kind in (dict, list):
+        made = vm.fresh(DictInstance("") if kind is dict else ListInstance())
+        made.span = site.span
+    else:
+        made = (CallableInstance if isinstance(members.find(cls, "__call__"), (Function, Descriptor)) else Instance)(
+            cls
         )
-    is_numpy = type(value).__name__.startswith("Numpy")
-    if isinstance(value, (*_DATA, Function, Partial)) and root in ("returnn", "tensorflow", "numpy") and not is_numpy:
-        return False
-    return True if path == "numpy.integer" and isinstance(value, NumpyInt) else undecided
+    if kind not in (None, BaseException):
+        Instance.__init__(made, cls)
+    elif kind:
+        made.attrs["args"] = new_tuple(args)
+    return made
+
+
+def _hooks(cls: Class) -> set[str]:
+    own = (base.attrs for base in cls.mro if isinstance(base, Class))
+    return {
+        name for attrs in own for name, x in attrs.items() if name[:2] == "__" and isinstance(x, (Function, Descriptor))
+    }
+
+
+def _abstract_methods(cls: Class) -> list[str]:
+    names = {name for base in cls.mro if isinstance(base, Class) for name in base.attrs}
+    found = ((name, getattr(member := members.find(cls, name), "function", member)) for name in sorted(names))
+    return [name for name, member in found if isinstance(member, Function) and member.attrs.get("__isabstractmethod__")]

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import count
+from typing import Any, cast
 
-from netlint.model.callables import HostObject
+from netlint.model.callables import ConfigError, HostObject
 from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown, key_span, span_of, value_span
 from netlint.source.interpreter import members
-from netlint.source.interpreter.flow import Item, new_tuple
+from netlint.source.interpreter.flow import Guard, Item, new_tuple
 from netlint.source.interpreter.journal import CONTENT
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import (
     Array,
     Class,
+    Descriptor,
     Function,
     Instance,
     Lazy,
     Namespace,
+    Record,
     SpecialDict,
     View,
     type_name,
 )
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Opaque, Raised, bare, from_host, present
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Digest, Opaque, Raised, bare, from_host, present
 
 _NEVER_CONTAINERS = (int, float, complex, type(None), Function)
 
@@ -37,6 +40,8 @@ def check_key(vm: Machine, key: Any, depth: int = 0) -> Any:
     if isinstance(key, Unknown):
         raise Opaque(bare(key))
     if isinstance(key, (list, dict, set)):
+        if members.defines(key, "__hash__"):
+            raise Opaque(f"it uses a {type_name(key)} object as a key")
         raise vm.fail("TypeError", f"unhashable type: '{type_name(key)}'")
     if isinstance(key, tuple):
         for item in key:
@@ -44,9 +49,32 @@ def check_key(vm: Machine, key: Any, depth: int = 0) -> Any:
             check_key(vm, item, depth + 1)
     elif isinstance(key, int) and key.bit_length() > 60:
         vm.spend(300)  # Such keys can be chosen so that all collide.
-    elif isinstance(key, slice) or (isinstance(key, Instance) and members.has_own_equality(key.cls)):
-        raise Opaque(f"it uses a {type_name(key)} object as a key")
+    elif isinstance(key, slice):
+        raise Opaque("it uses a slice as a key")
+    elif isinstance(key, Instance) and key.twin is None and members.find(key.cls, "__hash__") is not ABSENT:
+        _find_twin(vm, key)
     return key
+
+
+def _find_twin(vm: Machine, key: Instance) -> None:
+    """Lets the host's dicts treat objects that are equal in the config as one key."""
+    if members.find(key.cls, "__hash__") is None:
+        raise vm.fail("TypeError", f"unhashable type: '{key.cls.name}'")
+    if members.find(key.cls, "__eq__") is ABSENT or isinstance(key, (int, float, str)):
+        return
+    digest = members.call_special(vm, key, "__hash__")
+    if not isinstance(digest, (Digest, int)):
+        raise Opaque(f"it uses a {key.cls.name} object as a key")
+    earlier = vm.singleton("keys", dict[Any, Any]).setdefault(digest.of if isinstance(digest, Digest) else digest, [])
+    for other in earlier:
+        verdict = members.call_special(vm, other, "__eq__", key)
+        if verdict is True:
+            key.twin = other.twin
+            return
+        if verdict is not False and getattr(verdict, "path", None) != "builtins.NotImplemented":
+            raise Opaque(f"it uses a {key.cls.name} object as a key")
+    key.twin = object()
+    earlier.append(key)
 
 
 def spans_of(sequence: Any) -> list[Span | None]:
@@ -126,10 +154,14 @@ def remove(vm: Machine, mapping: dict[Any, Any], key: Any) -> None:
 
 def update(vm: Machine, mapping: dict[Any, Any], other: Any, span: Span | None = None) -> None:
     """`mapping.update(other)`."""
-    if not isinstance(other, dict):
+    if not isinstance(other, dict) or members.defines(other, "__iter__"):
         try:
-            if isinstance(other, (Instance, HostObject)):
+            if isinstance(other, HostObject):
                 raise Opaque("it takes keys from an object that is no dict")
+            if (keys := members.call_special(vm, other, "keys")) is not ABSENT:
+                for key, at in iterate(vm, keys):
+                    store(vm, mapping, key, get_item(vm, other, key), span, at)
+                return
             for pair, place in iterate(vm, other):
                 if len(items := collect(vm, pair)) != 2:
                     raise vm.fail("ValueError", f"dictionary update element has length {len(items)}; 2 is required")
@@ -169,6 +201,7 @@ def extend(vm: Machine, sequence: list[Any], more: Any) -> None:
 
 
 def check_index(vm: Machine, sequence: Any, index: Any) -> Any:
+    index = members.as_index(vm, index)
     for part in (index.start, index.stop, index.step) if isinstance(index, slice) else (index,):
         if isinstance(part, Unknown):
             raise Opaque(bare(part))
@@ -182,8 +215,17 @@ def check_index(vm: Machine, sequence: Any, index: Any) -> Any:
 
 
 def get_item(vm: Machine, container: Any, key: Any) -> Any:
+    if isinstance(container, (Instance, Record)) and members.defines(container, "__getitem__"):
+        return members.call_special(vm, container, "__getitem__", key)
+    return get_own_item(vm, container, key)
+
+
+def get_own_item(vm: Machine, container: Any, key: Any) -> Any:
+    """Without the hook of a class that derives from a built-in one."""
     if isinstance(container, dict):
         value = look_up(vm, container, key)
+        if isinstance(value, Unknown) and value.maybe_absent and _makes_missing_keys(container):
+            vm.escape([container], value)
         return _missing_key(vm, container, key) if value is ABSENT else present(value)
     if isinstance(container, (list, tuple, str, bytes, range)):
         try:
@@ -204,10 +246,12 @@ def get_item(vm: Machine, container: Any, key: Any) -> Any:
         if container.path and container.path.startswith("typing."):
             return container
         return Alias(container, [container]) if isinstance(key, slice) else _item_of_alias(vm, container, key)
-    if isinstance(container, Class):
-        return container
     if (result := members.call_special(vm, container, "__getitem__", key)) is not ABSENT:
         return result
+    if isinstance(container, Class):
+        hook = members.find(container, "__class_getitem__")
+        is_own = isinstance(hook, Descriptor) and isinstance(hook.function, Function)
+        return vm.call(hook.function, [container, key]) if is_own else container
     if isinstance(container, (*_NEVER_CONTAINERS, Instance, set, frozenset, View, Lazy)):
         raise vm.fail("TypeError", f"'{type_name(container)}' object is not subscriptable")
     raise Opaque("it indexes an object that netlint does not model")
@@ -220,7 +264,13 @@ def _item_of_alias(vm: Machine, container: Unknown, key: Any) -> Unknown:
     return any_item(vm, container, container)
 
 
+def _makes_missing_keys(mapping: dict[Any, Any]) -> bool:
+    return isinstance(mapping, SpecialDict) and (mapping.factory is not None or members.defines(mapping, "__missing__"))
+
+
 def _missing_key(vm: Machine, mapping: dict[Any, Any], key: Any) -> Any:
+    if members.defines(mapping, "__missing__"):
+        return members.call_special(vm, mapping, "__missing__", key)
     if isinstance(mapping, SpecialDict) and mapping.factory is not None:
         put(vm, mapping, key, vm.call(mapping.factory, []), mapping.span)
         return mapping[key]
@@ -230,8 +280,15 @@ def _missing_key(vm: Machine, mapping: dict[Any, Any], key: Any) -> Any:
         error = Raised("KeyError", repr(key))
         error.certain = False
         raise error
+    raise key_error(vm, mapping, key)
+
+
+def key_error(vm: Machine, mapping: dict[Any, Any], key: Any) -> Exception:
     message = repr(key)[:200] if isinstance(key, SCALARS) else f"a {type_name(key)} key"
-    raise vm.fail("KeyError", message + suggestion(vm, key, mapping))
+    error = vm.fail("KeyError", message + suggestion(vm, key, mapping))
+    if isinstance(error, Raised):
+        error.arguments = (key,)
+    return error
 
 
 def suggestion(vm: Machine, word: Any, candidates: Iterable[Any]) -> str:
@@ -254,11 +311,20 @@ def sequence_like(vm: Machine, model: Any, items: Any, spans: list[Span | None])
 
 def set_item(vm: Machine, container: Any, key: Any, value: Any, span: Span | None, at: Span | None = None) -> None:
     """`container[key] = value`, or `del container[key]` if the value is `ABSENT`."""
+    name, args = ("__delitem__", [key]) if value is ABSENT else ("__setitem__", [key, value])
+    if isinstance(container, Instance) and members.defines(container, name):
+        members.call_special(vm, container, name, *args)
+    else:
+        set_own_item(vm, container, key, value, span, at)
+
+
+def set_own_item(vm: Machine, container: Any, key: Any, value: Any, span: Span | None, at: Span | None = None) -> None:
     if isinstance(container, dict):
         if value is not ABSENT:
             return store(vm, container, key, value, span, at)
         if (old := look_up(vm, container, key)) is ABSENT:
-            _missing_key(vm, container, key)
+            if getattr(container, "class_path", None) != "os.environ":
+                raise key_error(vm, container, key)
         elif isinstance(old, Unknown):
             vm.may_raise(old)
         remove(vm, container, key)
@@ -274,6 +340,8 @@ def set_item(vm: Machine, container: Any, key: Any, value: Any, span: Span | Non
             if isinstance(target, dict) and isinstance(key, (str, int)):
                 if value is not ABSENT or key in target:
                     put(vm, target, key, Merger(vm, container).join(target.get(key, ABSENT), value), span, at)
+            elif isinstance(target, Instance):
+                vm.escape([target, value], container)
             elif not isinstance(key, str):
                 vm.doubt(target, Alias(container, [value]))
     elif isinstance(container, (*SCALARS, tuple, set, frozenset, range, Function)):
@@ -300,6 +368,42 @@ def _set_list_item(vm: Machine, sequence: list[Any], index: Any, value: Any, spa
 
 def iterate(vm: Machine, value: Any) -> Iterator[Item]:
     """The items. Raises `Opaque`, with a stand-in for any further item, at the point where they become unknown."""
+    if isinstance(value, (Instance, Record)) and members.defines(value, "__iter__"):
+        return _object_items(vm, members.call_special(vm, value, "__iter__"))
+    return iterate_own(vm, value)
+
+
+def _object_items(vm: Machine, iterator: Any) -> Iterator[Item]:
+    if not isinstance(iterator, Instance) or not members.defines(iterator, "__next__"):
+        return iterate_own(vm, iterator)
+    return _until(vm, "StopIteration", iterator, lambda _: members.call_special(vm, iterator, "__next__"))
+
+
+def _until(vm: Machine, end: str, owner: Instance, produce: Callable[[int], Any]) -> Iterator[Item]:
+    """The items of an object that raises an exception after its last."""
+    for index in count():
+        guard = Guard()
+        frame = vm.stack[-1]
+        frame.guards.append(guard)
+        try:
+            item = produce(index)
+        except ConfigError as error:
+            if error.kind != end:
+                raise
+            item = ABSENT
+        finally:
+            frame.guards.pop()
+            if guard.marks:
+                vm.release(frame)
+        if guard.marks:  # it may have ended here, or go on to change itself
+            vm.escape([owner], guard.why)
+            raise Opaque(Alias(guard.why, [item, *vm.contents(owner)]))
+        if item is ABSENT:
+            return
+        yield item, None
+
+
+def iterate_own(vm: Machine, value: Any) -> Iterator[Item]:
     if isinstance(value, (list, tuple)):
         return _sequence_items(vm, value)
     if isinstance(value, (dict, View)):
@@ -316,8 +420,10 @@ def iterate(vm: Machine, value: Any) -> Iterator[Item]:
     if isinstance(value, Unknown) and not isinstance(value, Array):
         return _unknown_items(any_item(vm, value, value))
     iterator = members.call_special(vm, value, "__iter__")
-    if iterator is not ABSENT and not isinstance(iterator, (Instance, HostObject)):
-        return iterate(vm, iterator)
+    if iterator is not ABSENT and not isinstance(iterator, HostObject):
+        return _object_items(vm, iterator) if iterator is not value else _unknown_items(Unknown("it is an iterator"))
+    if isinstance(value, Instance) and members.defines(value, "__getitem__"):
+        return _until(vm, "IndexError", value, lambda index: get_item(vm, value, index))
     if isinstance(value, _NEVER_CONTAINERS):
         raise vm.fail("TypeError", f"'{type_name(value)}' object is not iterable")
     return _unknown_items(any_item(vm, value, Unknown("it iterates over an object that netlint does not model")))
@@ -325,7 +431,7 @@ def iterate(vm: Machine, value: Any) -> Iterator[Item]:
 
 def collect(vm: Machine, value: Any) -> list[Item]:
     """All the items. Raises `Opaque`, with a stand-in for a container of them, unless all are known."""
-    if isinstance(value, (list, tuple)) and not vm.doubt_of(value):
+    if isinstance(value, (list, tuple)) and not vm.doubt_of(value) and not members.defines(value, "__iter__"):
         vm.allow_items(2 * len(value))
         return list(zip(value, spans_of(value), strict=True))
     if isinstance(value, range):
@@ -402,7 +508,8 @@ def _lazy_items(vm: Machine, lazy: Lazy) -> Iterator[Item]:
             lazy.running = True
             try:
                 lazy.given.append(next(lazy.source))
-            except StopIteration:
+            except StopIteration as stop:
+                lazy.returned = lazy.returned if stop.value is None else stop.value
                 return
             except Opaque as opaque:
                 lazy.rest = opaque.unknown
@@ -411,6 +518,25 @@ def _lazy_items(vm: Machine, lazy: Lazy) -> Iterator[Item]:
                 lazy.running = False
         vm.journal.set_field(lazy, "position", position + 1)
         yield lazy.given[position]
+
+
+def throw_into(vm: Machine, lazy: Lazy, error: ConfigError) -> Item | None:
+    """What the generator yields next, or None if it ends. Raises `Opaque` unless it certainly stands where it does."""
+    if lazy.frame is None or vm.holds or lazy.rest or lazy.running or lazy.position != len(lazy.given):
+        raise Opaque("it is not known where the generator stands")
+    try:
+        item: Item = cast("Generator[Item, None, Any]", lazy.source).throw(error)
+    except StopIteration:
+        return None
+    return item
+
+
+def close(vm: Machine, lazy: Lazy) -> None:
+    try:
+        throw_into(vm, lazy, Raised("GeneratorExit", "the generator is closed"))
+    except ConfigError as error:
+        if error.kind != "GeneratorExit":
+            raise
 
 
 def new_set(vm: Machine, values: Iterable[Any]) -> set[Any]:

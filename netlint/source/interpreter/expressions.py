@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import libcst as cst
@@ -23,9 +23,9 @@ from netlint.source.interpreter import (
     operands,
     operators,
 )
-from netlint.source.interpreter.flow import Item, new_tuple
+from netlint.source.interpreter.flow import Item, Run, new_tuple
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Frame, Instance, Lazy
+from netlint.source.interpreter.objects import Frame, Instance
 from netlint.source.interpreter.operands import traced
 from netlint.source.interpreter.unknowns import Alias, External, Method, Opaque, bare
 from netlint.source.syntax.parsing import NodeSpan
@@ -253,7 +253,7 @@ def _walrus(vm: Machine, node: cst.NamedExpr, frame: Frame) -> Any:
     return value
 
 
-def _comprehension_items(vm: Machine, node: cst.BaseSimpleComp | cst.DictComp, frame: Frame) -> Iterator[Item]:
+def _comprehension_run(vm: Machine, node: cst.BaseSimpleComp | cst.DictComp, frame: Frame) -> tuple[Frame, Run]:
     outermost = evaluate(vm, node.for_in.iter, frame)
     parent = frame.parent if frame.kind == "class" else frame
     inner = Frame("comprehension", vm.new_dict(), frame.module, frame.source, parent)
@@ -263,18 +263,18 @@ def _comprehension_items(vm: Machine, node: cst.BaseSimpleComp | cst.DictComp, f
             return (traced(vm, node.key, inner), traced(vm, node.value, inner)), None
         return traced(vm, node.elt, inner)
 
-    return calls.resumable(vm, inner, loops.comprehend(vm, node.for_in, outermost, inner, element))
+    return inner, loops.comprehend(vm, node.for_in, outermost, inner, element)
 
 
 def _generator(vm: Machine, node: cst.GeneratorExp, frame: Frame) -> Any:
-    return vm.fresh(Lazy(_comprehension_items(vm, node, frame)))
+    return calls.generator(vm, *_comprehension_run(vm, node, frame))
 
 
 def _comprehension(vm: Machine, node: cst.ListComp | cst.SetComp | cst.DictComp, frame: Frame) -> Any:
     span = NodeSpan(frame.source, node)
     items, doubt = [], None
     try:
-        for item in _comprehension_items(vm, node, frame):
+        for item in calls.resumable(vm, *_comprehension_run(vm, node, frame)):
             items.append(item)
     except Opaque as opaque:
         doubt = opaque.unknown

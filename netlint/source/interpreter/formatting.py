@@ -6,20 +6,29 @@ import codecs
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import containers, copying, members
-from netlint.source.interpreter.machine import Machine, Modelled
-from netlint.source.interpreter.objects import Instance, NumpyFloat, Record, SpecialDict, type_name
+from netlint.source.interpreter.machine import Machine, Modelled, Native
+from netlint.source.interpreter.objects import Class, Instance, NumpyFloat, Record, SpecialDict, type_name
 from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Opaque, bare, or_unknown
 
+_REPR = "r"
 _PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?([-+ #.*\d]*)")
 _ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|[\x00-\x7f][0-9a-fA-F]*)", re.DOTALL)
 
 
-def plain(vm: Machine, value: Any, depth: int = 0) -> Any:
-    """A copy made only of Python's own data types. Raises `Opaque` if there is none."""
+def plain(vm: Machine, value: Any, depth: int = 0, *, to_show: bool = False) -> Any:
+    """A copy made only of Python's own data types. Raises `Opaque` if there is none.
+
+    With `to_show`, an object within is stood for by something that has its text.
+    """
+    if to_show and depth and isinstance(value, (Instance, Record, SpecialDict, Modelled, NumpyInt, NumpyFloat)):
+        return _Text(vm, value)
+    if isinstance(value, Native):
+        return value.real
     if isinstance(value, (str, bytes)):
         vm.allow_characters(len(value))
     elif isinstance(value, int):
@@ -31,17 +40,18 @@ def plain(vm: Machine, value: Any, depth: int = 0) -> Any:
         raise Opaque(bare(why))
     if isinstance(value, (dict, list, tuple, set, frozenset)):
         vm.spend(len(value))
+    inner = partial(plain, vm, depth=depth + 1, to_show=to_show)
     if isinstance(value, dict):
-        return {plain(vm, key, depth + 1): plain(vm, item, depth + 1) for key, item in value.items()}
+        return {inner(key): inner(item) for key, item in value.items()}
     for cls in (list, tuple, set, frozenset):
         if isinstance(value, cls):
-            return cls(plain(vm, item, depth + 1) for item in value)
+            return cls(map(inner, value))
     raise Opaque(f"it needs the text or value of a {type_name(value)} object")
 
 
 def to_text(vm: Machine, value: Any, conversion: str = "s") -> str:
     """`str(value)`; for the conversions "r" and "a", `repr` and `ascii`."""
-    if isinstance(value, (Instance, Record, Modelled)):
+    if isinstance(value, (Instance, Record, Modelled, Class)):
         for name in ("__str__", "__repr__") if conversion == "s" else ("__repr__",):
             if (text := members.call_special(vm, value, name)) is not ABSENT:
                 return str(plain(vm, text))
@@ -49,9 +59,14 @@ def to_text(vm: Machine, value: Any, conversion: str = "s") -> str:
         args = value.attrs.get("args")
         if isinstance(args, tuple) and conversion == "s" and len(args) < 2:
             return to_text(vm, args[0], "r" if value.cls.name == "KeyError" else "s") if args else ""
-    if isinstance(value, (Record, SpecialDict)) or (isinstance(value, (NumpyInt, NumpyFloat)) and conversion != "s"):
+    if isinstance(value, Record):
+        parts = zip(value.cls.fields or (), value, strict=False)
+        return f"{value.cls.name}({', '.join(f'{name}={to_text(vm, item, _REPR)}' for name, item in parts)})"
+    if (isinstance(value, SpecialDict) and value.class_path) or (
+        isinstance(value, (NumpyInt, NumpyFloat)) and conversion != "s"
+    ):
         raise Opaque("its text depends on the version of Python or NumPy")
-    result = vm.native({"s": str, "r": repr, "a": ascii}[conversion], plain(vm, value))
+    result = vm.native({"s": str, "r": repr, "a": ascii}[conversion], plain(vm, value, to_show=True))
     vm.allow_characters(len(result))
     return str(result)
 
@@ -94,12 +109,13 @@ def format_value(vm: Machine, value: Any, spec: Any, conversion: str | None = No
     """One field of an f-string or of `str.format`."""
     if isinstance(spec, Unknown):
         return bare(spec)
-    if not spec and not isinstance(value, Instance):
+    if not spec and not isinstance(value, (Instance, Record)):
         return remembered_text(vm, value, conversion or "s")
+    is_object = isinstance(value, Instance) and not isinstance(value, SCALARS)
     try:
         if not conversion and (text := members.call_special(vm, value, "__format__", spec)) is not ABSENT:
             return str(plain(vm, text))
-        value = to_text(vm, value, conversion or "s") if conversion or isinstance(value, Instance) else plain(vm, value)
+        value = to_text(vm, value, conversion or "s") if conversion or not spec or is_object else plain(vm, value)
         _allow_widths(vm, spec)
         return vm.native(format, value, spec)
     except Opaque as opaque:
@@ -119,6 +135,8 @@ class _Text:
         return to_text(self.vm, self.value, "r")
 
     def __index__(self) -> int:
+        if isinstance(self.value, int):
+            return int(self.value)
         raise Opaque("it formats an object as a number")
 
 
@@ -136,7 +154,11 @@ class _Fields(_Text, Mapping[str, Any]):
 
 
 def _operand(vm: Machine, value: Any) -> Any:
-    return _Text(vm, value) if isinstance(value, (Instance, Record, SpecialDict, Modelled)) else plain(vm, value)
+    return (
+        _Text(vm, value)
+        if isinstance(value, (Instance, Record, SpecialDict, Modelled))
+        else plain(vm, value, to_show=True)
+    )
 
 
 def percent(vm: Machine, template: str, value: Any) -> Any:

@@ -11,31 +11,32 @@ import libcst as cst
 
 from netlint.model.callables import ConfigError, HostObject
 from netlint.model.values import Unknown
-from netlint.source.interpreter import branches, classes, formatting, members, names, operators
+from netlint.source.interpreter import branches, classes, containers, formatting, kinds, members, names, operators
 from netlint.source.interpreter.flow import Guard, Path, Run, new_tuple
 from netlint.source.interpreter.machine import Machine, Modelled
 from netlint.source.interpreter.merging import Merger
-from netlint.source.interpreter.objects import Class, Frame, Instance, Lazy
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Opaque, Raised, bare, or_unknown
+from netlint.source.interpreter.objects import Class, Frame, Instance
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Raised, bare, or_unknown
 from netlint.source.syntax.parsing import NodeSpan
-from netlint.source.syntax.scopes import scope_of
+from netlint.source.syntax.scopes import dotted_name, scope_of
 
 Handler = cst.ExceptHandler | cst.ExceptStarHandler
 _NEVER_SWALLOW = ("tensorflow.", "returnn.", "builtins.open", "gzip.", "tempfile.", "warnings.", "numpy.")
-
-
-class GeneratorContext:
-    """What a function under `contextlib.contextmanager` returns."""
-
-    def __init__(self, generator: Lazy) -> None:
-        self.steps: Any = generator.source
 
 
 def run_raise(vm: Machine, node: cst.Raise, frame: Frame) -> None:
     if node.exc is None:
         active = [error for caller in vm.stack for error in caller.handling]
         raise active[-1] if active else vm.fail("RuntimeError", "No active exception to reraise")
-    value = vm.evaluate(node.exc, frame)
+    error = as_error(vm, vm.evaluate(node.exc, frame))
+    if node.cause and isinstance(error.value, Instance):
+        containers.put(vm, error.value.attrs, "__cause__", vm.evaluate(node.cause.item, frame))
+    raise error
+
+
+def as_error(vm: Machine, value: Any) -> Raised:
+    if isinstance(earlier := vm.singletons.get("last error"), Raised) and earlier.value is value:
+        return earlier  # raised again, it keeps its place and Python's message
     if isinstance(value, Class):
         value = vm.call(value, [])
     if isinstance(value, Instance) and (value.cls.is_exception or value.cls.unread_base):
@@ -47,7 +48,7 @@ def run_raise(vm: Machine, node: cst.Raise, frame: Frame) -> None:
     else:
         raise vm.fail("TypeError", "exceptions must derive from BaseException")
     error.value, error.certain = value, not vm.read_unset_variable
-    raise error
+    return error
 
 
 def exception_object(vm: Machine, error: ConfigError) -> Any:
@@ -56,7 +57,10 @@ def exception_object(vm: Machine, error: ConfigError) -> Any:
     known = getattr(builtins, error.kind, None)
     value = Instance(classes.builtin_exception(vm, known if isinstance(known, type) else Exception))
     # Python's wording differs between versions.
-    value.attrs["args"] = new_tuple([Unknown("it is the text of an exception", error.span)])
+    text = Unknown("it is the text of an exception", error.span)
+    value.attrs["args"] = new_tuple(getattr(error, "arguments", None) or [text])
+    if isinstance(error, Raised):
+        error.value, vm.singletons["last error"] = value, error
     return value
 
 
@@ -68,7 +72,7 @@ def _catches(vm: Machine, wanted: Any, exception: Any) -> bool | Unknown:
             return True
     elif isinstance(wanted, Unknown) and wanted.path and not wanted.path.endswith(".error"):
         return wanted.path.endswith(".JSONDecodeError") and exception.cls.name == "ValueError"
-    return classes.is_instance(vm, exception, wanted)
+    return kinds.is_instance(vm, exception, wanted)
 
 
 def _run_handler(vm: Machine, handler: Handler, error: ConfigError, value: Any, frame: Frame) -> Run:
@@ -79,6 +83,8 @@ def _run_handler(vm: Machine, handler: Handler, error: ConfigError, value: Any, 
         return (yield from vm.run_block(handler.body, frame))
     finally:
         frame.handling.pop()
+        if handler.name:
+            names.forget(vm, dotted_name(handler.name.name), frame)
 
 
 def _handle(vm: Machine, handlers: Sequence[Handler], error: ConfigError, frame: Frame) -> Run:
@@ -190,6 +196,8 @@ def run_with(vm: Machine, node: cst.With, frame: Frame, index: int = 0) -> Run:
         exit = yield from run_with(vm, node, frame, index + 1)
     except ConfigError as error:
         swallowed = _leave(vm, manager, error)
+        if isinstance(swallowed, Unknown):
+            vm.may_raise(swallowed)
         if not swallowed or (call and (call.path or "").startswith(_NEVER_SWALLOW)):
             raise
         if isinstance(swallowed, Unknown):
@@ -204,12 +212,13 @@ def run_with(vm: Machine, node: cst.With, frame: Frame, index: int = 0) -> Run:
 
 
 def _enter(vm: Machine, manager: Any, is_external: bool) -> Any:
-    if isinstance(manager, GeneratorContext):
-        return or_unknown(lambda: next(manager.steps, (None,))[0])
-    if isinstance(manager, Instance) and (value := members.call_special(vm, manager, "__enter__")) is not ABSENT:
+    is_object = isinstance(manager, (Instance, Modelled))
+    if is_object and (value := members.call_special(vm, manager, "__enter__")) is not ABSENT:
         return value
-    if isinstance(manager, (*SCALARS, dict, list, tuple)) and not is_external:
+    if isinstance(manager, (*SCALARS, dict, list, tuple, Instance)) and not is_external:
         raise vm.fail("TypeError", "the object does not support the context manager protocol")
+    if isinstance(manager, Alias):
+        vm.escape([manager], manager)
     return (
         manager if isinstance(manager, (Unknown, HostObject, Modelled)) else Unknown("it comes from a context manager")
     )
@@ -217,12 +226,7 @@ def _enter(vm: Machine, manager: Any, is_external: bool) -> Any:
 
 def _leave(vm: Machine, manager: Any, error: ConfigError | None) -> bool | Unknown:
     """Whether the manager swallows the error."""
-    if isinstance(manager, GeneratorContext):
-        try:
-            manager.steps.throw(error) if error else next(manager.steps)
-        except (StopIteration, Opaque):
-            return True
-    if isinstance(manager, Instance):
+    if isinstance(manager, (Instance, Modelled)):
         value = error and exception_object(vm, error)
         result = members.call_special(vm, manager, "__exit__", getattr(value, "cls", value), value, None)
         return result is not ABSENT and operators.truth(vm, result)

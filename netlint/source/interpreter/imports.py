@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any
 
 import libcst as cst
@@ -56,6 +57,8 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
     ):
         return present(known)
     if is_well_known(name):
+        if name.partition(".")[0] not in (*sys.stdlib_module_names, "numpy", "returnn", "tensorflow") and vm.in_try():
+            vm.may_raise(Unknown(f"{name} may not be installed", span))
         return External(canonical(name), span)
     package, _, last = name.rpartition(".")
     parent = import_module(vm, package, span) if package else None
@@ -162,6 +165,8 @@ def run_import_from(vm: Machine, node: cst.ImportFrom, frame: Frame) -> None:
             value = attributes.get_attr(vm, module, wanted)
             if isinstance(value, Unknown):
                 value.span = span
+                if not vm.library.certainly_has(module.path or "", wanted):
+                    vm.may_raise(value)
         elif wanted not in module.names and module.folders and _may_have(vm, module, wanted):
             value = import_module(vm, f"{module.name}.{wanted}", span)
         else:

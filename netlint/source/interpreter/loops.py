@@ -8,10 +8,10 @@ from typing import Any
 import libcst as cst
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import branches, containers, names, operands
+from netlint.source.interpreter import branches, callbacks, containers, names, operands
 from netlint.source.interpreter.flow import BREAK, Exit, Item, Run
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Frame
+from netlint.source.interpreter.objects import Frame, Lazy
 from netlint.source.interpreter.operands import traced
 from netlint.source.interpreter.unknowns import Alias, Opaque, bare
 
@@ -79,7 +79,17 @@ def run_for(vm: Machine, node: cst.For, frame: Frame) -> Run:
         names.assign(vm, node.target, item[0], item[1] or span, frame)
         return _round(vm, node, frame)
 
-    return _with_else(vm, node, frame, each(vm, iterable, frame, body))
+    def rounds() -> Run:
+        exit = yield from each(vm, iterable, frame, body)
+        # Nothing else holds a generator that was made for this loop, so Python closes it at once.
+        if exit and isinstance(iterable, Lazy) and iterable.frame and isinstance(node.iter, cst.Call):
+            try:
+                containers.close(vm, iterable)
+            except Opaque as opaque:
+                callbacks.hand_over(vm, [iterable], opaque.unknown)
+        return exit
+
+    return _with_else(vm, node, frame, rounds())
 
 
 def run_while(vm: Machine, node: cst.While, frame: Frame) -> Run:

@@ -16,7 +16,7 @@ from netlint.source import limits
 from netlint.source.config import Config
 from netlint.source.interpreter.flow import Run, Site
 from netlint.source.interpreter.journal import Journal
-from netlint.source.interpreter.objects import Array, Class, Frame, Instance, Invocable, Lazy, Namespace, View
+from netlint.source.interpreter.objects import Array, Class, Frame, Instance, Invocable, Lazy, Namespace, Partial, View
 from netlint.source.interpreter.unknowns import Alias, Opaque, OutOfBudget, Raised, bare
 from netlint.source.syntax.parsing import Source
 from netlint.system.speed import in_one_chunk
@@ -64,6 +64,26 @@ class Modelled:
         """What an unknown callee could change through it."""
         return ()
 
+    def is_instance(self, path: str) -> bool | None:
+        """Whether it is of the class with this name; None if that is not known."""
+        return None
+
+    def escaped(self, vm: Machine, why: Unknown) -> None:
+        """Unread code has it."""
+
+
+class Native(Modelled):
+    """Holds one of Python's own immutable values, such as a path or a fraction."""
+
+    def __init__(self, real: Any) -> None:
+        self.real = real
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.real == (other.real if isinstance(other, Native) else other))
+
+    def __hash__(self) -> int:
+        return hash(self.real)
+
 
 class Library(Protocol):
     """All that a config can reach outside its own code."""
@@ -74,6 +94,12 @@ class Library(Protocol):
         """The value of a name that no scope has, or `ABSENT`."""
 
     def function(self, path: str) -> Model | None: ...
+
+    def base_class(self, vm: Machine, path: str) -> Class | None:
+        """What the config derives from, if it names this class as a base."""
+
+    def certainly_has(self, module: str, name: str) -> bool:
+        """Whether importing the name from a well-known module cannot fail."""
 
     def attribute(self, vm: Machine, owner: Unknown, name: str) -> Any:
         """An attribute of something that has a path."""
@@ -143,6 +169,8 @@ class Machine(ABC):
         self.reprs: dict[int, tuple[Any, Any]] = {}
         """By the id of a container's `repr`: that text and a copy of the container, for `eval` to give back."""
         self.read_unset_variable = False
+        self.calling_back: set[int] = set()
+        """The functions that are being followed as calls that unread code might make."""
         self._doubts: dict[int, tuple[Any, Unknown]] = {}
 
     def singleton(self, name: str, make: Callable[[], T]) -> T:
@@ -278,6 +306,10 @@ class Machine(ABC):
             self.journal.born(result)
         return result
 
+    def new_namespace(self) -> Namespace:
+        self.steps -= 2
+        return self.fresh(Namespace())
+
     def new_list(
         self, items: Iterable[Any] = (), spans: Sequence[Span | None] | None = None, span: Span | None = None
     ) -> TracedList:
@@ -329,10 +361,10 @@ class Machine(ABC):
             found = (value.mapping if isinstance(value, View) else value).values()
         elif isinstance(value, (list, tuple)):
             found = value
-        elif isinstance(value, (Instance, Class)):
-            found = value.attrs.values()
         elif isinstance(value, Lazy):
             found = [item for item, _ in value.given]
+        if isinstance(value, (Instance, Class)):
+            found = [*found, *value.attrs.values()]
         items = [*found, getattr(value, "doubt", None)] if isinstance(value, (dict, list)) else list(found)
         self.spend(len(items) // 2)
         return items
@@ -343,22 +375,25 @@ class Machine(ABC):
         while todo:
             value = todo.pop()
             self.spend(1)
-            if id(value) in seen or isinstance(value, (str, int, float, Class)):
+            if value is None or id(value) in seen or isinstance(value, (str, int, float, Class)):
                 continue
             seen.add(id(value))
             if isinstance(value, HostObject):
                 value.escaped()
             elif isinstance(value, Alias):
                 todo += value.targets
-            elif isinstance(value, Instance):
+            elif isinstance(value, Instance) and not isinstance(value, (dict, list)):
                 todo.append(value.attrs)
+            elif isinstance(value, Partial):
+                todo += [*value.args, value.kwargs, value.function]
             elif isinstance(value, Modelled):
+                value.escaped(self, why)
                 todo += value.contents()
             elif isinstance(value, Array):
                 value.shape = value.dtype = None
                 self.doubt(value, why)
             else:
-                todo += self.contents(value)
+                todo += [*self.contents(value), getattr(value, "attrs", None) if isinstance(value, Instance) else None]
                 if isinstance(value, Lazy):
                     self.journal.set_field(value, "position", why)
                 self.doubt(value, why)

@@ -9,7 +9,7 @@ from netlint.source import limits
 from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.journal import CONTENT, Field, state_of
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Namespace, Record, SpecialDict
+from netlint.source.interpreter.objects import Instance, Namespace, Record, SpecialDict
 from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias
 
 
@@ -67,7 +67,7 @@ class Merger:
         return joined
 
     def _join_containers(self, other: Any, ours: Any, depth: int) -> Any:
-        if type(other) is not type(ours) or isinstance(ours, (Record, Namespace, SpecialDict)):
+        if type(other) is not type(ours) or isinstance(ours, (Record, Namespace, SpecialDict, Instance)):
             return None
         pair = id(other), id(ours)
         if isinstance(ours, tuple) and len(other) == len(ours):

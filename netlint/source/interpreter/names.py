@@ -68,6 +68,10 @@ def bind(vm: Machine, name: str, value: Any, span: Span | None, frame: Frame, at
     containers.put(vm, _home(name, frame), name, value, span, at)
 
 
+def forget(vm: Machine, name: str, frame: Frame) -> None:
+    containers.remove(vm, _home(name, frame), name)
+
+
 def assign(vm: Machine, target: cst.BaseExpression, value: Any, span: Span | None, frame: Frame) -> None:
     """Assign to any target, or delete it if the value is `ABSENT`."""
     place = NodeSpan(frame.source, target)
@@ -75,7 +79,7 @@ def assign(vm: Machine, target: cst.BaseExpression, value: Any, span: Span | Non
     match target:
         case cst.Name() if value is ABSENT:
             load(vm, target.value, frame)
-            containers.remove(vm, _home(target.value, frame), target.value)
+            forget(vm, target.value, frame)
         case cst.Name():
             containers.put(vm, _home(target.value, frame), target.value, value, span, place)
         case cst.Subscript():

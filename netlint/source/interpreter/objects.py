@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler
 from netlint.model.spans import Span
-from netlint.model.values import NumpyArray, TracedDict, TracedTuple, Unknown
+from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown
 from netlint.source.interpreter.flow import Guard, Item, Path
 from netlint.source.interpreter.unknowns import External
 from netlint.source.syntax.nodes import EMPTY_SCOPE, Scope
@@ -38,7 +38,7 @@ class NumpyFloat(float):
 
 
 class Namespace(TracedDict):
-    """The globals of a module."""
+    """The globals of a module, or the attributes of an object."""
 
     __slots__ = ("libraries", "open_ended")
 
@@ -79,6 +79,9 @@ class Lazy:
         self.rest: Unknown | None = None
         """Set once it is unknown how it goes on."""
         self.running = False
+        self.frame: Frame | None = None
+        """Set for a generator."""
+        self.returned: Any = None
 
 
 class Module:
@@ -123,12 +126,16 @@ class Frame:
         self.snapshot: TracedDict | None = None
         """What `locals()` gives in a function."""
         self.annotated: dict[str, set[str]] = {}
+        self.sent: Any = None
+        """What the `yield` at which a generator stands will give."""
 
 
 class Home(Protocol):
     """The machine that a function or class was made in, as far as that needs it."""
 
     def new_dict(self) -> TracedDict: ...
+
+    def new_namespace(self) -> Namespace: ...
 
     def call_from_outside(
         self, callee: Invocable, args: Sequence[Any], kwargs: Mapping[str, Any], externals: ExternalHandler | None
@@ -176,16 +183,22 @@ class Partial(Invocable):
 
 
 class Class(Invocable):
-    """A class of the config, or a built-in exception class."""
+    """A class of the config, or a built-in one that the config can derive from."""
 
     def __init__(self, vm: Home, name: str, attrs: TracedDict, span: Span | None = None) -> None:
         self.vm, self.name, self.attrs, self.span = vm, name, attrs, span
         self.mro: list[Class | Unknown] = [self]
+        self.meta: Class | None = None
+        self.path: str | None = None
+        """Its name in a library, such as "builtins.dict"."""
         self.annotated: dict[str, set[str]] = {}
+        """The names that each annotation in its body mentions."""
         self.fields: dict[str, Any] | None = None
-        """The fields of a dataclass or named tuple, with their defaults."""
-        self.is_tuple = False
+        """The fields of a named tuple, with their defaults."""
+        self.stored_as: type | None = None
+        """The built-in type that its objects are of, such as `dict`, `type` or `BaseException`."""
         self.is_builtin = False
+        self.is_abstract_base = False
 
     @property
     def unread_base(self) -> Unknown | None:
@@ -193,15 +206,24 @@ class Class(Invocable):
 
     @property
     def is_exception(self) -> bool:
-        return any(isinstance(base, Class) and base.is_builtin for base in self.mro)
+        return self.stored_as is BaseException
 
 
 class Instance:
     """An object of a config's class."""
 
+    twin: object = None
+    """Shared by all objects that are equal as keys. Set when it is first used as one, if its class defines equality."""
+
     def __init__(self, cls: Class) -> None:
         self.cls = cls
-        self.attrs = cls.vm.new_dict()
+        self.attrs: TracedDict = cls.vm.new_namespace()
+
+    def __hash__(self) -> int:
+        return id(self.twin or self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Instance) and (self.twin or self) is (other.twin or other)
 
 
 class CallableInstance(Instance, Invocable):
@@ -212,6 +234,26 @@ class CallableInstance(Instance, Invocable):
         self.vm, self.name, self.span = cls.vm, cls.name, cls.span
 
 
+class DictInstance(SpecialDict, Instance):  # type: ignore[misc]
+    """Later stages take these for the plain values that they derive from."""
+
+
+class ListInstance(TracedList, Instance):  # type: ignore[misc]
+    pass
+
+
+class IntInstance(int, Instance):
+    pass
+
+
+class FloatInstance(float, Instance):
+    pass
+
+
+class StrInstance(str, Instance):
+    pass
+
+
 class Record(TracedTuple):
     """A named tuple."""
 
@@ -219,10 +261,10 @@ class Record(TracedTuple):
 
 
 class Descriptor:
-    """A "staticmethod", "classmethod", "property" or "cached_property"."""
+    """A "staticmethod", "classmethod", "property" or "cached_property", or a "model" that serves as a method."""
 
-    def __init__(self, kind: str, function: Any, setter: Any = None) -> None:
-        self.kind, self.function, self.setter = kind, function, setter
+    def __init__(self, kind: str, function: Any, setter: Any = None, deleter: Any = None) -> None:
+        self.kind, self.function, self.setter, self.deleter = kind, function, setter, deleter
 
 
 class Super(NamedTuple):

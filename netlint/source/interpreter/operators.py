@@ -14,7 +14,7 @@ from netlint.source.interpreter import containers, copying, formatting, members
 from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.journal import CONTENT
 from netlint.source.interpreter.machine import Machine, Modelled
-from netlint.source.interpreter.objects import Array, Instance, NumpyFloat, Record, View, type_name
+from netlint.source.interpreter.objects import Array, Class, Instance, NumpyFloat, Partial, Record, View, type_name
 from netlint.source.interpreter.unknowns import (
     ABSENT,
     SCALARS,
@@ -87,7 +87,7 @@ def truth(vm: Machine, value: Any) -> Verdict:
         return bool(value)
     if isinstance(value, Unknown):
         return isinstance(value, (External, Method)) or bare(value)
-    if isinstance(value, _DATA):
+    if isinstance(value, _DATA) and not (members.defines(value, "__bool__") or members.defines(value, "__len__")):
         value = value.mapping if isinstance(value, View) else value
         items = value.values() if isinstance(value, dict) and not vm.doubt_of(value) else ()
         if any(not (isinstance(item, Unknown) and item.maybe_absent) for item in items):
@@ -106,7 +106,12 @@ def truth(vm: Machine, value: Any) -> Verdict:
 def _ask_objects(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
     """What a host object or an instance makes of the operator, or `ABSENT` if neither operand is one."""
     result = ABSENT
-    for owner, other, reflected in ((left, right, False), (right, left, True)):
+    sides = [(left, right, False), (right, left, True)]
+    if isinstance(left, Instance) and isinstance(right, Instance) and left.cls in right.cls.mro[1:]:
+        name = f"__r{METHOD_NAMES[symbol]}__"  # a subclass is asked first, if it has something new to say
+        if symbol in ("==", "!=", *_MIRRORED) or members.find(left.cls, name) is not members.find(right.cls, name):
+            sides.reverse()
+    for owner, other, reflected in sides:
         if isinstance(owner, HostObject):
             if (answer := owner.binary(symbol, other, reflected)) is not NotImplemented:
                 return answer
@@ -205,7 +210,7 @@ def _data(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) ->
             result.doubt = vm.doubt_of(left) or vm.doubt_of(right)
             return result
     if symbol == "|" and isinstance(left, dict) and isinstance(right, dict):
-        merged = copying.copy(vm, left)
+        merged = copying.plain_copy(vm, left)
         containers.update(vm, merged, right)
         return merged
     has_view = isinstance(left, View) or isinstance(right, View)
@@ -222,15 +227,17 @@ def _data(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) ->
 
 def in_place(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
     """`left += right` and the like."""
+    special = f"__i{METHOD_NAMES[symbol]}__"
+    if isinstance(left, (Instance, Array, Modelled)):
+        result = members.call_special(vm, left, special, right)
+        if result is not ABSENT and getattr(result, "path", None) != "builtins.NotImplemented":
+            return result
     if isinstance(left, list) and symbol == "+":
         containers.extend(vm, left, right)
         return left
     if isinstance(left, dict) and symbol == "|":
         containers.update(vm, left, right, span)
         return left
-    special = f"__i{METHOD_NAMES[symbol]}__"
-    if isinstance(left, (Instance, Array)) and (result := members.call_special(vm, left, special, right)) is not ABSENT:
-        return result
     result = or_unknown(binary, vm, symbol, left, right, span)
     if isinstance(left, Alias) and left.targets:
         for target in left.targets:
@@ -277,6 +284,9 @@ def compare(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
 
 
 def _identical(left: Any, right: Any) -> Verdict:
+    for cls, other in ((left, right), (right, left)):
+        if isinstance(cls, Class) and isinstance(other, External) and cls.path:
+            return cls.path == other.path
     if isinstance(left, External) and isinstance(right, External):
         is_builtin = left.path.startswith("builtins.") or right.path.startswith("builtins.")
         return left.path == right.path or (not is_builtin and bare(left))
@@ -285,6 +295,8 @@ def _identical(left: Any, right: Any) -> Verdict:
             return bare(side)
     if left is right:
         return True
+    if isinstance(left, Instance):
+        return False
     if type(left) is type(right) and isinstance(left, (str, int, float, tuple)) and not isinstance(left, bool):
         # Python shares equal literals, but not all equal values.
         shared = (isinstance(left, int) and -5 <= left <= 256) or (isinstance(left, str) and left.isidentifier())
@@ -304,10 +316,12 @@ def equal(vm: Machine, left: Any, right: Any, depth: int = 0) -> Verdict:
         return _identical(left, right)
     if left is right:
         return True
+    if isinstance(left, Partial) and isinstance(right, Partial) and left.kwargs is right.kwargs is None:
+        return left.function is right.function and left.args[0] is right.args[0]
     if {type(left), type(right)} & {NumpyInt, NumpyFloat} and any(isinstance(s, (list, tuple)) for s in (left, right)):
         return Unknown("it makes a NumPy array")
-    if isinstance(left, Instance) and isinstance(right, Instance) and left.cls is right.cls and left.cls.fields:
-        return equal(vm, left.attrs, right.attrs, depth + 1)
+    if isinstance(left, Modelled) and type(left) is type(right):
+        return Unknown("it compares objects that netlint models only in part")
     if isinstance(left, _SETS) and isinstance(right, _SETS):
         return containers.new_set(vm, containers.values_of(vm, left)) == set(containers.values_of(vm, right))
     for container in (list, tuple, dict):
@@ -317,6 +331,9 @@ def equal(vm: Machine, left: Any, right: Any, depth: int = 0) -> Verdict:
             if len(left) != len(right) or (isinstance(left, dict) and left.keys() != set(right)):
                 return False
             vm.spend(len(left) // 2)
+            is_ordered = all(getattr(side, "class_path", None) == "collections.OrderedDict" for side in (left, right))
+            if is_ordered and list(left) != list(right):
+                return False
             keys = left if isinstance(left, dict) else range(len(left))
             return all_of(equal(vm, left[key], right[key], depth + 1) for key in keys)
     if isinstance(left, DeclaredDim) and isinstance(right, DeclaredDim):
@@ -350,6 +367,13 @@ def _order(vm: Machine, symbol: str, left: Any, right: Any, depth: int = 0) -> A
 
 
 def contains(vm: Machine, container: Any, item: Any) -> Verdict:
+    if members.defines(container, "__contains__"):
+        return truth(vm, members.call_special(vm, container, "__contains__", item))
+    return holds_item(vm, container, item)
+
+
+def holds_item(vm: Machine, container: Any, item: Any) -> Verdict:
+    """Without the hook of a class that derives from a built-in one."""
     if isinstance(container, View) and container.part == "keys":
         container = container.mapping
     if isinstance(container, dict):
@@ -363,6 +387,8 @@ def contains(vm: Machine, container: Any, item: Any) -> Verdict:
     if isinstance(container, (set, frozenset)) and isinstance(item, SCALARS):
         why = item not in container and containers.unsure_of(vm, container)
         return bare(why) if why else item in container
-    if (result := members.call_special(vm, container, "__contains__", item)) is not ABSENT:
+    is_own = isinstance(container, (list, tuple))
+    if not is_own and (result := members.call_special(vm, container, "__contains__", item)) is not ABSENT:
         return truth(vm, result)
-    return any_of(equal(vm, other, item) for other, _ in containers.iterate(vm, container))
+    items = (containers.iterate_own if is_own else containers.iterate)(vm, container)
+    return any_of((other is item and not isinstance(item, Unknown)) or equal(vm, other, item) for other, _ in items)

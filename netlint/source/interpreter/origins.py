@@ -64,6 +64,7 @@ _LIBRARIES = frozenset(
         *("horovod", "mpi4py", "theano", "cachemanager", "typing_extensions", "imp", "distutils", "netlint"),
     )
 )
+_OTHER_NAMES = {"posixpath": "os.path", "crnn": "returnn", "_collections_abc": "collections.abc"}
 _FRAMEWORKS = ("returnn_common", "sisyphus", "i6_core", "returnn_import")
 _TF_COMPAT = re.compile(r"^(?:tensorflow|returnn\.tf)\.compat\.(?:v1|v2|tf)\b")
 _REEXPORTED = re.compile(r"returnn_common\.nn\.(Dim|SpatialDim|FeatureDim|Data|batch_dim|single_step_dim)")
@@ -72,8 +73,17 @@ _CHANGING_METHODS = re.compile(
     r"|__(set|del)item__|__i(add|mul|or)__)$"
 )
 _CHANGING_FUNCTIONS = re.compile(
-    r"shuffle|heap|insort|(set|del)(item|attr)|^i(add|or)$|update|^exec|^eval$|^run|^vars$|^(dict|list|set|object)\."
+    r"shuffle|heap|insort|(set|del)(item|attr)|^i(add|or)$|update|^exec|^eval$|^vars$|^next$|^print$|^super$"
+    r"|^(dict|list|set|object|type)\.|^(put|place|copyto|fill_diagonal|at)$"
 )
+_READING_MODULES = frozenset(
+    (
+        *("builtins", "os", "sys", "time", "datetime", "math", "cmath", "statistics", "random", "re", "string", "json"),
+        *("logging", "pprint", "warnings", "textwrap", "subprocess", "socket", "platform", "glob", "fnmatch", "shutil"),
+        *("hashlib", "base64", "gzip", "pathlib", "copy", "inspect", "typing", "itertools", "traceback", "tempfile"),
+    )
+)
+"""Of the standard library. Their functions change no argument, but for those that `_CHANGING_FUNCTIONS` matches."""
 _READING_METHODS = frozenset(
     (
         *("write", "writelines", "print", "pprint", "format", "join", "dump", "dumps", "set_shape", "reshape"),
@@ -87,8 +97,8 @@ def canonical(path: str) -> str:
     flat, dot, rest = path.removeprefix("returnn.").partition(".")
     if flat in FLAT_MODULES:
         path = f"returnn.{FLAT_MODULES[flat]}{dot}{rest}"
-    elif flat in ("posixpath", "crnn"):
-        path = ("os.path" if flat == "posixpath" else "returnn") + dot + rest
+    elif flat in _OTHER_NAMES:
+        path = _OTHER_NAMES[flat] + dot + rest
     elif _REEXPORTED.fullmatch(path):
         path = "returnn.tensor." + path.rpartition(".")[2]
     return _TF_COMPAT.sub("tensorflow", path) if ".compat." in path else path
@@ -110,10 +120,23 @@ def changes_receiver(method: str) -> bool:
 
 
 def changes_arguments(path: str | None, name: str | None) -> bool:
-    """Whether an unread callee may change the containers that it is given."""
-    if path is None or not is_well_known(path):
+    """Whether an unread callee may change the objects that it is given. It may, unless it is known to only read."""
+    if path is None or not is_well_known(path) or path.startswith("netlint.not_modelled"):
         return name not in _READING_METHODS
     if path.startswith("returnn.") and not path.startswith(("returnn.tf.util", "returnn.datasets", "returnn.log")):
         return not path.startswith("returnn.util.") or "update" in path
-    last = path.removeprefix("builtins.") if path.startswith("builtins.") else path.rpartition(".")[2]
-    return not path.startswith("tensorflow.") and bool(_CHANGING_FUNCTIONS.search(last))
+    root = path.partition(".")[0]
+    if root in sys.stdlib_module_names and root not in _READING_MODULES:
+        return True
+    last = path.removeprefix("builtins.") if root == "builtins" else path.rpartition(".")[2]
+    return root != "tensorflow" and bool(_CHANGING_FUNCTIONS.search(last))
+
+
+def calls_back(path: str | None) -> bool:
+    """Whether a callee that changes nothing itself may run the functions that it is given, outside a graph."""
+    return path is None or not path.startswith(("tensorflow.", "returnn.", "inspect.", "typing.", "netlint."))
+
+
+def may_patch_classes(path: str | None) -> bool:
+    """RETURNN only registers the classes that it is given."""
+    return path is not None and path.startswith(("unittest.", "builtins.", "dataclasses.", "types.", "operator."))

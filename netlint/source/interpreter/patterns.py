@@ -8,10 +8,20 @@ from typing import Any
 import libcst as cst
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import attributes, branches, classes, containers, copying, names, operands, operators
+from netlint.source.interpreter import (
+    attributes,
+    branches,
+    containers,
+    copying,
+    kinds,
+    members,
+    names,
+    operands,
+    operators,
+)
 from netlint.source.interpreter.flow import Run
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Class, Frame
+from netlint.source.interpreter.objects import Class, Frame, Instance
 from netlint.source.interpreter.unknowns import ABSENT, Verdict, bare, or_unknown, present
 from netlint.source.syntax.scopes import captured_names
 
@@ -55,10 +65,12 @@ def _matches(vm: Machine, pattern: Pattern, value: Any, frame: Frame) -> Verdict
         return _undecided(vm, pattern, value, why, frame)
     if isinstance(pattern, cst.MatchClass):
         cls = vm.evaluate(pattern.cls, frame)
-        verdict = classes.is_instance(vm, value, cls)
+        verdict = kinds.is_instance(vm, value, cls)
         if isinstance(verdict, Unknown):
             return _undecided(vm, pattern, value, verdict, frame)
         return verdict and all_match(_class_parts(vm, pattern, cls, value))
+    if isinstance(value, Instance) and (value.cls.unread_base or value.cls.is_abstract_base or value.cls.path):
+        return _undecided(vm, pattern, value, Unknown("it may be a sequence or a mapping"), frame)
     if isinstance(pattern, cst.MatchMapping):
         if not isinstance(value, dict):
             return False
@@ -87,7 +99,8 @@ def _matches(vm: Machine, pattern: Pattern, value: Any, frame: Frame) -> Verdict
 
 
 def _class_parts(vm: Machine, pattern: cst.MatchClass, cls: Any, value: Any) -> Iterable[tuple[Pattern, Any]]:
-    fields = list(cls.attrs.get("__match_args__") or cls.fields or ()) if isinstance(cls, Class) else []
+    named_by_class = members.find(cls, "__match_args__") if isinstance(cls, Class) else ()
+    fields = list(named_by_class if isinstance(named_by_class, tuple) else cls.fields or ())
     for index, part in enumerate(pattern.patterns):
         named = index < len(fields) and isinstance(fields[index], str)
         yield part.value, or_unknown(attributes.get_attr, vm, value, fields[index]) if named else value

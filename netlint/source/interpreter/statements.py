@@ -25,7 +25,7 @@ from netlint.source.interpreter import (
 )
 from netlint.source.interpreter.flow import BREAK, CONTINUE, Exit, Run, Site
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Frame
+from netlint.source.interpreter.objects import Frame, Lazy
 from netlint.source.interpreter.operands import traced
 from netlint.source.interpreter.unknowns import ABSENT, OutOfBudget, or_unknown
 from netlint.source.syntax.nodes import mentioned_names, statements_of
@@ -57,9 +57,11 @@ def _yield(vm: Machine, node: cst.CSTNode, operand: cst.BaseExpression | cst.Fro
     if isinstance(operand, cst.From):
         inner = vm.evaluate(operand.item, frame)
         yield from loops.each(vm, inner, frame, lambda item: loops.emit(vm, frame, item))
-        result = Unknown("it is what a generator returns", NodeSpan(frame.source, node))
+        is_known = not isinstance(inner, (Unknown, Lazy)) or (isinstance(inner, Lazy) and not (inner.rest or vm.holds))
+        result = getattr(inner, "returned", None) if is_known else Unknown("it is what a generator returns")
     else:
         yield from loops.emit(vm, frame, traced(vm, operand, frame) if operand else (None, None))
+        result, frame.sent = frame.sent, None
     for holder in getattr(node, "targets", [node] if hasattr(node, "target") else []):
         names.assign(vm, holder.target, result, None, frame)
     return Exit("return") if isinstance(node, cst.Return) else None

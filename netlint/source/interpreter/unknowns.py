@@ -34,6 +34,8 @@ class Raised(ConfigError):
 
     value: Any = None
     """The exception object, if a `raise` statement made one."""
+    arguments: tuple[Any, ...] | None = None
+    """Otherwise its `args`, where they are the same in every version of Python."""
     certain = True
 
 
@@ -66,6 +68,16 @@ class External(Unknown):
 
     def __init__(self, path: str, span: Span | None = None) -> None:
         super().__init__(f"it uses {path.removeprefix('builtins.')}", span, path=path)
+
+
+class Digest(Unknown):
+    """What `hash` gives. The number differs from run to run, but is the same for equal values."""
+
+    __slots__ = ("of",)
+
+    def __init__(self, of: Any) -> None:
+        super().__init__("it is a hash")
+        self.of = of
 
 
 class Method(Alias):

@@ -7,10 +7,21 @@ from functools import partial
 from typing import Any
 
 from netlint.model.callables import ConfigError, ConfigFunction, HostObject
-from netlint.model.values import NumpyInt, Unknown
-from netlint.source.interpreter import attributes, classes, containers, copying, formatting, members, names, operators
+from netlint.model.values import NumpyInt, TracedDict, Unknown
+from netlint.source.interpreter import (
+    attributes,
+    callbacks,
+    classes,
+    containers,
+    copying,
+    formatting,
+    kinds,
+    members,
+    names,
+    operators,
+)
 from netlint.source.interpreter.flow import Item, Site, new_tuple
-from netlint.source.interpreter.machine import Machine, Model, if_it_fits, reads_keywords
+from netlint.source.interpreter.machine import Machine, Model, Modelled, if_it_fits, reads_keywords
 from netlint.source.interpreter.objects import (
     Array,
     Class,
@@ -19,14 +30,15 @@ from netlint.source.interpreter.objects import (
     Instance,
     Lazy,
     NumpyFloat,
+    Partial,
     Record,
     SpecialDict,
     Super,
     View,
     type_name,
 )
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, External, Method, Opaque, Raised, bare
-from netlint.source.library import dynamic, methods
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Digest, External, Method, Opaque, Raised, bare
+from netlint.source.library import dynamic, methods, objects, standard
 
 
 def lazy(generate: Any) -> Model:
@@ -34,12 +46,25 @@ def lazy(generate: Any) -> Model:
 
     def model(vm: Machine, /, *args: Any, **kwargs: Any) -> Any:
         items = if_it_fits(generate, vm, *args, **kwargs)
-        return items if items is NotImplemented else vm.fresh(Lazy(items))
+        return items if items is NotImplemented else vm.fresh(Lazy(_to_the_end(vm, items, [*args, *kwargs.values()])))
 
+    model.__wrapped__ = generate  # type: ignore[attr-defined]
     return model
 
 
+def _to_the_end(vm: Machine, items: Iterator[Item], arguments: list[Any]) -> Iterator[Item]:
+    """Where the items become unknown, the real iterator goes on to call its functions."""
+    try:
+        yield from items
+    except Opaque as opaque:
+        for function in (value for value in arguments if isinstance(value, (Function, Partial, Method))):
+            callbacks.may_call(vm, function, opaque.unknown)
+        raise
+
+
 def _len(vm: Machine, value: Any, /) -> Any:
+    if members.defines(value, "__len__"):
+        return members.call_special(vm, value, "__len__")
     value = value.mapping if isinstance(value, View) else value
     if isinstance(value, Array) and value.shape:
         return value.shape[0]
@@ -57,7 +82,7 @@ def _number(convert: Any, special: str) -> Model:
     def model(vm: Machine, /, *args: Any, **kwargs: Any) -> Any:
         if args and isinstance(args[0], HostObject):
             return NotImplemented
-        if args and (result := members.call_special(vm, args[0], special)) is not ABSENT:
+        if args and (result := members.call_special(vm, args[0], special, *args[1:])) is not ABSENT:
             return result
         if args and isinstance(args[0], (str, bytes)):
             vm.allow_bits(3 * len(args[0]))
@@ -81,7 +106,7 @@ def _str(vm: Machine, value: Any = "", /, *encoding: Any) -> Any:
 
 
 def _list(vm: Machine, items: Any = (), /) -> Any:
-    if isinstance(items, list):
+    if isinstance(items, list) and not isinstance(items, Instance):
         return copying.copy(vm, items)
     result = vm.new_list()
     containers.extend(vm, result, items)
@@ -170,8 +195,12 @@ def as_tuple(vm: Machine, row: Any) -> Item:
 
 
 def _zip(vm: Machine, /, *columns: Any, strict: Any = False) -> Iterator[Item]:
+    if formatting.plain(vm, strict):
+        columns = tuple(list_of(vm, containers.collect(vm, column)) for column in columns)
     for row in rows(vm, columns):
         yield as_tuple(vm, row)
+    if strict and len({len(column) for column in columns}) > 1:
+        raise vm.fail("ValueError", "zip() has arguments of different lengths")
 
 
 def _enumerate(vm: Machine, iterable: Any, start: Any = 0) -> Iterator[Item]:
@@ -194,19 +223,33 @@ def _filter(vm: Machine, function: Any, items: Any, /) -> Iterator[Item]:
 
 
 def _reversed(vm: Machine, items: Any, /) -> Any:
+    if (result := members.call_special(vm, items, "__reversed__")) is not ABSENT:
+        return result
     if isinstance(items, range):
         return vm.fresh(Lazy(containers.iterate(vm, items[::-1])))
     return vm.fresh(Lazy(reversed(containers.collect(vm, items))))
 
 
+def _iter(vm: Machine, items: Any, sentinel: Any = ABSENT, /) -> Any:
+    if sentinel is not ABSENT:
+        return vm.call(standard.value_of(vm, "builtins.until_sentinel"), [items, sentinel])
+    if members.defines(items, "__iter__"):
+        return members.call_special(vm, items, "__iter__")
+    return items if isinstance(items, Lazy) else vm.fresh(Lazy(containers.iterate(vm, items)))
+
+
 def _next(vm: Machine, iterator: Any, default: Any = ABSENT, /) -> Any:
-    if not isinstance(iterator, Lazy):
-        result = members.call_special(vm, iterator, "__next__") if default is ABSENT else ABSENT
-        return NotImplemented if result is ABSENT else result
-    value = next(containers.iterate(vm, iterator), (default, None))[0]
-    if value is ABSENT:
-        raise vm.fail("StopIteration", "the iterator is exhausted")
-    return value
+    if isinstance(iterator, Lazy) and default is not ABSENT:
+        return next(containers.iterate(vm, iterator), (default, None))[0]
+    if not isinstance(iterator, Lazy) and not members.defines(iterator, "__next__"):
+        return NotImplemented
+    if default is ABSENT:
+        return vm.call(attributes.get_attr(vm, iterator, "__next__"), [])
+    return (
+        next(containers.iterate(vm, iterator), (default, None))[0]
+        if members.defines(iterator, "__iter__")
+        else NotImplemented
+    )
 
 
 def _get_attr(vm: Machine, owner: Any, name: Any, default: Any = ABSENT, /) -> Any:
@@ -218,10 +261,17 @@ def _get_attr(vm: Machine, owner: Any, name: Any, default: Any = ABSENT, /) -> A
         if default is ABSENT or error.kind != "AttributeError":
             raise
         return default
-    return Alias(value, [value, default]) if type(value) is Unknown and default is not ABSENT else value
+    is_unsure = isinstance(value, Unknown) and not isinstance(value, (External, Method, Array))
+    return Alias(value, [value, default]) if is_unsure and default is not ABSENT else value
 
 
 def _has_attr(vm: Machine, owner: Any, name: Any, /) -> Any:
+    if name == "__get__" and not isinstance(owner, (Instance, Unknown)):
+        return isinstance(owner, (Function, Descriptor))
+    if isinstance(owner, Instance) and isinstance(name, str) and name[:2] == "__" and not hasattr(object(), name):
+        is_own = name in owner.attrs or members.find(owner.cls, name) is not ABSENT or name == "__dict__"
+        if not (is_own or owner.cls.stored_as or members.defines(owner, "__getattr__")):
+            return False
     missing = object()
     value = _get_attr(vm, owner, name, missing)
     if isinstance(owner, Unknown) and isinstance(value, Unknown):
@@ -237,24 +287,77 @@ def _set_attr(vm: Machine, owner: Any, name: Any, value: Any = ABSENT, /) -> Any
     return attributes.set_attr(vm, owner, name, value, vm.site.span_of(2)) if isinstance(name, str) else NotImplemented
 
 
-def _type(vm: Machine, value: Any, /) -> Any:
+def _hash(vm: Machine, value: Any, /) -> Any:
+    if members.defines(value, "__hash__"):
+        return members.call_special(vm, value, "__hash__")
+    return Digest(containers.check_key(vm, value))
+
+
+@reads_keywords
+def _type(vm: Machine, value: Any, /, *parts: Any) -> Any:
+    if parts:
+        if (
+            len(parts) != 2
+            or not isinstance(value, str)
+            or not isinstance(parts[0], tuple)
+            or type(parts[1]) is not TracedDict
+        ):
+            return NotImplemented
+        if any(isinstance(base, Class) and base.meta for base in parts[0]) or parts[1].doubt:
+            return NotImplemented
+        return classes.create(vm, None, value, parts[0], parts[1], vm.kwargs, vm.site.span)
     if isinstance(value, (Instance, Record)):
         return value.cls
+    if isinstance(value, (Class, Function)):
+        return getattr(value, "meta", None) or External(
+            "builtins.type" if isinstance(value, Class) else "types.FunctionType"
+        )
+    if isinstance(value, SpecialDict) and value.class_path.startswith("collections."):
+        return External(value.class_path)
     path = f"builtins.{type_name(value)}"
-    is_plain = path in classes.PLAIN_TYPES and not isinstance(value, (NumpyInt, NumpyFloat, SpecialDict))
+    is_plain = path in kinds.PLAIN_TYPES and not isinstance(value, (NumpyInt, NumpyFloat, SpecialDict))
     return External(path) if is_plain else Unknown("it asks for the type of an object")
 
 
 def _callable(vm: Machine, value: Any, /) -> Any:
-    if isinstance(value, (Unknown, HostObject)) or (isinstance(value, Instance) and value.cls.unread_base):
+    if isinstance(value, Method) or (isinstance(value, External) and vm.library.function(value.path)):
+        return True
+    if isinstance(value, (Unknown, HostObject, Modelled)) or (isinstance(value, Instance) and value.cls.unread_base):
         return Unknown("it asks whether an unknown value is callable")
-    return isinstance(value, ConfigFunction)
+    return isinstance(value, ConfigFunction) or members.defines(value, "__call__")
 
 
 def _is_subclass(vm: Machine, cls: Any, wanted: Any, /) -> Any:
-    if not isinstance(cls, Class):
-        return NotImplemented
-    return operators.any_of(classes.is_subclass(cls, w) for w in (wanted if isinstance(wanted, tuple) else [wanted]))
+    if isinstance(wanted, tuple):
+        verdicts = [_is_subclass(vm, cls, each) for each in wanted]
+        return NotImplemented if any(x is NotImplemented for x in verdicts) else operators.any_of(verdicts)
+    if isinstance(cls, Class) and not (isinstance(wanted, Class) and members.defines(wanted, "__subclasscheck__")):
+        return kinds.is_subclass(cls, wanted)
+    plain = {**kinds.PLAIN_TYPES, "builtins.object": object}
+    if isinstance(cls, External) and isinstance(wanted, External) and {cls.path, wanted.path} <= plain.keys():
+        return issubclass(plain[cls.path], plain[wanted.path])
+    return NotImplemented
+
+
+def _pow(vm: Machine, base: Any, exp: Any, mod: Any = None) -> Any:
+    if mod is None:
+        return operators.binary(vm, "**", base, exp)
+    vm.spend(sum(number.bit_length() ** 2 // 50 for number in (exp, mod) if isinstance(number, int)))
+    return methods.pure(pow)(vm, base, exp, mod)
+
+
+@reads_keywords
+def _print(vm: Machine, *values: Any) -> Any:
+    """Only an object of the config's own can tell what was printed."""
+    options = {"sep": " ", "end": "\n", **{key: value for key, value in vm.kwargs.items() if value is not None}}
+    for index, value in enumerate(values):
+        if members.defines(options.get("file"), "write"):
+            for text in (*[options["sep"]] * bool(index), formatting.remembered_text(vm, value, "s")):
+                members.call_special(vm, options["file"], "write", text)
+        elif isinstance(value, Instance):
+            formatting.remembered_text(vm, value, "s")
+    if members.defines(options.get("file"), "write"):
+        members.call_special(vm, options["file"], "write", options["end"])
 
 
 def _super(vm: Machine, after: Any = None, receiver: Any = None, /) -> Any:
@@ -286,26 +389,27 @@ def _unbound(cls: type, name: str) -> Model:
     def model(vm: Machine, owner: Any, /, *args: Any) -> Any:
         if not isinstance(owner, cls):
             return NotImplemented
-        return vm.call(attributes.get_attr(vm, owner, name), list(args), vm.kwargs)
+        return vm.call(methods.member(vm, owner, name), list(args), vm.kwargs)
 
     return reads_keywords(model)
 
 
 _MODELS: dict[str, Model] = {
-    **{function.__name__: methods.pure(function) for function in (range, chr, ord, hex, oct, bin, complex)},
-    **{f"str.{name}": _unbound(str, name) for name in ("lower", "upper", "strip", "split", "join", "format")},
-    **{f"dict.{name}": _unbound(dict, name) for name in ("get", "items", "keys", "values", "copy", "update")},
+    **{function.__name__: methods.pure(function) for function in (chr, ord, hex, oct, bin, complex)},
+    "range": lambda vm, *bounds: methods.pure(range)(vm, *(members.as_index(vm, bound) for bound in bounds)),
+    "str.maketrans": methods.pure(str.maketrans),
+    **{f"{cls.__name__}.{name}": _unbound(cls, name) for cls in (str, dict, list) for name in methods.names_for(cls)},
     **{name: partial(lambda name, vm, f: Descriptor(name, f), name) for name in ("staticmethod", "classmethod")},
     **dict.fromkeys(("exit", "quit"), exit_process),
     **dynamic.MODELS,
-    "property": lambda vm, fget=None, fset=None, fdel=None, doc=None: Descriptor("property", fget, fset),
-    "print": reads_keywords(lambda vm, *args: None),
+    "property": lambda vm, fget=None, fset=None, fdel=None, doc=None: Descriptor("property", fget, fset, fdel),
+    "print": _print,
     "len": _len,
     "int": _number(int, "__int__"),
     "float": _number(float, "__float__"),
     "abs": _number(abs, "__abs__"),
     "round": _number(round, "__round__"),
-    "pow": lambda vm, base, exponent, /: operators.binary(vm, "**", base, exponent),
+    "pow": _pow,
     "divmod": lambda vm, a, b, /: new_tuple(operators.binary(vm, symbol, a, b) for symbol in ("//", "%")),
     "bool": lambda vm, value=False, /: operators.truth(vm, value),
     "str": _str,
@@ -331,14 +435,15 @@ _MODELS: dict[str, Model] = {
     "map": lazy(_map),
     "filter": lazy(_filter),
     "reversed": _reversed,
-    "iter": lambda vm, items, /: items if isinstance(items, Lazy) else vm.fresh(Lazy(containers.iterate(vm, items))),
+    "iter": _iter,
+    "hash": _hash,
     "next": _next,
     "getattr": _get_attr,
     "hasattr": _has_attr,
     "setattr": _set_attr,
     "delattr": _set_attr,
     "type": _type,
-    "isinstance": lambda vm, value, wanted, /: classes.is_instance(vm, value, wanted),
+    "isinstance": lambda vm, value, wanted, /: kinds.is_instance(vm, value, wanted),
     "issubclass": _is_subclass,
     "callable": _callable,
     "super": _super,
@@ -347,4 +452,4 @@ _MODELS: dict[str, Model] = {
     "vars": _vars,
     "dir": _dir,
 }
-FUNCTIONS = {f"builtins.{name}": model for name, model in _MODELS.items()}
+FUNCTIONS = {f"builtins.{name}": model for name, model in _MODELS.items()} | objects.FUNCTIONS

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import importlib
+import sys
 from functools import cache
 from types import ModuleType
 from typing import Any, cast
@@ -14,21 +15,30 @@ from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import classes
 from netlint.source.interpreter.machine import Library, Machine, Model
-from netlint.source.interpreter.objects import Array, Class, NumpyFloat
+from netlint.source.interpreter.objects import Array, Class, Descriptor, Function, Instance, Lazy, NumpyFloat, Super
 from netlint.source.interpreter.origins import canonical
 from netlint.source.interpreter.unknowns import ABSENT, External
 
 _PART_BY_ROOT = {
     "numpy": "numpy",
     **dict.fromkeys(("os", "sys", "importlib", "pathlib"), "system"),
-    **dict.fromkeys(("copy", "json", "math", "re", "ast", "string", "textwrap", "types", "typing", "abc"), "data"),
-    **dict.fromkeys(("collections", "dataclasses", "contextlib", "functools", "itertools", "operator"), "tools"),
+    **dict.fromkeys(("copy", "json", "math", "re", "ast", "string", "textwrap", "typing", "abc"), "data"),
+    **dict.fromkeys(("pickle", "statistics"), "data"),
+    **dict.fromkeys(("collections", "contextlib", "functools", "itertools", "operator", "reprlib"), "tools"),
+    **{name: name for name in ("dataclasses", "random")},
+    "fractions": "natives",
     "builtins": "builtin_functions",
     "returnn": "returnn",
 }
+_PARTLY_READ = ("bisect", "collections", "contextlib", "enum", "functools", "heapq", "itertools", "operator", "types")
 _MODULE_NAMES = ("__builtins__", "__cached__", "__annotations__")
 _NUMPY = (Array, NumpyInt, NumpyFloat)
 _DECLARED = (DeclaredDim, DeclaredTensor, EpochValue, MarkedDim)
+_MEMBERS = [
+    (_DECLARED, "returnn"),
+    (_NUMPY, "numpy"),
+    ((Instance, Class, Super, Lazy, Function, Descriptor), "objects"),
+]
 
 
 @cache
@@ -38,7 +48,7 @@ def part(name: str) -> ModuleType:
 
 
 def _entry(path: str, table: str, default: Any) -> Any:
-    root = path.partition(".")[0]
+    root = "fractions" if path == "string.Template" else path.partition(".")[0]
     if root not in _PART_BY_ROOT:
         return default
     home = part(_PART_BY_ROOT[root])
@@ -66,6 +76,16 @@ class Catalogue(Library):
     def function(self, path: str) -> Model | None:
         return cast("Model | None", _entry(path, "FUNCTIONS", None))
 
+    def base_class(self, vm: Machine, path: str) -> Class | None:
+        if path.startswith(("collections.abc.", "typing.")):
+            reader = part("standard").READERS.get(f"collections.abc.{path.rpartition('.')[2]}")
+            return found if reader and isinstance(found := reader(vm), Class) else None
+        return cast("Class | None", part("objects").builtin_base(vm, path))
+
+    def certainly_has(self, module: str, name: str) -> bool:
+        """Of the standard library, only what netlint's own Python has, in the modules that netlint has imported."""
+        return module.partition(".")[0] not in sys.stdlib_module_names or hasattr(sys.modules.get(module), name)
+
     def attribute(self, vm: Machine, owner: Unknown, name: str) -> Any:
         path = f"{owner.path}.{name}"
         if len(path) > 500:
@@ -73,6 +93,8 @@ class Catalogue(Library):
         if name == "__name__" and path.count(".") == 2 and path.startswith("builtins."):
             return path.split(".")[1]
         path = canonical(path)
+        if owner.path in _PARTLY_READ and (value := part("standard").value_of(vm, path)) is not None:
+            return value
         if (value := _entry(path, "VALUES", ABSENT)) is not ABSENT:
             return value(vm) if callable(value) else value
         if (
@@ -87,7 +109,7 @@ class Catalogue(Library):
         return Unknown(owner.cause, owner.span, path=path)
 
     def member(self, vm: Machine, owner: Any, name: str) -> Any:
-        home = "returnn" if isinstance(owner, _DECLARED) else "numpy" if isinstance(owner, _NUMPY) else "methods"
+        home = next((home for kinds, home in _MEMBERS if isinstance(owner, kinds)), "methods")
         return part(home).member(vm, owner, name)
 
     def set_member(self, vm: Machine, owner: Any, name: Any, value: Any, span: Span | None) -> None:
@@ -104,5 +126,7 @@ class Catalogue(Library):
         return part("returnn").dim_arithmetic(vm, symbol, left, right, span)
 
     def note_call(self, vm: Machine, call: ExternalCall) -> None:
+        if f"{__package__}.random" in sys.modules:
+            part("random").forget_seed(vm)
         if any(isinstance(arg, Class) for arg in call.args) or (call.path or "").startswith("returnn."):
             part("returnn").note_call(vm, call)

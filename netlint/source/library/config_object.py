@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from netlint.model.values import TracedDict, Unknown
-from netlint.source.interpreter import classes, containers, formatting, operators
+from netlint.source.interpreter import containers, formatting, kinds, operators
 from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.machine import Machine, Model, Modelled
 from netlint.source.interpreter.unknowns import ABSENT, Alias, Method, Opaque, bare, or_unknown
@@ -131,7 +131,7 @@ def _is_true(vm: Machine, config: ConfigObject, key: Any, default: Any = False) 
 
 def _is_of_type(vm: Machine, config: ConfigObject, key: Any, types: Any) -> Any:
     value = config.read(vm, key)
-    return value is not ABSENT and classes.is_instance(vm, value, types)
+    return value is not ABSENT and kinds.is_instance(vm, value, types)
 
 
 def _get_of_type(vm: Machine, config: ConfigObject, key: Any, types: Any, default: Any = None) -> Any:

@@ -1,10 +1,11 @@
-"""`copy`, `json`, `math`, `re`, `string`, `types` and `typing`."""
+"""`abc`, `copy`, `json`, `math`, `pickle`, `re`, `string` and `typing`."""
 
 from __future__ import annotations
 
 import json
 import math
 import re
+import statistics
 import string
 import textwrap
 import warnings
@@ -13,14 +14,15 @@ from typing import Any
 
 from netlint.model.values import Unknown
 from netlint.source.interpreter import containers, copying, formatting, operators
-from netlint.source.interpreter.machine import Machine, Model, Modelled, reads_keywords
-from netlint.source.interpreter.objects import Class, Instance
+from netlint.source.interpreter.machine import Machine, Model, Modelled
+from netlint.source.interpreter.objects import Function, Lazy
 from netlint.source.interpreter.unknowns import Method, Opaque
 from netlint.source.library import dynamic, methods
 
 _REPEATED_GROUP = re.compile(r"\)[*+{]|\\\d|\(\?P=|\(\?[a-z]*x")
 _REPEAT = re.compile(r"[*+{]")
 _CHOICE = re.compile(r"[?|]")
+_FLAGS = {"IGNORECASE": 2, "MULTILINE": 8, "DOTALL": 16}
 _REGEX_WORK_PER_STEP = 2000
 _MOST_REGEX_WORK = 200_000_000
 
@@ -58,16 +60,18 @@ class Pattern(Modelled):
         self.pattern = pattern
 
     def attribute(self, vm: Machine, name: str) -> Any:
-        model = FUNCTIONS.get(f"re.{name}")
+        model = FUNCTIONS.get(f"re.{name}") if name not in ("compile", "escape") else None
         return Method(model, self.pattern) if model else Unknown(f"netlint does not model the attribute {name}")
 
 
-def _compile(vm: Machine, pattern: Any, text: Any) -> re.Pattern[str]:
+def _compile(vm: Machine, pattern: Any, text: Any, flags: Any = 0) -> re.Pattern[str]:
     """The pattern, if a bound on its backtracking over this text is affordable."""
     pattern, text = formatting.plain(vm, (pattern.pattern if isinstance(pattern, Pattern) else pattern, text))
     if (
         isinstance(pattern, str)
         and isinstance(text, str)
+        and isinstance(flags, int)
+        and not flags & ~sum(_FLAGS.values())
         and len(pattern) <= 200
         and not _REPEATED_GROUP.search(pattern)
     ):
@@ -78,15 +82,21 @@ def _compile(vm: Machine, pattern: Any, text: Any) -> re.Pattern[str]:
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
-                    return re.compile(pattern)
+                    return re.compile(pattern, flags)
             except (re.error, OverflowError):
                 pass
     raise Opaque("it uses a regular expression that could be slow, or is invalid")
 
 
-def _search(name: str, vm: Machine, pattern: Any, string: Any) -> Any:
-    found = getattr(_compile(vm, pattern, string), name)(string)
+def _search(name: str, vm: Machine, pattern: Any, string: Any, *, flags: Any = 0) -> Any:
+    found = getattr(_compile(vm, pattern, string, flags), name)(string)
+    if name == "finditer":
+        return vm.fresh(Lazy((Match(match), None) for match in found))
     return Match(found) if isinstance(found, re.Match) else methods.adopt(vm, found)
+
+
+def _split(vm: Machine, pattern: Any, string: Any, maxsplit: Any = 0) -> Any:
+    return methods.pure(_compile(vm, pattern, string).split)(vm, string, maxsplit)
 
 
 def _substitute(vm: Machine, pattern: Any, repl: Any, string: Any, count: Any = 0) -> Any:
@@ -103,11 +113,33 @@ def _substitute(vm: Machine, pattern: Any, repl: Any, string: Any, count: Any = 
         return NotImplemented
 
 
-@reads_keywords
-def _simple_namespace(vm: Machine) -> Instance:
-    result = Instance(vm.singleton("types.SimpleNamespace", lambda: Class(vm, "SimpleNamespace", vm.new_dict())))
-    containers.update(vm, result.attrs, vm.kwargs)
-    return result
+def _abstract(vm: Machine, funcobj: Any) -> Any:
+    if isinstance(funcobj, Function):
+        containers.put(vm, funcobj.attrs, "__isabstractmethod__", True)
+    return funcobj
+
+
+class Pickled(Unknown):
+    """What `pickle.dumps` gives."""
+
+    __slots__ = ("value",)
+    value: Any
+
+
+def _pickle(vm: Machine, obj: Any, protocol: Any = None) -> Any:
+    formatting.plain(vm, obj)
+    pickled = Pickled("it is a pickle")
+    pickled.value = copying.copy(vm, obj, {})
+    return pickled
+
+
+def _unpickle(vm: Machine, data: Any, /) -> Any:
+    return copying.copy(vm, data.value, {}) if isinstance(data, Pickled) else NotImplemented
+
+
+def _counting(function: Any, vm: Machine, /, *numbers: Any) -> Any:
+    vm.allow_bits(sum(number * number.bit_length() for number in numbers if isinstance(number, int)))
+    return methods.pure(function)(vm, *numbers)
 
 
 def _product(vm: Machine, items: Any, /, *, start: Any = 1) -> Any:
@@ -116,37 +148,36 @@ def _product(vm: Machine, items: Any, /, *, start: Any = 1) -> Any:
     return start
 
 
-def _factorial(vm: Machine, number: Any, /) -> Any:
-    if isinstance(number, int):
-        vm.allow_bits(number * number.bit_length())
-    return methods.pure(math.factorial)(vm, number)
-
-
 _MATH = (
     *("sqrt", "exp", "log", "log2", "log10", "log1p", "expm1", "sin", "cos", "tan", "tanh"),
-    *("ceil", "floor", "trunc", "fabs", "fmod", "fsum", "pow", "gcd", "isqrt", "copysign", "hypot", "erf"),
+    *("ceil", "floor", "trunc", "fabs", "fmod", "fsum", "pow", "gcd", "lcm", "isqrt", "copysign", "hypot", "erf"),
     *("atan", "atan2", "asin", "acos", "sinh", "cosh", "radians", "degrees", "isnan", "isinf", "isfinite", "isclose"),
 )
 FUNCTIONS: dict[str, Model] = {
-    **{f"re.{name}": partial(_search, name) for name in ("match", "search", "fullmatch", "findall", "split")},
-    **dict.fromkeys(("abc.abstractmethod", "typing.final", "typing.overload"), lambda vm, function: function),
+    **{f"re.{name}": partial(_search, name) for name in ("match", "search", "fullmatch", "findall", "finditer")},
+    "re.split": _split,
+    **dict.fromkeys(("typing.final", "typing.overload"), lambda vm, function, /: function),
     **{f"math.{name}": methods.pure(getattr(math, name)) for name in _MATH},
     "math.prod": _product,
-    "math.factorial": _factorial,
+    **{f"math.{name}": partial(_counting, getattr(math, name)) for name in ("factorial", "comb", "perm")},
+    **{f"statistics.{name}": methods.pure(getattr(statistics, name)) for name in ("mean", "fmean", "median")},
+    "abc.abstractmethod": _abstract,
+    "pickle.dumps": _pickle,
+    "pickle.loads": _unpickle,
     "re.sub": _substitute,
     "re.compile": lambda vm, pattern: Pattern(pattern),
     "re.escape": methods.pure(re.escape),
-    "copy.copy": lambda vm, value: copying.copy(vm, value),
-    "copy.deepcopy": lambda vm, value, memo=None: copying.copy(vm, value, {}),
+    "copy.copy": lambda vm, x: copying.copy(vm, x),
+    "copy.deepcopy": lambda vm, x, memo=None: NotImplemented if memo else copying.copy(vm, x, {}),
     "json.loads": _loads,
     "json.dumps": _dumps,
     "ast.literal_eval": dynamic.literal_eval,
     "textwrap.dedent": methods.pure(textwrap.dedent),
-    "types.SimpleNamespace": _simple_namespace,
-    "typing.cast": lambda vm, cls, value: value,
+    "typing.cast": lambda vm, typ, val: val,
 }
 VALUES: dict[str, Any] = {
     **{f"math.{name}": getattr(math, name) for name in ("pi", "e", "inf", "nan")},
     **{f"string.{name}": getattr(string, name) for name in string.__all__ if name.islower() and name != "capwords"},
+    **{f"re.{name}": value for name, value in (_FLAGS | {"I": 2, "M": 8, "S": 16}).items()},
     "typing.TYPE_CHECKING": False,
 }

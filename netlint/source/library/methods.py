@@ -13,7 +13,7 @@ from netlint.source.interpreter.flow import Item, new_tuple
 from netlint.source.interpreter.journal import CONTENT
 from netlint.source.interpreter.machine import Machine, Model, if_it_fits, reads_keywords
 from netlint.source.interpreter.merging import Merger
-from netlint.source.interpreter.objects import Record, SpecialDict, View
+from netlint.source.interpreter.objects import Lazy, Record, SpecialDict, View
 from netlint.source.interpreter.unknowns import ABSENT, Alias, Method, Opaque, bare, present
 
 _TEXT_METHODS = frozenset(
@@ -21,7 +21,7 @@ _TEXT_METHODS = frozenset(
         *("capitalize", "casefold", "lower", "upper", "swapcase", "title", "encode", "decode", "hex"),
         *("count", "find", "rfind", "index", "rindex", "startswith", "endswith", "removeprefix", "removesuffix"),
         *("strip", "lstrip", "rstrip", "split", "rsplit", "splitlines", "partition", "rpartition"),
-        *("center", "ljust", "rjust", "zfill", "replace"),
+        *("center", "ljust", "rjust", "zfill", "replace", "translate"),
         *("isalnum", "isalpha", "isascii", "isdecimal", "isdigit", "isidentifier", "islower", "isnumeric", "isspace"),
         *("istitle", "isupper"),
     )
@@ -35,10 +35,23 @@ def member(vm: Machine, owner: Any, name: str) -> Any:
         return getattr(owner, name)
     if isinstance(owner, Record) and name == "_fields":
         return new_tuple(owner.cls.fields or ())
+    if isinstance(owner, SpecialDict) and name == "default_factory":
+        return owner.factory
+    if (
+        isinstance(owner, (int, float))
+        and name in ("real", "imag", "numerator", "denominator")
+        and hasattr(owner, name)
+    ):
+        return getattr(owner, name)
     for cls, methods in _METHODS:
         if isinstance(owner, cls) and name in methods and (cls is not _TEXT or hasattr(owner, name)):
             return Method(methods[name], owner)
     return ABSENT
+
+
+def names_for(cls: type) -> list[str]:
+    """The methods that are modelled for a built-in type."""
+    return [name for kind, methods in _METHODS if issubclass(cls, kind) for name in methods if hasattr(cls, name)]
 
 
 def adopt(vm: Machine, value: Any, depth: int = 0) -> Any:
@@ -74,7 +87,9 @@ def _text_method(name: str, vm: Machine, text: Any, /, *args: Any, **kwargs: Any
         vm.allow_characters(args[0])
     if name == "replace" and len(args) > 1 and type(args[0]) is type(args[1]) is type(text):
         vm.allow_characters(text.count(args[0]) * len(args[1]))
-    return pure(getattr(type(text), name))(vm, text, *args, **kwargs)
+    if name == "translate":
+        vm.allow_characters(len(text) * len(repr(args)))
+    return pure(getattr(str if isinstance(text, str) else bytes, name))(vm, text, *args, **kwargs)
 
 
 def _join(vm: Machine, separator: Any, parts: Any) -> Any:
@@ -129,7 +144,7 @@ def _get(vm: Machine, mapping: dict[Any, Any], key: Any, default: Any = None, /)
 
 def _pop_key(vm: Machine, mapping: dict[Any, Any], key: Any, default: Any = ABSENT, /) -> Any:
     if default is ABSENT and containers.look_up(vm, mapping, key) is ABSENT:
-        containers.get_item(vm, dict.fromkeys(mapping), key)
+        raise containers.key_error(vm, mapping, key)
     value = _get(vm, mapping, key, default)
     containers.remove(vm, mapping, key)
     return value
@@ -169,6 +184,8 @@ def _clear_dict(vm: Machine, mapping: dict[Any, Any]) -> None:
 
 
 def _move_to_end(vm: Machine, mapping: dict[Any, Any], key: Any) -> None:
+    if vm.holds:  # the journal does not keep the order of keys
+        vm.doubt(mapping, Unknown("its order depends on an undecidable branch"))
     at, span = key_span(mapping, containers.check_key(vm, key)), value_span(mapping, key)
     containers.put(vm, mapping, key, _pop_key(vm, mapping, key), span, at)
 
@@ -284,9 +301,7 @@ _METHODS: list[tuple[Any, dict[str, Model]]] = [
             "setdefault": _set_default,
             "update": update,
             "clear": _clear_dict,
-            "copy": lambda vm, owner: copying.copy(vm, owner),
-            "__getitem__": lambda vm, owner, key: containers.get_item(vm, owner, key),
-            "__contains__": lambda vm, owner, key: operators.contains(vm, owner, key),
+            "__init__": update,
         },
     ),
     (
@@ -309,7 +324,26 @@ _METHODS: list[tuple[Any, dict[str, Model]]] = [
             "clear": lambda vm, owner: containers.splice(vm, owner, slice(None), []),
             "reverse": _changes(lambda vm, x: containers.splice(vm, x, slice(None), containers.collect(vm, x)[::-1])),
             "sort": _changes(_sort),
-            "copy": lambda vm, owner: copying.copy(vm, owner),
+            "__init__": lambda vm, owner, items=(), /: containers.extend(vm, owner, items),
+        },
+    ),
+    (
+        (dict, list),
+        {
+            "copy": copying.plain_copy,
+            "__setitem__": lambda vm, owner, key, value, /: containers.set_own_item(
+                vm, owner, key, value, vm.site.span
+            ),
+            "__delitem__": lambda vm, owner, key, /: containers.set_own_item(vm, owner, key, ABSENT, None),
+        },
+    ),
+    (
+        (dict, list, tuple),
+        {
+            "__getitem__": containers.get_own_item,
+            "__contains__": operators.holds_item,
+            "__iter__": lambda vm, owner: vm.fresh(Lazy(containers.iterate_own(vm, owner))),
+            "__len__": lambda vm, owner: bare(why) if (why := containers.unsure_of(vm, owner)) else len(owner),
         },
     ),
     ((list, tuple, range), {"index": _index, "count": lambda vm, owner, x: sum(_equalities(vm, owner, x))}),
@@ -317,6 +351,6 @@ _METHODS: list[tuple[Any, dict[str, Model]]] = [
     (set, {name: _changes(partial(_set_method, name)) for name in _SET_CHANGES}),
     (SpecialDict, {"move_to_end": _move_to_end}),
     (Record, {"_replace": _replace_fields, "_asdict": _as_dict}),
-    (int, {"bit_length": pure(int.bit_length)}),
-    (float, {"is_integer": pure(float.is_integer)}),
+    (int, {"bit_length": pure(int.bit_length), "bit_count": pure(int.bit_count)}),
+    (float, {"is_integer": pure(float.is_integer), "as_integer_ratio": pure(float.as_integer_ratio)}),
 ]

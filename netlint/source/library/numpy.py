@@ -236,13 +236,69 @@ def _item(vm: Machine, array: Array, key: Any) -> Any:
     return view
 
 
+def _set_item(vm: Machine, array: Array, key: Any, value: Any) -> None:
+    old, is_alone = _known(array), len(array.sharing) == 1
+    vm.doubt(array, Unknown("it is changed in place"))
+    if old and is_alone and len(array.shape or ()) == 1 and isinstance(key, int) and isinstance(value, (int, float)):
+        items = list(old)
+        vm.native(items.__setitem__, key, value)
+        vm.journal.set_field(array, "items", _new(vm, (len(items),), items, array.dtype).items)
+
+
+def _sort(vm: Machine, array: Array) -> None:
+    old, is_alone = or_unknown(_vector, vm, array), len(array.sharing) == 1
+    vm.doubt(array, Unknown("it is changed in place"))
+    if is_alone and isinstance(old, tuple):
+        vm.journal.set_field(array, "items", tuple(sorted(old)))
+
+
+def _view(vm: Machine, array: Array, shape: tuple[int, ...], *, in_order: bool) -> Array:
+    view = _new(vm, shape, _known(array) if in_order else None, array.dtype)
+    view.sharing = array.sharing
+    view.sharing.append(view)
+    return view
+
+
+def _reshape(vm: Machine, a: Any, /, *shape: Any) -> Any:
+    array, sizes = _as_array(vm, a), _vector(vm, shape[0] if len(shape) == 1 else shape)
+    total, given = math.prod(_shape(array)), math.prod(size for size in sizes if size != -1)
+    if not all(isinstance(size, int) and size >= -1 for size in sizes) or sizes.count(-1) > 1 or not given:
+        return NotImplemented
+    if total % given or (-1 not in sizes and total != given):
+        raise vm.fail("ValueError", f"cannot reshape array of size {total} into shape {tuple(map(int, sizes))}")
+    return _view(vm, array, tuple(total // given if size == -1 else int(size) for size in sizes), in_order=True)
+
+
+def _clip(vm: Machine, a: Any, a_min: Any, a_max: Any) -> Any:
+    low = a if a_min is None else _MODELS["maximum"](vm, a, a_min)
+    return low if a_max is None else _MODELS["minimum"](vm, low, a_max)
+
+
+def _interpolate(vm: Machine, x: Any, xp: Any, fp: Any) -> Any:
+    points = list(zip(_vector(vm, xp), _vector(vm, fp), strict=False))
+    if not points or len(points) != len(_vector(vm, fp)) or any(a[0] >= b[0] for a, b in itertools.pairwise(points)):
+        return NotImplemented
+
+    def at(place: float) -> float:
+        for (x0, y0), (x1, y1) in itertools.pairwise(points):
+            if x0 <= place < x1:
+                return float((y1 - y0) / (x1 - x0) * (place - x0) + y0)
+        return float(points[0 if place < points[0][0] else -1][1])
+
+    return _each(at)(vm, x)
+
+
 def _to_python(vm: Machine, value: Any) -> Any:
     items = [{NumpyInt: int, NumpyFloat: float}.get(type(item), bool)(item) for item in _vector(vm, value)]
     return vm.new_list(items) if getattr(value, "shape", ()) else items[0]
 
 
 def _concatenate(vm: Machine, parts: Any, /) -> Array:
-    return _array(vm, [item for part in containers.values_of(vm, parts) for item in _vector(vm, part)])
+    arrays = [_as_array(vm, part) for part in containers.values_of(vm, parts)]
+    rests, types = {_shape(array)[1:] for array in arrays}, {array.dtype for array in arrays}
+    if len(rests) == len(types) == 1 and () not in rests:
+        return _new(vm, (sum(_shape(array)[0] for array in arrays), *rests.pop()), None, types.pop())
+    return _array(vm, [item for array in arrays for item in _vector(vm, array)])
 
 
 def member(vm: Machine, owner: Any, name: str) -> Any:
@@ -252,6 +308,8 @@ def member(vm: Machine, owner: Any, name: str) -> Any:
         )
     if owner.shape is not None and name in ("shape", "size", "ndim"):
         return {"shape": new_tuple(owner.shape), "size": math.prod(owner.shape), "ndim": len(owner.shape)}[name]
+    if owner.shape is not None and name == "T":
+        return _view(vm, owner, owner.shape[::-1], in_order=len(owner.shape) < 2)
     return Method(_METHODS[name], owner) if name in _METHODS and name != "item" else ABSENT
 
 
@@ -289,6 +347,13 @@ _MODELS: dict[str, Model] = {
     "maximum": _each(max, 2, keeps_type=True),
     "square": _each(lambda number: number * number),
     "power": partial(_arithmetic, "**"),
+    **{name: partial(_arithmetic, symbol) for name, symbol in (("add", "+"), ("subtract", "-"), ("multiply", "*"))},
+    "clip": _clip,
+    "interp": _interpolate,
+    "reshape": _reshape,
+    "sort": lambda vm, a: _array(vm, sorted(_vector(vm, a)), getattr(a, "dtype", None)),
+    "argmax": _summary(lambda items: items.index(max(items))),
+    "argmin": _summary(lambda items: items.index(min(items))),
     "linspace": _linspace,
     "logspace": _logspace,
     "arange": _arange,
@@ -300,7 +365,12 @@ _MODELS: dict[str, Model] = {
     "load": _load,
 }
 _METHODS: dict[str, Model] = {
-    **{name: _MODELS[name] for name in ("sum", "prod", "mean", "min", "max", "round", "cumsum", "copy")},
+    **{
+        name: _MODELS[name]
+        for name in ("sum", "prod", "mean", "min", "max", "round", "cumsum", "copy", "reshape", "argmax", "argmin")
+    },
+    "sort": _sort,
+    "__setitem__": _set_item,
     **{f"__{name}__": partial(_arithmetic, symbol) for symbol, name in operators.METHOD_NAMES.items()},
     **{f"__i{name}__": partial(_in_place, symbol) for symbol, name in operators.METHOD_NAMES.items()},
     **{

@@ -7,38 +7,39 @@ import posixpath
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from netlint.model.values import Unknown
 from netlint.source.interpreter import attributes, containers, files, formatting, imports
+from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.machine import Machine, Model, Modelled
 from netlint.source.interpreter.objects import Class, Module, Namespace, SpecialDict
 from netlint.source.interpreter.unknowns import ABSENT, Method, Opaque, present
 from netlint.source.library import builtin_functions, dynamic, methods
+from netlint.source.library.natives import Wrapped
 
 
-class PurePath(Modelled):
+class PurePath(Wrapped):
     """A `pathlib.Path`."""
 
-    def __init__(self, text: str) -> None:
-        self.text = posixpath.normpath(text)
+    @property
+    def text(self) -> str:
+        return str(self.real)
 
     def attribute(self, vm: Machine, name: str) -> Any:
-        folder, file = posixpath.split(self.text)
-        if name == "parent":
-            return PurePath(folder)
-        if name in ("name", "stem", "suffix"):
-            return file if name == "name" else posixpath.splitext(file)[name == "suffix"]
         if name in ("resolve", "absolute"):
             resolve = os.path.realpath if name == "resolve" else os.path.abspath
-            return Method(lambda vm, path: PurePath(_absolute(resolve, vm, path)), self)
-        if name in ("__str__", "__fspath__", "as_posix"):
-            return Method(lambda vm, path: path.text, self)
-        if name in ("__truediv__", "joinpath"):
-            return Method(_path, self)
+            return Method(lambda vm, path: _path(vm, _absolute(resolve, vm, path)), self)
         if name == "read_text":
             return Method(lambda vm, path, *args, **kwargs: dynamic.FileText(vm, path.text), self)
-        return Unknown(f"it asks the file system about {self.text}")
+        if name == "parents":
+            return new_tuple(map(PurePath, self.real.parents))
+        found = super().attribute(vm, name)
+        return Unknown(f"it asks the file system about {self.text}") if type(found) is Unknown else found
+
+    def is_instance(self, path: str) -> bool | None:
+        return path in ("pathlib.Path", "pathlib.PosixPath") or super().is_instance(path)
 
 
 class LoadedModules(Modelled):
@@ -96,11 +97,11 @@ def _absolute(resolve: Callable[[str], str], vm: Machine, path: Any, /) -> Any:
 
 def _on_paths(function: Any) -> Model:
     model = methods.pure(function)
-    return lambda vm, *args: model(vm, *(arg.text if isinstance(arg, PurePath) else arg for arg in args))
+    return lambda vm, *args: model(vm, *(str(arg.real) if isinstance(arg, Wrapped) else arg for arg in args))
 
 
 def _path(vm: Machine, /, *parts: Any) -> Any:
-    return PurePath(formatting.to_text(vm, _on_paths(posixpath.join)(vm, ".", *parts)))
+    return PurePath(vm.native(PurePosixPath, *formatting.plain(vm, parts)))
 
 
 def _environment(vm: Machine) -> SpecialDict:
@@ -119,7 +120,7 @@ def _getenv(vm: Machine, key: Any, default: Any = None) -> Any:
 def _version_info(vm: Machine) -> Any:
     cls = Class(vm, "version_info", vm.new_dict())
     rest = dict.fromkeys(("minor", "micro", "releaselevel", "serial"), Unknown("it depends on the version of Python"))
-    cls.is_tuple, cls.fields = True, {"major": 3, **rest}
+    cls.stored_as, cls.fields = tuple, {"major": 3, **rest}
     return vm.call(cls, [])
 
 
@@ -130,7 +131,7 @@ FUNCTIONS: dict[str, Model] = {
     **dict.fromkeys(("importlib.reload", "imp.reload"), _reload),
     **dict.fromkeys(("os.chdir", "os.fchdir"), _change_directory),
     "pathlib.Path": _path,
-    "pathlib.PurePath": _path,
+    **dict.fromkeys(("pathlib.PurePath", "pathlib.PurePosixPath"), lambda vm, *parts: Wrapped(_path(vm, *parts).real)),
     "sys.exit": builtin_functions.exit_process,
     "os._exit": builtin_functions.exit_process,
     "os.fspath": _on_paths(os.fspath),

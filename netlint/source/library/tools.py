@@ -1,4 +1,4 @@
-"""`collections`, `contextlib`, `dataclasses`, `functools`, `itertools` and `operator`."""
+"""`collections`, `functools`, `itertools` and `operator`."""
 
 from __future__ import annotations
 
@@ -8,14 +8,15 @@ from functools import partial
 from typing import Any
 
 from netlint.model.values import Unknown
-from netlint.source.interpreter import attributes, classes, containers, copying, formatting, operators
-from netlint.source.interpreter.flow import Item, new_tuple
-from netlint.source.interpreter.handlers import GeneratorContext
+from netlint.source.interpreter import attributes, containers, copying, formatting, operators
+from netlint.source.interpreter.flow import Item
 from netlint.source.interpreter.machine import Machine, Model, reads_keywords
-from netlint.source.interpreter.objects import Class, Descriptor, Function, Instance, Lazy, Partial, SpecialDict
+from netlint.source.interpreter.objects import Class, Descriptor, Function, Instance, Partial, SpecialDict
 from netlint.source.interpreter.unknowns import ABSENT, External, Method, Opaque
 from netlint.source.library import methods
 from netlint.source.library.builtin_functions import as_tuple, lazy
+
+_WRAPPED = "it is copied from an unknown function"
 
 
 def _special_dict(vm: Machine, class_path: str, factory: Any, other: Any) -> SpecialDict:
@@ -32,59 +33,22 @@ def _named_tuple(vm: Machine, typename: Any, field_names: Any, *, defaults: Any 
     if not all(isinstance(name, str) for name in (typename, *fields)) or len(given) > len(fields):
         return NotImplemented
     cls = Class(vm, typename, vm.new_dict(), vm.site.span)
-    cls.is_tuple, cls.fields = True, dict(zip(fields, [ABSENT] * (len(fields) - len(given)) + given, strict=True))
+    cls.stored_as, cls.fields = tuple, dict(zip(fields, [ABSENT] * (len(fields) - len(given)) + given, strict=True))
     return cls
 
 
-def _dataclass(vm: Machine, cls: Any = None, /, **options: Any) -> Any:
-    if cls is None:
-        return Method(lambda vm, _, cls: _dataclass(vm, cls, **options), None)
-    if not isinstance(cls, Class) or options.keys() - {"frozen"}:
-        return NotImplemented
-    is_special = any(words & {"InitVar", "KW_ONLY"} for words in cls.annotated.values())
-    return NotImplemented if is_special else classes.make_dataclass(vm, cls)
-
-
-def _field(vm: Machine, *, default: Any = ABSENT, default_factory: Any = None, **options: Any) -> Any:
-    if default_factory is not None:
-        return classes.Factory(default_factory)
-    if default is ABSENT:
-        return classes.Factory(Method(lambda vm, _: Unknown("it is a dataclass field without a value"), None))
-    return default
-
-
-def _fields_of(vm: Machine, value: Any) -> Any:
-    if not isinstance(value, Instance) or value.cls.fields is None:
-        raise Opaque(value if isinstance(value, Unknown) else "it is not a dataclass")
-    result = vm.new_dict(vm.site.span)
-    for name in value.cls.fields:
-        containers.put(vm, result, name, attributes.get_attr(vm, value, name), value.attrs.value_spans.get(name))
-    return result
-
-
-def _as_dict(vm: Machine, value: Any, depth: int = 0) -> Any:
-    vm.allow_depth(depth)
-    is_dataclass = not depth or (isinstance(value, Instance) and value.cls.fields is not None)
-    result = _fields_of(vm, value) if is_dataclass else copying.copy(vm, value)
-    for key in result if isinstance(result, dict) else range(len(result) if isinstance(result, list) else 0):
-        result[key] = _as_dict(vm, result[key], depth + 1)
-    return result
-
-
-@reads_keywords
-def _replace(vm: Machine, value: Any) -> Any:
-    changes = vm.kwargs
-    fields = _fields_of(vm, value)
-    containers.update(vm, fields, changes)
-    return vm.call(value.cls, [], fields, vm.site)
-
-
-@reads_keywords
-def _open_context(vm: Machine, function: Any, *args: Any) -> Any:
-    generator = vm.call(function, list(args), vm.kwargs, vm.site)
-    return (
-        GeneratorContext(generator) if isinstance(generator, Lazy) and hasattr(generator.source, "throw") else generator
-    )
+def _wraps(vm: Machine, wrapper: Any, wrapped: Any) -> Any:
+    if not isinstance(wrapper, Function) and not isinstance(wrapper, Instance):
+        return wrapper if isinstance(wrapper, Unknown) else NotImplemented
+    if isinstance(wrapped, Function):
+        containers.update(vm, wrapper.attrs, wrapped.attrs)
+    for name in ("__name__", "__qualname__", "__doc__", "__module__"):
+        is_named = isinstance(wrapped, (Function, Class))
+        containers.put(
+            vm, wrapper.attrs, name, attributes.get_attr(vm, wrapped, name) if is_named else Unknown(_WRAPPED)
+        )
+    containers.put(vm, wrapper.attrs, "__wrapped__", wrapped)
+    return wrapper
 
 
 def _reduce(vm: Machine, function: Any, items: Any, result: Any = ABSENT, /) -> Any:
@@ -93,26 +57,6 @@ def _reduce(vm: Machine, function: Any, items: Any, result: Any = ABSENT, /) -> 
     if result is ABSENT:
         raise vm.fail("TypeError", "reduce() of empty iterable with no initial value")
     return result
-
-
-def _cached(vm: Machine, maxsize: Any = None, typed: Any = False) -> Any:
-    """`lru_cache`, with or without arguments. Results are kept, since callers may change them."""
-    if not isinstance(maxsize, (Function, Partial)):
-        return Method(lambda vm, _, function: _cached(vm, function), None)
-    function, results = maxsize, vm.new_dict()
-
-    @reads_keywords
-    def cached(vm: Machine, *args: Any) -> Any:
-        kwargs, key = vm.kwargs, (args, tuple(vm.kwargs.items()))
-        result = containers.look_up(vm, results, key)
-        if result is ABSENT or isinstance(result, Unknown):
-            result = vm.call(function, list(args), kwargs, vm.site)
-            containers.store(vm, results, key, result)
-        return result
-
-    wrapper = Partial(vm, Method(reads_keywords(lambda vm, _, *args: cached(vm, *args)), None), [])
-    wrapper.name, wrapper.span = function.name, function.span
-    return wrapper
 
 
 def _chain(vm: Machine, groups: Any, /) -> Iterator[Item]:
@@ -130,9 +74,9 @@ def _count(vm: Machine, start: Any = 0, step: Any = 1) -> Iterator[Item]:
         start = operators.binary(vm, "+", start, step)
 
 
-def _repeat(vm: Machine, value: Any, times: Any = ABSENT) -> Iterator[Item]:
+def _repeat(vm: Machine, object: Any, times: Any = ABSENT) -> Iterator[Item]:
     for _ in itertools.count() if times is ABSENT else vm.native(range, formatting.plain(vm, times)):
-        yield value, None
+        yield object, None
 
 
 def _cycle(vm: Machine, items: Any, /) -> Iterator[Item]:
@@ -172,11 +116,6 @@ def _accumulate(vm: Machine, iterable: Any, func: Any = None, *, initial: Any = 
         yield (total := value), None
 
 
-def _item_getter(vm: Machine, keys: tuple[Any, ...], container: Any) -> Any:
-    items = [containers.get_item(vm, container, key) for key in keys]
-    return items[0] if len(keys) == 1 else new_tuple(items)
-
-
 FUNCTIONS: dict[str, Model] = {
     **{
         f"operator.{name}{'_' * (name in ('and', 'or'))}": partial(
@@ -184,34 +123,23 @@ FUNCTIONS: dict[str, Model] = {
         )
         for s, name in operators.METHOD_NAMES.items()
     },
-    "operator.neg": lambda vm, value: operators.unary(vm, "-", value),
-    "operator.not_": lambda vm, value: operators.negate(operators.truth(vm, value)),
-    "operator.getitem": lambda vm, container, key: containers.get_item(vm, container, key),
-    "operator.itemgetter": lambda vm, *keys: Method(_item_getter, keys),
-    "operator.attrgetter": lambda vm, name: (
-        Method(lambda vm, name, owner: attributes.get_attr(vm, owner, name), name)
-        if isinstance(name, str) and name.isidentifier()
-        else NotImplemented
-    ),
+    "operator.neg": lambda vm, value, /: operators.unary(vm, "-", value),
+    "operator.not_": lambda vm, value, /: operators.negate(operators.truth(vm, value)),
+    "operator.getitem": lambda vm, container, key, /: containers.get_item(vm, container, key),
     "collections.OrderedDict": reads_keywords(
-        lambda vm, other=ABSENT: _special_dict(vm, "collections.OrderedDict", None, other)
+        lambda vm, other=ABSENT, /: _special_dict(vm, "collections.OrderedDict", None, other)
     ),
     "collections.defaultdict": reads_keywords(
-        lambda vm, factory=None, other=ABSENT: _special_dict(vm, "collections.defaultdict", factory, other)
+        lambda vm, factory=None, other=ABSENT, /: _special_dict(vm, "collections.defaultdict", factory, other)
     ),
     "collections.namedtuple": _named_tuple,
     "contextlib.chdir": lambda vm, path: vm.call(External("os.chdir"), [None]) or NotImplemented,
-    "contextlib.contextmanager": lambda vm, function: Method(_open_context, function),
-    "dataclasses.dataclass": _dataclass,
-    "dataclasses.field": _field,
-    "dataclasses.asdict": lambda vm, value: _as_dict(vm, value),
-    "dataclasses.replace": _replace,
-    "functools.partial": reads_keywords(lambda vm, f, *args: Partial(vm, f, args, copying.copy(vm, vm.kwargs))),
+    "functools.partial": reads_keywords(lambda vm, f, /, *args: Partial(vm, f, args, copying.copy(vm, vm.kwargs))),
     "functools.reduce": _reduce,
-    "functools.wraps": lambda vm, wrapped: Method(lambda vm, _, wrapper: wrapper, None),
-    "functools.lru_cache": _cached,
-    "functools.cache": _cached,
-    "functools.cached_property": lambda vm, function: Descriptor("cached_property", function),
+    "functools.wraps": lambda vm, wrapped: Method(lambda vm, wrapped, wrapper: _wraps(vm, wrapper, wrapped), wrapped),
+    "functools.update_wrapper": _wraps,
+    "reprlib.recursive_repr": lambda vm, fillvalue="...": Method(lambda vm, _, function: function, None),
+    "functools.cached_property": lambda vm, func: Descriptor("cached_property", func),
     "itertools.chain": lambda vm, *groups: lazy(_chain)(vm, groups),
     "itertools.chain.from_iterable": lazy(_chain),
     "itertools.count": lazy(_count),
@@ -221,6 +149,7 @@ FUNCTIONS: dict[str, Model] = {
     "itertools.product": lazy(_product),
     "itertools.permutations": lazy(partial(_choices, itertools.permutations)),
     "itertools.combinations": lazy(partial(_choices, itertools.combinations)),
+    "itertools.combinations_with_replacement": lazy(partial(_choices, itertools.combinations_with_replacement)),
     "itertools.zip_longest": lazy(_zip_longest),
     "itertools.accumulate": lazy(_accumulate),
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
@@ -9,6 +11,7 @@ import libcst as cst
 from netlint.source.syntax.nodes import Scope, descendants, statements_of
 from netlint.source.syntax.parsing import Source
 
+_PRIVATE = re.compile(r"\b__\w+\b(?<!__)")
 _OWN_SCOPES = (cst.FunctionDef, cst.ClassDef, cst.Lambda)
 
 
@@ -26,6 +29,28 @@ def scope_of(body: cst.CSTNode, source: Source) -> Scope:
                 scope.is_generator |= type(node) is cst.Yield
         scope.locals -= scope.globals | scope.nonlocals
     return scope
+
+
+def docstring_of(body: cst.CSTNode) -> str | None:
+    first = statements_of(body)[0] if isinstance(body, cst.BaseSuite) else None
+    if isinstance(first, cst.Expr) and isinstance(first.value, (cst.SimpleString, cst.ConcatenatedString)):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            text = first.value.evaluated_value
+        return text if isinstance(text, str) else None
+    return None
+
+
+def mangle_private_names(node: cst.ClassDef, source: Source) -> None:
+    """Python's compiler spells `__size` as `_Class__size` throughout a class, but for the keywords of calls."""
+    if id(node) in source.cache or not _PRIVATE.search(source.text) or not (owner := node.name.value.lstrip("_")):
+        return
+    source.cache[id(node)] = True
+    parts = list(descendants(node.body, (cst.ClassDef,)))
+    keywords = {id(part.keyword) for part in parts if isinstance(part, cst.Arg)}
+    for part in [*parts, *(part.name for part in parts if isinstance(part, cst.ClassDef))]:
+        if type(part) is cst.Name and _PRIVATE.fullmatch(part.value) and id(part) not in keywords:
+            object.__setattr__(part, "value", f"_{owner}{part.value}")
 
 
 def dotted_name(node: cst.CSTNode) -> str:
