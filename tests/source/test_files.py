@@ -71,7 +71,7 @@ def test_json_values_have_places(tmp_path):
 
 
 def test_the_line_format_gives_settings(tmp_path):
-    values = read(tmp_path, "a.config", "num_inputs 40 # c\ndevice cpu\nuse_tensorflow true").values
+    values = read(tmp_path, "a.config", "num_inputs 40 # c\ndevice cpu\nuse_tensorflow true").settings()
     assert values == {"num_inputs": 40, "device": "cpu", "use_tensorflow": True}
 
 
@@ -117,7 +117,7 @@ def test_overrides_and_getters_agree_with_returnn():
     values = evaluate(code, overrides=overrides).values
     for key in ("r", "size", "name", "rate", "early"):
         assert outline(values[key]) == real.typed_dict[key]
-    assert values["beam"] == 4
+    assert "beam" not in values
 
 
 def test_the_global_config_is_this_config():

@@ -40,8 +40,11 @@ AUDITED = """
 import json, os, sys
 sys.dont_write_bytecode = True
 import libcst.native, difflib, netlint.source.running
+from netlint.source.library import catalogue
 from netlint.source.read import parse_config
 
+for name in (*catalogue._PART_BY_ROOT.values(), "standard"):  # netlint's own imports are not the config's doing
+    catalogue.part(name)
 events = []
 def hook(event, args):
     if event == "import":

@@ -14,7 +14,7 @@ CASES = [
     ("r = {'n': 1, 'm': 1}\nif u: r['n'] += 1\nelse: r['m'] = r['n']", {"n": U, "m": 1}),
     ("r = {'a': 1, 'b': 2}\nif u: del r['a']", {"a": MAYBE, "b": 2}),
     ("r = [1]\nif u: r.append(2)", U),
-    ("import numpy\na = numpy.array([2, 1])\na.sort()\nr = int(a[0]), a.shape", (U, (2,))),
+    ("import numpy\na = numpy.array([2, 1])\na.sort()\nr = int(a[0]), a.shape", (1, (2,))),
     ("import numpy\na = numpy.array([2, 1])\na.fill(0)\nr = int(a[0])", U),
     ("import numpy\na = numpy.array([2, 1])\n(a if u else [0])[0] = 5\nr = int(a[0])", U),
     ("r = [1]\nif u: r.append(2)\nelse: r += [2]", [1, 2]),
@@ -80,7 +80,7 @@ CASES = [
     ("a = os.environ.get('A') + '/data'\nr = a, 1", (U, 1)),
     ("if 'A' not in os.environ: raise ValueError('set A')\nr = 1", 1),
     ("match u:\n case [a]: r = 1, a\n case _: r = 1, 2", (1, U)),
-    ("import enum\nclass E(enum.Enum): A = 1\nr = E.A == 1", U),
+    ("import enum\nclass E(enum.Flag): A = 1\nr = E.A == 1", U),
     ("s = {1}\ns.add(u)\nr = len(s), 2 in s", (U, U)),
     ("r = 1 if sys.version_info[0] >= 3 else 2, 1 if sys.version_info >= (3,) else 2", (1, 1)),
 ]

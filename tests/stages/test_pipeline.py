@@ -147,7 +147,8 @@ def test_settings(settings, options, expected):
             "size",
             False,
         ),
-        (NETWORK, "batch_size", False),
+        (NETWORK + "batch_size = 1", "batch_size", False),
+        (NETWORK, "batch_size", True),
         (NETWORK, "batch_sise", True),
     ],
 )

@@ -56,7 +56,9 @@ def test_an_input_keeps_its_place_and_the_config_its_dict():
     assert scenario.config.values["num_outputs"] == {"classes": {"dim": 5}}
 
 
-@pytest.mark.parametrize("settings", ["train = 'train.hdf'\nnum_inputs = 3", "train = {'class': 'Task12AXDataset'}"])
+@pytest.mark.parametrize(
+    "settings", ["train = 'train.hdf'\nnum_inputs = 3", "train = {'class': 'ExternSprintDataset'}"]
+)
 def test_sizes_from_a_dataset_are_unknown(settings):
     (scenario,) = scenarios(settings, BARE)
     assert isinstance(scenario.inputs, Unknown)

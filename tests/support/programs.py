@@ -11,24 +11,47 @@ from netlint.model.values import Unknown, doubt_of
 from netlint.source.library import catalogue
 from netlint.source.read import parse_config
 
-START = "import copy\na, b, s = 1, 2, 'k'\nl = [1, 2]\nm = [[0], l]\nd = {'k': 1}\ne = {'k': d, 'j': {'k': 2}}\n"
+START = """import copy
+a, b, s = 1, 2, 'k'
+l = [1, 2]
+m = [[0], l]
+d = {'k': 1}
+e = {'k': d, 'j': {'k': 2}}
+class Box:
+  shared = 0
+  def __init__(self, items): self.items, self.__n = items, 1
+  @property
+  def n(self): return self.__n + self.shared
+  @n.setter
+  def n(self, value): self.__n = value % 5
+  def put(self, x): self.items.append(x); return self
+  def __eq__(self, other): return self.n == other.n
+class Twice(Box):
+  def put(self, x): Box.shared = x; return super().put(2 * x)
+class Opts(dict):
+  def __missing__(self, key): self[key] = 3; return 3
+o, p = Box(l), Twice([0])
+"""
+END = "state = [o.n, p.n, o.items, p.items, o is p]\n"
 VARIABLES = ("a", "b", "s", "l", "m", "d", "e")
 FORMS = {
     "N": "0; 1; 2; a; b; a; b; ({N} + {N}); ({N} % 3); len({L}); len({D}); {L}[{N}]; {D}[{S}]; {D}.get({S}, {N}); "
     "({N} if {B} else {N}); sum({L}); max({N}, {N}); {L}.pop(); {D}.pop({S}, 0); {D}.setdefault({S}, {N}); ({N} or {N}); "
-    "(lambda k=0, **o: k)(**{D}); next(iter({L}), 0); (2 // {N})",
+    "(lambda k=0, **o: k)(**{D}); next(iter({L}), 0); (2 // {N}); {O}.n; o.n; Opts({D})[{S}]",
+    "O": "o; p; o; p; Box({L}); Twice({L}); ({O} if {B} else {O}); {O}.put({N}); copy.copy({O}); copy.deepcopy({O})",
     "S": "'k'; 'j'; s; 'k'; ('k%d' % {N}); str({N}); ({S} if {B} else {S}); min({D}, default='k')",
     "B": "u; v; u; v; u; v; not v; not u; ({N} < {N}); ({S} in {D}); ({N} in {L}); ({B} and {B}); ({B} or {B}); ({L} == {L}); {L}; {D}; "
-    "({D} == {D}); any(x > {N} for x in {L}); ({D} is {D})",
+    "({D} == {D}); any(x > {N} for x in {L}); ({D} is {D}); ({O} == {O}); isinstance({O}, Twice)",
     "L": "l; l; [{N}]; []; m[{N}]; m[-1]; ({L} + {L})[:5]; {L}[{N}:]; list({L}); sorted({L}); ({L} if {B} else {L}); "
-    "[x + {N} for x in {L}[:3] if {B}]; list({D}.values()); [*{L}, {N}][:5]; list(range({N} % 4)); ({L} or {L})",
+    "[x + {N} for x in {L}[:3] if {B}]; list({D}.values()); [*{L}, {N}][:5]; list(range({N} % 4)); ({L} or {L}); {O}.items",
     "D": "d; d; e['j']; e[{S}]; dict(k={N}); dict({D}, j={N}); ({D} if {B} else {D}); {D}.copy(); copy.deepcopy({D}); "
     "e.get({S}, {D}); dict([({S}, {N})]); list(e.values())[{N}]; dict(e)[{S}]; e.setdefault({S}, {D}); ({D} | {D})",
 }
 STATEMENTS = (
     "a = {N}; b = {N}; a += {N}; a, b = b, {N}; s = {S}; l = {L}; d = {D}; {D}[{S}] = {N}; {D}[{S}] += 1; e[{S}] = {D}; "
     "{L}.append({N}); {L}[{N}] = {N}; l += {L}[:2]; m.append({L}); {D}.update({D}); del {D}[{S}]; {L}.sort(); "
-    "{L}.insert({N}, {N}); assert {B}; {L}.clear(); e = copy.deepcopy(e); m = m[::-1]; raise KeyError"
+    "{L}.insert({N}, {N}); assert {B}; {L}.clear(); e = copy.deepcopy(e); m = m[::-1]; raise KeyError; "
+    "o = {O}; p = {O}; {O}.n = {N}; {O}.put({N}); {O}.items = {L}; Box.shared = {N}; {O}.n += 1; d = Opts({D})"
 )
 BLOCKS = (
     "if {B}:; if {B}:|else:; if {B}:|elif {B}:|else:; for a in {L}[:3]:; for b in range({N} % 3):|else:; "
@@ -37,11 +60,11 @@ BLOCKS = (
 WILD = (
     "a; s; l; d; e; u; None; -1; 0; 1.5; 10**30; float('nan'); b'x'; (); (1, u); {1}; ''; '%s{}'; range(3); int; dict; "
     "f0; K; K(); Dim(3); Data('x'); config; np.ones(2); np.prod([2]); iter(l); d.items(); slice(1); unread.x; P(1, 2); "
-    "KeyError('x'); pathlib.Path('a'); os.environ; Dim.Types.Batch; l.append"
+    "KeyError('x'); pathlib.Path('a'); os.environ; Dim.Types.Batch; l.append; o; Box; Opts(d); (x for x in l)"
 )
 WILD_START = (
     "import collections, contextlib, dataclasses, functools, itertools, json, math, operator, os, pathlib, re, sys, ast\n"
-    "import abc, importlib, numpy, numpy as np, textwrap, types, typing, builtins, returnn, unread\n"
+    "import abc, importlib, numpy, numpy as np, textwrap, types, typing, builtins, returnn, unread, fractions, random, string, pickle, reprlib, statistics\n"
     "from returnn.tensor import Dim, Data\nclass K: pass\nP = collections.namedtuple('P', 'x y')\n"
     "def f0(*x, **y): return x\nu = unread.flag()\n"
 )
@@ -94,10 +117,10 @@ class Programs:
     def program(self):
         lines = []
         for index in range(self.random.randint(0, 2)):
-            body = [f"global {', '.join(VARIABLES)}", *self.block(1, ("return {D}", "return"))]
+            body = [f"global o, p, {', '.join(VARIABLES)}", *self.block(1, ("return {D}", "return"))]
             lines += [f"def f{index}():", *("  " + line for line in body)]
             self.functions += 1
-        return START + "\n".join([*lines, *self.block(0, ()), *self.block(0, ())]) + "\n"
+        return START + "\n".join([*lines, *self.block(0, ()), *self.block(0, ())]) + "\n" + END
 
 
 def agrees(known, real):
@@ -120,7 +143,7 @@ def check_soundness(random):
     for u, v in itertools.product((False, True), repeat=2):
         names, error = cpython(f"u, v = {u}, {v}\n{code}")
         assert error or not config.failure, f"{config.failure} with u, v = {u}, {v} in\n{code}"
-        for name in () if error or config.values.doubt else VARIABLES:
+        for name in () if error or config.values.doubt else (*VARIABLES, "state"):
             assert agrees(config.values[name], names[name]), f"{name} with u, v = {u}, {v} in\n{code}"
     exact = parse_config("config.py", f"u, v = True, True\n{code}").evaluate()
     assert (exact.failure and exact.failure.kind) == (error and type(error).__name__), code
@@ -128,7 +151,7 @@ def check_soundness(random):
 
 
 def modelled_names():
-    parts = ("builtin_functions", "numpy", "system", "data", "tools")
+    parts = ("builtin_functions", "numpy", "system", "data", "tools", "dataclasses", "natives", "random")
     functions = [path for name in parts for path in catalogue.part(name).FUNCTIONS]
     functions += [f"returnn.{name}" for name in catalogue.part("returnn").FUNCTIONS]
     methods = {name for cls in (str, dict, list, set, int) for name in dir(cls) if not name.startswith("_")}

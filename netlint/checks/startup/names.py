@@ -32,7 +32,12 @@ def check_names(job: Job, text: str) -> Iterator[Finding]:
         if name in config.keys_read or (isinstance(value, Unknown) and value.path):
             continue
         meant = _setting_like(name, job.facts, job.backend)
-        is_moot = meant in settings or (meant in ("num_inputs", "num_outputs") and "extern_data" in settings)
+        # A missing network is an error that names the slip itself.
+        is_moot = (
+            meant in settings
+            or meant == "network"
+            or (meant in ("num_inputs", "num_outputs") and "extern_data" in settings)
+        )
         if meant and not is_moot and not _is_used(name, job, text):
             place = locate(key_span(settings, name))
             is_bare = place is not None and place.text[place.column - 1 : place.end_column - 1] == name

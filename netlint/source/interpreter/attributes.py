@@ -39,6 +39,7 @@ def get_attr(vm: Machine, owner: Any, name: str) -> Any:
         if owner.path and not getattr(owner, "targets", ()):
             return vm.library.attribute(vm, owner, name)
         targets = getattr(owner, "targets", ())
+        vm.escape([t for t in targets if _runs_code(t, name, "__getattribute__", "__getattr__")], owner)
         return Alias(owner, [t.attrs.get(name, t) if isinstance(t, Instance) else t for t in targets])
     if isinstance(owner, HostObject):
         return from_host(owner.get_attr(name), f"the attribute {name}")
@@ -68,6 +69,13 @@ def get_attr(vm: Machine, owner: Any, name: str) -> Any:
     if plain and not hasattr(plain, name) and not isinstance(owner, (NumpyInt, NumpyFloat, SpecialDict)):
         raise _no_attribute(vm, owner, name, dir(plain))
     return Alias(Unknown(f"netlint does not model the attribute {name}"), [owner])
+
+
+def _runs_code(owner: Any, name: str, *hooks: str) -> bool:
+    """Whether reaching this attribute may run a method, which could change the object."""
+    if not isinstance(owner, Instance):
+        return False
+    return members.is_data_descriptor(members.find(owner.cls, name)) or any(members.defines(owner, x) for x in hooks)
 
 
 def _no_attribute(vm: Machine, owner: Any, name: str, candidates: Any) -> Exception:
@@ -200,7 +208,9 @@ def set_attr(vm: Machine, owner: Any, name: str, value: Any, span: Span | None) 
         raise _no_attribute(vm, owner, name, ())
     elif isinstance(owner, Alias):
         for target in owner.targets:
-            if isinstance(target, (Instance, Class, Function)):
+            if _runs_code(target, name, hook):
+                vm.escape([target, value], owner)
+            elif isinstance(target, (Instance, Class, Function)):
                 containers.put(vm, target.attrs, name, Merger(vm, owner).join(target.attrs.get(name, ABSENT), value))
     else:
         vm.library.set_member(vm, owner, name, value, span)
@@ -224,6 +234,12 @@ def set_plain_attr(vm: Machine, owner: Any, name: str, value: Any, span: Span | 
             setattr(owner, field, value)
         else:
             vm.escape([owner, value], Unknown(f"its {name} is replaced", span))
+    elif isinstance(owner, Function) and name in ("__defaults__", "__kwdefaults__"):
+        unknown = Alias(Unknown("the function's defaults are replaced", span), vm.contents(value))
+        parameters = owner.node.params
+        owner.defaults = {x.name.value: (unknown, span) for x in (*parameters.params, *parameters.kwonly_params)}
+    elif isinstance(owner, Class) and name == "__bases__":
+        owner.mro[1:] = [Unknown("the class's bases are replaced", span)]
     elif not given:
         if containers.look_up(vm, attrs, name) is ABSENT:
             raise _no_attribute(vm, owner, name, attrs)

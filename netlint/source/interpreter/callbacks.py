@@ -54,6 +54,14 @@ def may_call(vm: Machine, callee: Any, arguments: Unknown) -> None:
         vm.calling_back.discard(key)
 
 
+def may_be_dropped(vm: Machine, lazy: Lazy) -> None:
+    """Python closes a generator as soon as nothing holds it, and netlint does not count what does."""
+    for cleanup in reversed(lazy.frame.cleanups) if lazy.frame else ():
+        with suppress(ConfigError):
+            why = Unknown("a generator may have been closed")
+            branches.finish(branches.explore(vm, vm.stack[-1], [cleanup, branches.nothing], why))
+
+
 def _may_run(vm: Machine, lazy: Lazy, why: Unknown) -> None:
     def some() -> Run:
         yield from ()

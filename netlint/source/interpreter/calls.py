@@ -169,6 +169,8 @@ def _call_external(vm: Machine, callee: Unknown, args: list[Any], kwargs: Traced
 
 
 def _blur_class(vm: Machine, cls: Class, why: Unknown) -> None:
+    """Its data may have changed, and it may have more members."""
+    cls.mro.append(why)
     for name, value in list(cls.attrs.items()):
         if not isinstance(value, (Function, Descriptor)) and not str(name).startswith("__"):
             containers.put(vm, cls.attrs, name, Alias(why, [value]))
@@ -185,8 +187,10 @@ def define(vm: Machine, name: str, node: cst.FunctionDef | cst.Lambda, frame: Fr
 
 def _call_function(vm: Machine, function: Function, args: list[Any], kwargs: TracedDict, site: Site) -> Any:
     node, outer = function.node, function.frame
-    if getattr(node, "asynchronous", None):
-        return Unknown("it calls an async function", site.span)
+    if getattr(node, "asynchronous", None) and id(function) not in vm.calling_back:
+        why = Unknown("it calls an async function", site.span)
+        callbacks.may_call(vm, function, Alias(why, [*args, *kwargs.values()]))
+        return why
     if len(function.entries) > _UNDECIDED_RECURSIONS and len({*function.entries, vm.holds}) > _UNDECIDED_RECURSIONS + 1:
         return _call_external(
             vm, Unknown(f"{function.name} recurses to an unknown depth", site.span), args, kwargs, site

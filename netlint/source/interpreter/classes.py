@@ -74,8 +74,11 @@ def define(vm: Machine, node: cst.ClassDef, frame: Frame) -> Any:
         vm.stack.pop()
     if site.more:
         return Unknown(f"the bases of {node.name.value} are not known", span)
-    if any(isinstance(base, Unknown) and base.path == "typing.TypedDict" for base in bases):
+    paths = [base.path or "" for base in bases if isinstance(base, Unknown)]
+    if "typing.TypedDict" in paths:
         return External("builtins.dict")
+    if any(path.startswith(("enum.", "netlint.")) for path in paths):
+        return Unknown(f"netlint does not model the class {node.name.value}", span)
     keywords = vm.new_dict() if keywords is None else keywords
     written = keywords.pop("metaclass", None)
     if meta := _metaclass(vm, written, bases):

@@ -299,7 +299,8 @@ def _nested_yield(vm: Machine, node: cst.Yield, frame: Frame) -> Any:
 
 
 _HANDLERS: dict[type, Callable[[Machine, Any, Frame], Any]] = {
-    **dict.fromkeys((cst.Await, cst.StarredElement), lambda vm, node, frame: Unknown("it is not modelled")),
+    cst.StarredElement: lambda vm, node, frame: Unknown("it is not modelled"),
+    cst.Await: lambda vm, node, frame: Alias(Unknown("it is awaited"), [evaluate(vm, node.expression, frame)]),
     **dict.fromkeys((cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary), _literal),
     **dict.fromkeys((cst.ListComp, cst.SetComp, cst.DictComp), _comprehension),
     cst.Name: _name,

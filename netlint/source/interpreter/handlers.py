@@ -16,7 +16,7 @@ from netlint.source.interpreter.flow import Guard, Path, Run, new_tuple
 from netlint.source.interpreter.machine import Machine, Modelled
 from netlint.source.interpreter.merging import Merger
 from netlint.source.interpreter.objects import Class, Frame, Instance
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Raised, bare, or_unknown
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Opaque, Raised, bare, or_unknown
 from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import dotted_name, scope_of
 
@@ -114,6 +114,8 @@ def _guarded(vm: Machine, node: cst.Try | cst.TryStar, frame: Frame) -> Run:
         frame.guards.pop()
 
     def as_seen() -> Run:
+        if error and isinstance(node, cst.TryStar):
+            raise Opaque("netlint does not model except*")
         if error:
             return (yield from _handle(vm, node.handlers, error, frame))
         if exit or not node.orelse:
@@ -146,12 +148,14 @@ def _with_cleanup(vm: Machine, frame: Frame, body: Run, cleanup: Callable[[], Ru
     guard = Guard()
     watches = vm.in_try()  # Otherwise an unseen exception ends the config, and that path is dropped.
     frame.guards += [guard] * watches
+    frame.cleanups.append(cleanup)
     try:
         exit = yield from body
     except ConfigError as raised:
         error = raised
     finally:
         del frame.guards[len(frame.guards) - watches :]
+        frame.cleanups.pop()
     left, frame.pending[start:] = frame.pending[start:], []
 
     def as_seen() -> Run:

@@ -70,6 +70,8 @@ def is_instance(vm: Machine, value: Any, wanted: Any, depth: int = 0) -> Verdict
     path = wanted.path if isinstance(wanted, Unknown) else None
     if path == "builtins.object":
         return True
+    if isinstance(value, External) and path == "builtins.type" and value.path in PLAIN_TYPES:
+        return True
     if isinstance(value, Unknown):
         return False if isinstance(value, External) and path in PLAIN_TYPES else bare(value)
     if isinstance(value, (HostObject, Modelled)):

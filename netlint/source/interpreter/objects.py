@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalCall, ExternalHandler
 from netlint.model.spans import Span
 from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown
-from netlint.source.interpreter.flow import Guard, Item, Path
+from netlint.source.interpreter.flow import Guard, Item, Path, Run
 from netlint.source.interpreter.unknowns import External
 from netlint.source.syntax.nodes import EMPTY_SCOPE, Scope
 from netlint.source.syntax.parsing import Source
@@ -126,6 +126,8 @@ class Frame:
         self.snapshot: TracedDict | None = None
         """What `locals()` gives in a function."""
         self.annotated: dict[str, set[str]] = {}
+        self.cleanups: list[Callable[[], Run]] = []
+        """The `finally` blocks that it stands in."""
         self.sent: Any = None
         """What the `yield` at which a generator stands will give."""
 

@@ -225,6 +225,8 @@ def _filter(vm: Machine, function: Any, items: Any, /) -> Iterator[Item]:
 def _reversed(vm: Machine, items: Any, /) -> Any:
     if (result := members.call_special(vm, items, "__reversed__")) is not ABSENT:
         return result
+    if isinstance(items, (set, frozenset, Lazy)):
+        raise vm.fail("TypeError", f"'{type_name(items)}' object is not reversible")
     if isinstance(items, range):
         return vm.fresh(Lazy(containers.iterate(vm, items[::-1])))
     return vm.fresh(Lazy(reversed(containers.collect(vm, items))))
@@ -239,9 +241,12 @@ def _iter(vm: Machine, items: Any, sentinel: Any = ABSENT, /) -> Any:
 
 
 def _next(vm: Machine, iterator: Any, default: Any = ABSENT, /) -> Any:
-    if isinstance(iterator, Lazy) and default is not ABSENT:
-        return next(containers.iterate(vm, iterator), (default, None))[0]
-    if not isinstance(iterator, Lazy) and not members.defines(iterator, "__next__"):
+    if isinstance(iterator, Lazy):
+        value = next(containers.iterate(vm, iterator), (default, None))[0]
+        callbacks.may_be_dropped(vm, iterator)
+        if value is not ABSENT:
+            return value
+    elif not members.defines(iterator, "__next__"):
         return NotImplemented
     if default is ABSENT:
         return vm.call(attributes.get_attr(vm, iterator, "__next__"), [])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -59,12 +60,12 @@ def _scopes(vm: Machine, module: Any, own: Any) -> tuple[Any, Any]:
     return module, module if own is None else own
 
 
-def _eval(vm: Machine, text: Any, /, globals: Any = None, locals: Any = None) -> Any:
+def _eval(vm: Machine, text: Any, globals: Any = None, locals: Any = None, /) -> Any:
     scopes = _scopes(vm, globals, locals)
     return evaluate_text(vm, text, *scopes) if all(isinstance(scope, dict) for scope in scopes) else NotImplemented
 
 
-def execute(vm: Machine, text: Any, /, globals: Any = None, locals: Any = None) -> Any:
+def execute(vm: Machine, text: Any, globals: Any = None, locals: Any = None, /) -> Any:
     module, own = _scopes(vm, globals, locals)
     if not isinstance(module, dict) or not isinstance(own, dict):
         return NotImplemented
@@ -86,6 +87,8 @@ def execute(vm: Machine, text: Any, /, globals: Any = None, locals: Any = None) 
 
 
 def literal_eval(vm: Machine, text: Any, /) -> Any:
+    if isinstance(text, str) and parse_string(vm, text, "eval").tree:
+        vm.native(ast.literal_eval, text.strip())  # it refuses what is no literal
     return evaluate_text(vm, text, TracedDict(), TracedDict())
 
 

@@ -202,7 +202,7 @@ class _GeneratorContext:
 
     def __enter__(self) -> Any:
         self._steps = self._start()
-        return next(self._steps)
+        return self._steps.send(None)
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> Any:
         return self._steps.__leave__(error)
@@ -243,6 +243,20 @@ class ExitStack(_Partly):
         return is_swallowed
 
 
+def total_ordering(cls: Any) -> Any:
+    """Only from `__lt__`, which is how most classes do it."""
+    if "__lt__" not in cls.__dict__:
+        return not_modelled.ordering
+    derived = {
+        "__le__": lambda a, b: a < b or a == b,
+        "__gt__": lambda a, b: not a < b and a != b,
+        "__ge__": lambda a, b: not a < b,
+    }
+    for name in derived.keys() - cls.__dict__.keys():
+        setattr(cls, name, derived[name])
+    return cls
+
+
 class partialmethod:
     def __init__(self, func: Any, /, *args: Any, **keywords: Any) -> None:
         self.func, self.args, self.keywords = func, args, keywords
@@ -269,7 +283,7 @@ def singledispatch(func: Any) -> Any:
         if func is not None:
             registry.append((cls, func))
             return func
-        if hasattr(cls, "__wrapped__") or type(cls) is type(register):  # the class stands in an annotation
+        if not isinstance(cls, type):  # the class stands in an annotation
             return register(not_modelled.annotation, cls)
         return lambda function: register(cls, function)
 

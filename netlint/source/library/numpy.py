@@ -326,14 +326,18 @@ def _as_type(vm: Machine, value: Any, /, dtype: Any) -> Any:
 _SAME_IN_MATH = ("sqrt", "exp", "log", "log2", "log10", "log1p", "expm1", "sin", "cos", "tan", "tanh")
 _MODELS: dict[str, Model] = {
     **{name: _each(getattr(math, name)) for name in _SAME_IN_MATH},
-    **{name: partial(_as_type, dtype=name) for name in _TYPE_BY_NAME if name not in ("int", "float", "bool")},
+    **{
+        name: partial(lambda name, vm, x, /: _as_type(vm, x, name), name)
+        for name in _TYPE_BY_NAME
+        if name not in ("int", "float", "bool")
+    },
     **dict.fromkeys(("prod", "product"), partial(_reduce, "*")),
     **dict.fromkeys(("round", "around"), _each(round, keeps_type=True)),
     **dict.fromkeys(("abs", "absolute"), _each(abs)),
     **dict.fromkeys(("min", "amin"), _summary(min)),
     **dict.fromkeys(("max", "amax"), _summary(max)),
-    "array": _array,
-    "asarray": _as_array,
+    "array": lambda vm, object, dtype=None: _array(vm, object, dtype),
+    "asarray": lambda vm, a, dtype=None: _as_array(vm, a, dtype),
     "copy": lambda vm, a: _array(vm, a),
     "sum": partial(_reduce, "+"),
     "mean": _summary(lambda items: sum(items) / len(items)),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sysconfig
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,7 @@ _FROM_SOURCE = {
         "_collections_abc.py",
     ): "Mapping MutableMapping Sequence MutableSequence Iterable Iterator Sized",
     ("contextlib", "contextlib.py"): "suppress nullcontext closing ContextDecorator AbstractContextManager",
-    ("functools", "functools.py"): "total_ordering cmp_to_key",
+    ("functools", "functools.py"): "cmp_to_key",
     ("operator", "operator.py"): "attrgetter itemgetter methodcaller setitem delitem contains truth is_ is_not pos "
     "invert countOf indexOf iadd isub imul ior iand itruediv ifloordiv concat",
     ("heapq", "heapq.py"): "heappush heappop heapify heapreplace heappushpop",
@@ -27,7 +26,7 @@ _OUR_OWN = {
     "collections": "deque",
     "contextlib": "contextmanager ExitStack",
     "enum": "Enum IntEnum StrEnum EnumMeta auto unique",
-    "functools": "partialmethod singledispatch lru_cache cache",
+    "functools": "total_ordering partialmethod singledispatch lru_cache cache",
     "heapq": "nlargest nsmallest",
     "itertools": "compress dropwhile takewhile filterfalse groupby pairwise starmap tee",
     "types": "MappingProxyType SimpleNamespace",
@@ -39,7 +38,7 @@ _BASES_ONLY = "collections.abc."
 READERS: dict[str, Model] = {
     **{
         f"{module}.{name}": partial(
-            read_definition, path=os.path.join(sysconfig.get_path("stdlib"), file), module=module, name=name
+            read_definition, path=os.path.join(os.path.dirname(os.__file__), file), module=module, name=name
         )
         for (module, file), names in _FROM_SOURCE.items()
         for name in names.split()
