@@ -80,11 +80,13 @@ class Baseline:
 
     def _text(self) -> str:
         configs = {
-            name: [{**entry._asdict(), "count": entries[entry]} for entry in sorted(entries, key=str)]
+            name: [
+                {**entry._asdict(), "count": entries[entry], "sha256": self._digest(name)}
+                for entry in sorted(entries, key=str)
+            ]
             for name, entries in self._accepted.items()
         }
-        digests = {name: self._digest(name) for name in configs}
-        return json.dumps({"format_version": FORMAT_VERSION, "configs": configs, "sha256": digests}, indent=2) + "\n"
+        return json.dumps({"format_version": FORMAT_VERSION, "configs": configs}, indent=2) + "\n"
 
     def _known_as(self, name: str) -> str:
         """A config keeps the entries of one that is gone, if it has that one's content or git calls it a rename."""
@@ -130,7 +132,7 @@ class Baseline:
                     f"but this netlint reads only {FORMAT_VERSION}; upgrade it"
                 )
             accepted = {name: _counted(entries) for name, entries in document["configs"].items()}
-            return accepted, dict(document.get("sha256", {}))
+            return accepted, {name: x.get("sha256") for name, entries in document["configs"].items() for x in entries}
         except FileNotFoundError:
             raise InputError(f"{self._path}: no such baseline; --write-baseline makes one") from None
         except OSError as error:

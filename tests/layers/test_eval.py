@@ -38,6 +38,9 @@ def typed_by(result, code=AS_IS, source="data", before="pass", **options):
         evaluated("source(0)[..., :3]", out_type={"shape": (None, 3)}),
         evaluated(ONE_HOT, "classes", out_type={"shape": (None, 5), "sparse": False, "dtype": "float32"}),
         evaluated(f"tf.argmax({AS_IS}, -1)", out_type={"shape": (None,), "sparse": True, "dim": 6, "dtype": "int64"}),
+        evaluated(f"tf.pad({AS_IS}, [[0, 0], [0, 0], [1, 2]])", out_type={"shape": (None, 9), "dim": 9}),
+        evaluated(f"tf.pad({AS_IS}[:, 1:], [[0, 0], [1, 0], [0, 0]])"),
+        evaluated("source(0) * tf.cast(source(0, as_data=True).get_dynamic_size(1), tf.float32)[:, None, None]"),
         evaluated(AUGMENT),
     ],
 )

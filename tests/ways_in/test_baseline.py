@@ -24,13 +24,13 @@ def test_only_new_findings_fail(monkeypatch):
     done = cli("--write-baseline", "known.json")
     assert done.status == 0
     assert "2 by the baseline" in done.out
+    a, b = (hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in ("exp/a.config", "b.config"))
     assert json.loads(Path("known.json").read_text()) == {
         "format_version": 1,
         "configs": {
-            "b.config": [{"layer": None, "code": "NL005", "severity": "warning", "count": 1}],
-            "exp/a.config": [{"layer": "hidden", "code": "NL101", "severity": "error", "count": 1}],
+            "b.config": [{"layer": None, "code": "NL005", "severity": "warning", "count": 1, "sha256": b}],
+            "exp/a.config": [{"layer": "hidden", "code": "NL101", "severity": "error", "count": 1, "sha256": a}],
         },
-        "sha256": {name: hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in ("b.config", "exp/a.config")},
     }
     write({"exp/a.config": above("# moved down\n\n", BROKEN.replace("linaer", "lniear"))})
     assert cli("--baseline", "known.json", "--strict").status == 0

@@ -272,6 +272,10 @@ class DataView(StandIn):
     def call_get_sequence_lengths(self) -> Raw:
         return _lengths(self.type.dims[self.type.require_axis("time")])
 
+    def call_get_dynamic_size(self, axis: Any) -> Any:
+        dim = self.type.dims[position(axis, self.type.rank)]
+        return _lengths(dim) if dim.is_dynamic else NotImplemented
+
     def call_get_placeholder_as_batch_major(self) -> Any:
         return self.call_copy_as_batch_major().attr_placeholder()
 

@@ -216,6 +216,21 @@ def _reshape(tensor: Any, shape: Any, name: Any = None) -> Raw:
     return Raw(shape_dims(shape), _tensor(tensor).dtype)
 
 
+def _pad(tensor: Any, paddings: Any, mode: Any = "CONSTANT", constant_values: Any = 0, name: Any = None) -> Raw:
+    tensor, amounts = _tensor(tensor), [sequence(pair) for pair in sequence(paddings)]
+    if len(amounts) != len(tensor.dims):
+        message = f"gives 'pad' {len(amounts)} pairs in its code, for a tensor of {len(tensor.dims)} axes"
+        raise Fault(codes.UNSUITABLE_INPUT, message)
+    return Raw([_padded(dim, pair) for dim, pair in zip(tensor.dims, amounts, strict=True)], tensor.dtype)
+
+
+def _padded(dim: Dim, amounts: Sequence[Any]) -> Dim:
+    if not all(isinstance(amount, int) for amount in amounts):
+        return axis_of("?")
+    size = dim.size_or_unknown
+    return dim if not any(amounts) else axis_of(size + sum(amounts) if isinstance(size, int) else size)
+
+
 def _where(condition: Any, x: Any, y: Any, name: Any = None) -> Raw:
     """TensorFlow 1, TensorFlow 2 and RETURNN each line up a shorter operand in their own way."""
     mask, parts = as_raw(condition), [as_raw(x), as_raw(y)]
@@ -259,6 +274,7 @@ def tensorflow_models() -> dict[str, OpModel]:
         "stack": _stack,
         "transpose": _transpose,
         "reshape": _reshape,
+        "pad": _pad,
         "where": _where,
     }
 

@@ -11,7 +11,7 @@ from netlint.model.values import Unknown, doubt_of
 from netlint.propagate.interface.claims import Layer
 from netlint.propagate.tracing.base import StandIn, Trace, expect
 from netlint.propagate.tracing.data import DataView
-from netlint.propagate.tracing.raw import Raw
+from netlint.propagate.tracing.raw import Raw, axis_of
 
 _ADD_PARAMETERS = ("add_param", "params", "batch_norm", "saveable_param_replace", "extra_vars_to_save")
 _ADD_LAYERS = ("add_layer", "construct_layer", "construct_from_dict", "construct_extra_net", "make_subnet")
@@ -93,6 +93,16 @@ class NetworkView(_Owner):
         return either(run_branch(self._trace, fn_train), run_branch(self._trace, fn_eval))
 
 
+class _SearchChoices(StandIn):
+    """Its tensors are [batch, beam]."""
+
+    def attr_beam_scores(self) -> Raw:
+        return Raw([axis_of("?"), axis_of("?")], "float32")
+
+    def attr_src_beams(self) -> Raw:
+        return Raw([axis_of("?"), axis_of("?")], "int32")
+
+
 class LayerView(_Owner):
     """A layer that has been read."""
 
@@ -108,6 +118,9 @@ class LayerView(_Owner):
 
     def attr_network(self) -> Any:
         return NetworkView(self._trace) if self._trace.ctx.node.scope.parent is None else NotImplemented
+
+    def attr_search_choices(self) -> Any:
+        return _SearchChoices() if self._trace.ctx.flags.search else NotImplemented
 
     def set_attr(self, name: str, value: Any) -> None:
         self._trace.changes_layers |= name == "output"
