@@ -74,4 +74,4 @@ def _flags(scenario: Scenario) -> Flags:
         return Flags(False, flag("search_do_eval", True), True)
     if scenario.task == "forward":
         return Flags(False, False, flag("forward_use_search", False))
-    return Flags(scenario.task == "train", True, False)
+    return Flags(scenario.task in SET_UP_TASKS, True, False)  # eval too is built with a dynamic train flag

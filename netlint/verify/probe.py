@@ -84,7 +84,7 @@ def construct(config: Any, net_dict: Any, task: str) -> Any:
         config=config,
         extern_data=extern_data,
         rnd_seed=1,
-        train_flag=module("tf.util.basic").get_global_train_flag_placeholder() if task == "train" else False,
+        train_flag=module("tf.util.basic").get_global_train_flag_placeholder() if task in ("train", "eval") else False,
         eval_flag=config.bool("search_do_eval", True) if task == "search" else task != "forward",
         search_flag=task == "search" or (task == "forward" and config.bool("forward_use_search", False)),
     )

@@ -196,8 +196,8 @@ def test_decoder(oracle, task):
     assert result.layers["output/end"].state == {"train": "templated", "search": "built"}[task]
 
 
-def test_losses_in_a_unit_are_dropped_in_evaluation(oracle):
-    assert "output/rec/prob/W" not in oracle.agree(decoder(), task="eval", builds=True).params
+def test_losses_in_a_unit_are_built_in_evaluation(oracle):
+    assert "output/rec/prob/W" in oracle.agree(decoder(), task="eval", builds=True).params
 
 
 def test_search_needs_a_length_limit(oracle):
