@@ -13,11 +13,9 @@ from netlint.checks.reading import no_network, not_checked, refusal
 from netlint.checks.shape_comments import MAY_HAVE_ANY, check_shape_comments
 from netlint.checks.stages import check_carry_over
 from netlint.checks.startup.check import after_building, before_building
-from netlint.checks.upgrade import preview
 from netlint.job.faults import Refused
 from netlint.job.scenario import Scenario
 from netlint.loading.check import check_loading
-from netlint.loading.salvage import with_advice
 from netlint.model import codes
 from netlint.model.findings import Finding
 from netlint.model.network import Network
@@ -44,7 +42,9 @@ def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
                 yield Batch(findings, "train", (after.period.epochs[:1],))
             case Load(scenario, loading, selector):
                 findings = check_loading(loading, scenario, networks.of(scenario))
-                if selector:
+                if selector and findings:
+                    from netlint.loading.salvage import with_advice
+
                     findings = with_advice(findings, loading, scenario, selector, networks.of)
                 yield Batch(findings, scenario.task)
             case Start(job):
@@ -70,6 +70,8 @@ def _building(scenario: Scenario, networks: Networks, options: Options) -> list[
     findings = findings_of(scenario, networks.of(scenario))
     if options.behavior_version is None or isinstance(scenario.network, Unknown):
         return findings
+    from netlint.checks.upgrade import preview
+
     return preview(scenario, findings, options, networks.of)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from netlint.checkpoint.saved import Checkpoint
 from netlint.job.recognise import (
@@ -16,7 +16,6 @@ from netlint.job.recognise import (
     other_backend,
     why_not_a_config,
 )
-from netlint.job.script import ScriptFollower, Start, Transfer
 from netlint.job.select import Evaluate, evaluator
 from netlint.job.versions import release_of
 from netlint.model.callables import ConfigError
@@ -27,6 +26,9 @@ from netlint.source.read import ParsedConfig, parse_config
 from netlint.source.syntax.parsing import FixedSpan
 from netlint.source.syntax.text import decode
 from netlint.system.files import read_small_file
+
+if TYPE_CHECKING:
+    from netlint.job.script import Start, Transfer
 
 Runner = Literal["rnn", "script", "unknown"]
 """What starts the Engine: RETURNN's own entry point, the file itself, or whoever holds a live config."""
@@ -72,6 +74,8 @@ def open_file(path: str, options: Options, text: str | bytes | None = None) -> O
 
 def _open_script(parsed: ParsedConfig, options: Options) -> Opened | None:
     """None if the file starts no Engine on a net dict that it spells out."""
+    from netlint.job.script import ScriptFollower, Start, Transfer
+
     follower = ScriptFollower()
     config = parsed.evaluate(env=options.env, dialect_release=release_of(options), externals=follower, as_script=True)
     steps = [step for step in follower.steps if isinstance(step, Transfer) or not other_backend(step.settings)]

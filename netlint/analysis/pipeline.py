@@ -13,10 +13,8 @@ from netlint.analysis.checking import check_plan
 from netlint.analysis.merge import Batch, merge
 from netlint.analysis.opening import Opened, Opener, open_file
 from netlint.analysis.planning import Build, Plan, Show, plan_job, plan_network
-from netlint.analysis.scripts import plan_script
 from netlint.analysis.summary import attach, describe_network
 from netlint.checkpoint.store import CheckpointStore
-from netlint.checks.overrides import check_overrides
 from netlint.checks.reading import limits_reached
 from netlint.job.facts import Facts
 from netlint.job.scenario import Scenario
@@ -78,6 +76,8 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
     with _contained(result):
         batches += (Batch(limits_reached(config)) for config in configs)
         if options.overrides and examined.network and not opened.script:
+            from netlint.checks.overrides import check_overrides
+
             facts = Facts(release_of(options))
             batches.append(Batch([*check_overrides(configs, options.overrides, opened.text, facts)]))
         merged = merge(batches, next((plan.epochs for plan in reversed(plans) if plan.epochs), ()))
@@ -96,6 +96,8 @@ def _plans(opened: Opened, options: Options, networks: Networks, whole_job: bool
         return
     store = CheckpointStore(opened.path, opened.saved)
     if opened.script:
+        from netlint.analysis.scripts import plan_script
+
         yield from plan_script(opened.config, opened.script, options, networks)
     elif whole_job:
         yield plan_job(opened.config, opened.evaluate, options, store, runner=opened.runner)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 from collections import Counter
@@ -113,6 +112,8 @@ class Baseline:
         return os.path.lexists(os.path.join(self._folder, name))
 
     def _digest(self, name: str) -> str | None:
+        import hashlib  # loads OpenSSL, and most runs have no baseline
+
         content = read_small_file(os.path.join(self._folder, name))
         return hashlib.sha256(content).hexdigest() if content else None
 

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 
-from netlint.run.cache.store import Entry
 from netlint.run.request import Outcome, Request, failed
 
 _CAN_FORK = hasattr(os, "fork")
@@ -19,8 +18,10 @@ def outcomes_of(
 ) -> list[Outcome]:
     """The outcomes, in the order of `requests`. `processes` is 1 for this process alone, or 0 for a worker per core."""
     outcomes: dict[int, Outcome] = {}
-    entries: dict[int, Entry] = {}
+    entries = {}
     if cache:
+        from netlint.run.cache.store import Entry
+
         entries = {number: Entry(request) for number, request in enumerate(requests) if request.content is None}
         outcomes = {number: hit for number, entry in entries.items() if (hit := entry.load())}
     missing = [number for number in range(len(requests)) if number not in outcomes]

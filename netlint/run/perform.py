@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from netlint.analysis.pipeline import analyse
 from netlint.model import codes
-from netlint.project.suppression import suppress
 from netlint.propagate.registry import installed_plugins
 from netlint.run.request import Outcome, Request
 from netlint.source.syntax.text import decode
@@ -18,7 +17,11 @@ def perform(request: Request) -> Outcome:
     texts = _with_comments({path: None if callable(content) else content})
     result = analyse(path, replace(options, locate_layers=True) if texts else options, content)
     texts |= _with_comments({x.location.path: None for x in result.findings if x.location and x.location.path != path})
-    suppressed = suppress(result, texts, options) if texts and not result.skipped else 0
+    suppressed = 0
+    if texts and not result.skipped:
+        from netlint.project.suppression import suppress
+
+        suppressed = suppress(result, texts, options)
     if callable(content):  # a live config shows one task only, so a comment may be there for another
         result.findings = [finding for finding in result.findings if finding.code != codes.STALE_SUPPRESSION]
     # A plugin is executed, so its answer may depend on any file, variable or module.

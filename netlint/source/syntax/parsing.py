@@ -14,7 +14,6 @@ from netlint.model.callables import ConfigError
 from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
 from netlint.source import limits
-from netlint.source.syntax.newer_syntax import without_newer_syntax
 from netlint.source.syntax.nodes import descendants
 
 if TYPE_CHECKING:
@@ -121,6 +120,8 @@ class Source:
                     object.__setattr__(node, "value", unicodedata.normalize("NFKC", node.value))
 
     def _refuse(self, error: SyntaxError, code: str, mode: str) -> None:
+        from netlint.source.syntax.newer_syntax import without_newer_syntax
+
         if self._reference is None and (older := without_newer_syntax(code, mode)):
             if line := _too_deep(older):
                 return self._past_nesting_limit(line)
