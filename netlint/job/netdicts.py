@@ -13,6 +13,8 @@ from netlint.source.syntax.nodes import mentioned_names
 MAX_DEPTH = 100
 """Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
 
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
 RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
 VARYING = {**dict.fromkeys(RATES, float), "filename": str}
 """Options that vary from epoch to epoch, and of which only being zero or empty changes the graph."""
@@ -79,6 +81,22 @@ def walk(value: Any) -> Iterator[Any]:
         yield item
 
 
+def holds_any(value: Any, kind: type) -> bool:
+    """Whether `walk` would give an object of this kind, which is no plain value."""
+    seen: set[int] = set()
+    pending: list[Any] = [(value,)]
+    for container in pending:
+        for item in container.values() if isinstance(container, dict) else container:
+            if type(item) in _SCALARS:
+                continue
+            if isinstance(item, kind):
+                return True
+            if isinstance(item, (dict, list, tuple)) and id(item) not in seen:
+                seen.add(id(item))
+                pending.append(item)
+    return False
+
+
 class Fingerprints:
     """Numbers net dicts so that those which give the same graph get the same number, wherever they were written."""
 
@@ -111,14 +129,16 @@ class Fingerprints:
         if depth > MAX_DEPTH:
             return self._identity(value)
         if isinstance(value, dict):
-            items = [
-                (key, ("set", bool(item)) if type(item) is VARYING.get(key) else self._describe(item, seen, depth))
-                for key, item in value.items()
-            ]
-            return "dict", doubt_of(value) is None, frozenset(items)
+            parts = dict(value)
+            for key, item in value.items():
+                if key in VARYING and type(item) is VARYING[key]:
+                    parts[key] = "set", bool(item)
+                elif type(item) is not str:
+                    parts[key] = self._describe(item, seen, depth)
+            return "dict", doubt_of(value) is None, frozenset(parts.items())
         if isinstance(value, (list, tuple)):
-            parts = [self._describe(item, seen, depth) for item in value]
-            return isinstance(value, list), doubt_of(value) is None, *parts
+            items = [item if type(item) is str else self._describe(item, seen, depth) for item in value]
+            return isinstance(value, list), doubt_of(value) is None, *items
         if isinstance(value, set):
             return "set", frozenset(self._describe(item, seen, depth) for item in value)
         if isinstance(value, DeclaredDim):

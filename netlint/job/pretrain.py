@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.growth import Growth
-from netlint.job.netdicts import MAX_DEPTH, deep_copy, like, walk
+from netlint.job.netdicts import MAX_DEPTH, deep_copy, holds_any, like
 from netlint.job.settings import as_flag, describe, is_int, known, setting
-from netlint.job.trials import Budget
+from netlint.job.trials import Budget, ignores
 from netlint.model import codes
 from netlint.model.callables import ConfigFunction
 from netlint.model.declared import EpochValue
@@ -41,7 +41,7 @@ def wants_pretraining(settings: TracedDict) -> bool:
 
 
 def has_epoch_values(network: Any) -> bool:
-    return any(isinstance(value, EpochValue) for value in walk(network))
+    return holds_any(network, EpochValue)
 
 
 def plan_pretraining(settings: TracedDict, final: TracedDict) -> Pretraining:
@@ -114,8 +114,10 @@ def _names(options: TracedDict, key: str, default: str) -> Any:
 
 def _custom_networks(algorithm: ConfigFunction, final: TracedDict) -> Iterator[TracedDict]:
     budget, index = Budget(), 0
+    # Many write each network afresh. Should one get at the argument after all, it finds nothing wrong there.
+    unread = ignores(algorithm, "net_dict") and Unknown("it reads `net_dict` without naming it", algorithm.span)
     while not budget.is_spent:
-        net = algorithm.call(kwargs={"idx": index, "net_dict": deep_copy(final)})
+        net = algorithm.call(kwargs={"idx": index, "net_dict": unread or deep_copy(final)})
         budget.charge(algorithm, final)
         if isinstance(net, Unknown):
             raise Undecided(Unknown(f"step {index} of {algorithm.name} is unknown: {net.cause}", net.span))

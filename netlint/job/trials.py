@@ -1,4 +1,4 @@
-"""The two things that calling a config's function for many epochs needs from the evaluator."""
+"""What calling a config's function for many epochs needs from the evaluator."""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ from typing import Any
 from netlint.model.callables import ConfigFunction
 from netlint.source import limits
 from netlint.source.interpreter.machine import Machine
+from netlint.source.interpreter.objects import Function
+from netlint.source.syntax.nodes import mentioned_names
 
 STEPS_PER_ENTRY = 10
 """What copying and comparing one entry of a net dict costs, in steps of the evaluator."""
+_READ_VARIABLES = ("locals", "vars", "eval", "exec", "super")
 
 
 class Budget:
@@ -28,6 +31,14 @@ class Budget:
     @property
     def is_spent(self) -> bool:
         return self._left < 0
+
+
+def ignores(function: ConfigFunction, parameter: str) -> bool:
+    """Whether it takes this parameter, and its text shows no way to read it."""
+    if not isinstance(function, Function):
+        return False
+    taken = [each.name.value for each in (*function.node.params.params, *function.node.params.kwonly_params)]
+    return parameter in taken and mentioned_names(function.node.body).isdisjoint((parameter, *_READ_VARIABLES))
 
 
 def without_trace(function: ConfigFunction, trial: Callable[[], Any]) -> Any:

@@ -194,7 +194,10 @@ class OptionReader:
     def _pointers(self, fault: Fault) -> tuple[Pointer, ...]:
         """Where the axes at fault were born, then what the layer reads."""
         own = self.span(fault.at)
-        births = [[(dim, origin) for origin in dim.origins() if origin.span is not own] for dim in fault.dims]
+        births = [
+            [(dim, origin) for origin in dim.origins() if origin.span is not own or origin.layer != self._path]
+            for dim in fault.dims
+        ]
         # The first origin of each axis comes before the second of any.
         ranked = sorted(((rank, *pair) for pairs in births for rank, pair in enumerate(pairs)), key=lambda row: row[0])
         pointers: dict[object, Pointer] = {}
@@ -203,6 +206,6 @@ class OptionReader:
             pointers.setdefault(origin.layer or origin.what, Pointer(origin.span, text, origin.layer))
         for name, output, span in self._source_pointers[:3]:
             layer = None if name.startswith("data:") else name
-            if span is not None and span is not own:
+            if span is not None and (span is not own or name != self._path):
                 pointers.setdefault(name, Pointer(span, f"{name!r} gives {output}", layer))
         return tuple(pointers.values())[:5]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +15,7 @@ from netlint.source.interpreter import (
     branches,
     calls,
     containers,
+    displays,
     formatting,
     loops,
     names,
@@ -28,10 +27,9 @@ from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Frame, Instance
 from netlint.source.interpreter.operands import traced
 from netlint.source.interpreter.unknowns import Alias, External, Method, Opaque, bare
+from netlint.source.syntax.literals import CONSTANTS, parse_literal
 from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import dotted_name
-
-_CONSTANTS = {"True": True, "False": False, "None": None}
 
 
 def evaluate(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Any:
@@ -52,28 +50,18 @@ def evaluate(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Any:
 
 def _name(vm: Machine, node: cst.Name, frame: Frame) -> Any:
     name = node.value
-    if name in _CONSTANTS:
-        return _CONSTANTS[name]
+    if name in CONSTANTS:
+        return CONSTANTS[name]
     value, span = names.load(vm, name, frame)
     vm.origin = node, span
     return value
-
-
-def _python_literal(text: str) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.literal_eval(text)
 
 
 def _literal(vm: Machine, node: cst.SimpleString | cst.Integer | cst.Float | cst.Imaginary, frame: Frame) -> Any:
     cache = frame.source.cache
     value = cache.get(id(node))
     if value is None:
-        text = node.value
-        if text[0] in "\"'" and "\\" not in text and text[1] != text[0]:
-            value = text[1:-1]
-        else:
-            value = int(text) if text.isdigit() else _python_literal(text)
+        value = parse_literal(node.value)
         if isinstance(value, int):
             vm.allow_bits(value.bit_length())
         cache[id(node)] = value
@@ -153,6 +141,8 @@ def _set(vm: Machine, node: cst.Set, frame: Frame) -> Any:
 
 def _dict(vm: Machine, node: cst.Dict, frame: Frame) -> Any:
     source = frame.source
+    if form := displays.form_of(node, source):
+        return form.fill(vm, frame)
     result = vm.new_dict(NodeSpan(source, node))
     written: dict[Any, cst.CSTNode] = {}
     overwritten = []

@@ -71,13 +71,15 @@ class Source:
         """For a string given to `eval`: where the string stands. All its nodes are located there."""
         self.cache: dict[int, Any] = {}
         """What has been worked out about a node, by its id: a literal's value, a function's scope."""
+        self.forms: dict[int, Any] = {}
+        """Likewise, what holds places in this source."""
         self._reference: ast.AST | None = None
         self._parse(mode)
 
     def at(self, place: Span | None) -> Source:
         """The same code, as a string that stands at `place`."""
         moved = object.__new__(Source)
-        vars(moved).update(vars(self), place=place)
+        vars(moved).update(vars(self), place=place, forms={})
         return moved
 
     def _parse(self, mode: str) -> None:
