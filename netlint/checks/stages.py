@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from netlint.checkpoint.saved import format_shape, shapes_differ
@@ -26,7 +27,7 @@ def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:
     if not isinstance(network, dict):
         return
     for key in network:
-        if str(key).startswith("#") and key not in STAGE_KEYS and (close := did_you_mean(key, STAGE_KEYS, cutoff=0.85)):
+        if str(key).startswith("#") and key not in STAGE_KEYS and (close := _stage_key_like(key)):
             place = locate(key_span(network, key))
             yield Finding(
                 codes.BAD_STAGE_KEY, "warning", f"RETURNN ignores {key!r}", place, help=f"did you mean {close!r}?"
@@ -44,6 +45,11 @@ def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:
                 locate(key_span(overrides, key) or value_span(network, "#config")),
                 help=f"did you mean {close!r}?" if close else f"give `{key}` a value at the top level",
             )
+
+
+@lru_cache(maxsize=64)
+def _stage_key_like(key: str) -> str | None:
+    return did_you_mean(key, STAGE_KEYS, cutoff=0.85)
 
 
 def check_carry_over(before: Stage, old: Network, after: Stage, new: Network) -> list[Finding]:

@@ -13,6 +13,7 @@ from netlint.source.syntax.nodes import mentioned_names
 MAX_DEPTH = 100
 """Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
 
+_CONTAINERS = frozenset({TracedDict, TracedList, TracedTuple})
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
@@ -118,12 +119,13 @@ class Fingerprints:
     def _describe(self, value: Any, seen: dict[int, Hashable], depth: int) -> Hashable:
         if value is None or type(value) is str:
             return value
-        if isinstance(value, (str, int, float, bytes, frozenset)):
+        if type(value) not in _CONTAINERS and isinstance(value, (str, int, float, bytes, frozenset)):
             return type(value).__name__, value
-        if id(value) not in seen:
-            seen[id(value)] = ("itself", len(seen))
-            seen[id(value)] = self._number(self._describe_object(value, seen, depth + 1))
-        return seen[id(value)]
+        key = id(value)
+        if key not in seen:
+            seen[key] = ("itself", len(seen))
+            seen[key] = self._numbers.setdefault(self._describe_object(value, seen, depth + 1), len(self._numbers))
+        return seen[key]
 
     def _describe_object(self, value: Any, seen: dict[int, Hashable], depth: int) -> Hashable:
         if depth > MAX_DEPTH:
@@ -133,7 +135,9 @@ class Fingerprints:
             for key, item in value.items():
                 if key in VARYING and type(item) is VARYING[key]:
                     parts[key] = "set", bool(item)
-                elif type(item) is not str:
+                elif type(item) is int or type(item) is bool:
+                    parts[key] = type(item).__name__, item
+                elif type(item) is not str and item is not None:
                     parts[key] = self._describe(item, seen, depth)
             return "dict", doubt_of(value) is None, frozenset(parts.items())
         if isinstance(value, (list, tuple)):

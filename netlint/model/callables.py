@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -42,13 +41,12 @@ ExternalHandler = Callable[[ExternalCall], Any]
 """Gives the result of an external call, or `NotImplemented` to leave it unknown."""
 
 
-class ConfigFunction(ABC):
+class ConfigFunction:  # No ABC: that makes each of the evaluator's many `isinstance` tests a call.
     """A function of the config. Calling it evaluates its body; none of it is executed."""
 
     name: str
     span: Span | None
 
-    @abstractmethod
     def call(
         self,
         args: Sequence[Any] = (),
@@ -56,6 +54,7 @@ class ConfigFunction(ABC):
         externals: ExternalHandler | None = None,
     ) -> Any:
         """The result, possibly `Unknown`. Raises `ConfigError` for a certain failure."""
+        raise NotImplementedError
 
 
 class HostObject:

@@ -7,7 +7,6 @@ RETURNN's few simplifications make them so, which is why no more than those are 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from itertools import chain
 from typing import Any, Literal
 
@@ -40,6 +39,7 @@ class Dim:
         self._name = name
         self._size = size
         self.kind = kind
+        self.is_batch = kind == "batch"
         self.generated = generated
         """RETURNN made it, not the user. Generated tags with one name are equal."""
         self.base = base
@@ -69,7 +69,7 @@ class Dim:
 
     @property
     def name(self) -> str:
-        return self.root._name
+        return self._name if self._same is None else self.root._name
 
     @property
     def names(self) -> tuple[str, str]:
@@ -90,13 +90,9 @@ class Dim:
         return size
 
     @property
-    def is_batch(self) -> bool:
-        return self.kind == "batch"
-
-    @property
     def is_dynamic(self) -> bool:
         """Also true of the batch dim."""
-        return self.size_or_unknown is None
+        return (self._size if self._same is None else self.root._size) is None
 
     @property
     def varies_over(self) -> tuple[Dim, ...] | None:
@@ -126,7 +122,8 @@ class Dim:
         names = [part.order or (part.name,) for part in parts]
         if len(sources) == len(parts):
             names = [(source,) if names.count(x) > 1 else x for x, source in zip(names, sources, strict=True)]
-        twin = copy(self)
+        twin = object.__new__(Dim)
+        vars(twin).update(vars(self))
         twin._same, twin.order = self, tuple(chain(*names))[:_MOST_PARTS]
         return twin
 
@@ -168,6 +165,8 @@ class Dim:
 
     def origins(self) -> tuple[Origin, ...]:
         """What decided its size, nearest first. For concatenated features, that is each part."""
+        if self.origin and not self.operands and (self._same is None or not self.root.operands):
+            return (self.origin,)
         found: dict[int, Origin] = {}
         seen, todo = set(), [self]
         for dim in todo:
@@ -186,8 +185,8 @@ class Dim:
             return True
         if not isinstance(other, Dim):
             return False
-        a, b = self.root, other.root
-        if a is b or a.kind == b.kind == "batch":
+        a, b = self if self._same is None else self.root, other if other._same is None else other.root
+        if a is b or (a.is_batch and b.is_batch):
             return True
         return a.generated and b.generated and a._name == b._name and a._size == b._size and a.kind == b.kind
 

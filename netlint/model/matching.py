@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from netlint.model import codes
@@ -62,13 +63,24 @@ class Leniency(NamedTuple):
     def find(self, dim: Dim, among: Sequence[Dim]) -> int | None:
         """The index of the closest match."""
         for index, other in enumerate(among):
-            if other == dim:
+            if other is dim or other == dim:
                 return index
-        for attempt in (self._replace(broadcast=False), self) if self.broadcast else (self,):
+        for attempt in _stretching_last(self) if among else ():
             for index, other in enumerate(among):
                 if attempt.match(other, dim):
                     return index
         return None
+
+
+@cache
+def _stretching_last(leniency: Leniency) -> tuple[Leniency, ...]:
+    return (leniency._replace(broadcast=False), leniency) if leniency.broadcast else (leniency,)
+
+
+@cache
+def _ever_looser(leniency: Leniency) -> tuple[Leniency, ...]:
+    usual = leniency._replace(any_lengths=False)
+    return Leniency(), usual, usual._replace(broadcast=True), leniency._replace(broadcast=True, unmeasured=True)
 
 
 def _earliest_of_its_size(dim: Dim) -> Dim:
@@ -125,13 +137,11 @@ def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType
 
 def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency: Leniency) -> dict[int, int]:
     """For each of these axes of `tensor`, its own axis of `onto`. It is a fault if one has none."""
-    usual = leniency._replace(any_lengths=False)
-    attempts = (Leniency(), usual, usual._replace(broadcast=True), leniency._replace(broadcast=True, unmeasured=True))
     mapping: dict[int, int] = {}
     for axis in axes:
         dim = tensor.dims[axis]
         free = [index for index in range(onto.rank) if index not in mapping.values()]
-        for attempt in attempts:
+        for attempt in _ever_looser(leniency):
             fitting = [index for index in free if attempt.match(onto.dims[index], dim)]
             if fitting:
                 break

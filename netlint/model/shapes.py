@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from netlint.model.spans import Location, Span
 
@@ -11,8 +11,7 @@ Size = int | Literal["?"] | None
 """A static size, None for a dynamic axis, or "?" where netlint does not know."""
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """The option or input entry that decided a size."""
 
     layer: str | None

@@ -19,7 +19,10 @@ _KEEP: Any = object()
 class TensorType:
     """The type of a layer's output. It never changes: the methods give new ones."""
 
-    __slots__ = ("_dims", "bare", "dtype", "feature_mark", "sparse_dim", "time_mark")
+    __slots__ = ("bare", "dims", "dtype", "feature_mark", "sparse_dim", "time_mark")
+
+    known = True
+    """False if its axes are not known. Asking such a type for them raises `Undecidable`."""
 
     def __init__(
         self,
@@ -31,7 +34,7 @@ class TensorType:
         feature: Mark = "default",
         bare: bool = False,
     ) -> None:
-        self._dims = tuple(dims)
+        self.dims = tuple(dims)
         self.dtype = dtype
         """None if netlint does not know it."""
         self.sparse_dim = sparse_dim
@@ -39,15 +42,6 @@ class TensorType:
         """Declared with `dims=` (RETURNN's tensor version 2): it has no time axis, and no default feature axis."""
         self.time_mark: Mark = "default" if bare else time
         self.feature_mark: Mark = None if bare and feature == "default" else feature
-
-    @property
-    def known(self) -> bool:
-        """False if its axes are not known. Asking such a type for them raises `Undecidable`."""
-        return True
-
-    @property
-    def dims(self) -> tuple[Dim, ...]:
-        return self._dims
 
     @property
     def rank(self) -> int:
@@ -64,7 +58,7 @@ class TensorType:
     @property
     def batch_axis(self) -> int | None:
         for axis, dim in enumerate(self.dims):
-            if dim.kind == "batch":
+            if dim.is_batch:
                 return axis
         return None
 
@@ -74,11 +68,11 @@ class TensorType:
         dims = self.dims
         if self.bare:
             return None
-        if not isinstance(self.time_mark, str):
+        if self.time_mark != "default":
             return self.time_mark
         fallback = None
         for axis, dim in enumerate(dims):
-            if dim.kind != "batch" and dim.is_dynamic:
+            if not dim.is_batch and dim.is_dynamic:
                 if dim.kind == "spatial":
                     return axis
                 fallback = axis if fallback is None else fallback
@@ -88,13 +82,16 @@ class TensorType:
     def feature_axis(self) -> int | None:
         """By default the last axis that is neither batch nor time, a static one if possible."""
         dims = self.dims
-        if not isinstance(self.feature_mark, str):
+        if self.feature_mark != "default":
             return self.feature_mark
         if self.sparse_dim is not None:
             return None
+        last = len(dims) - 1
+        if dims and self.time_mark != last and not (dims[last].is_batch or dims[last].is_dynamic):
+            return last  # Only a mark makes a static axis the time.
         time, fallback = self.time_axis, None
-        for axis in range(len(dims) - 1, -1, -1):
-            if axis != time and dims[axis].kind != "batch":
+        for axis in range(last, -1, -1):
+            if axis != time and not dims[axis].is_batch:
                 if not dims[axis].is_dynamic:
                     return axis
                 fallback = axis if fallback is None else fallback
@@ -283,16 +280,15 @@ class OpaqueTensor(TensorType):
 
     __slots__ = ("_feature_dim",)
 
+    known = False
+
     def __init__(self, feature_dim: Dim | None = None) -> None:
-        super().__init__((), None)
+        self.dtype, self.sparse_dim, self.bare = None, None, False
+        self.time_mark = self.feature_mark = "default"
         self._feature_dim = feature_dim or Dim("unknown", "?", "feature", generated=False)
 
     @property
-    def known(self) -> bool:
-        return False
-
-    @property
-    def dims(self) -> NoReturn:
+    def dims(self) -> NoReturn:  # type: ignore[override]
         raise Undecidable("its input is not known", inherited=True)
 
     @property

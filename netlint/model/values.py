@@ -41,7 +41,8 @@ class TracedDict(dict[Any, Any]):
     __slots__ = ("doubt", "key_spans", "overwritten", "span", "value_spans")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+        if args or kwargs:
+            super().__init__(*args, **kwargs)
         self.span: Span | None = None
         self.key_spans: dict[Any, Span] = {}
         self.value_spans: dict[Any, Span] = {}
@@ -104,6 +105,6 @@ def key_span(container: object, key: Any) -> Span | None:
 
 def doubt_of(value: object) -> Unknown | None:
     """Why the value itself cannot be trusted, if it cannot. Its items are not looked at."""
-    if isinstance(value, Unknown):
-        return value
-    return value.doubt if isinstance(value, (TracedDict, TracedList)) else None
+    if isinstance(value, (TracedDict, TracedList)):
+        return value.doubt
+    return value if isinstance(value, Unknown) else None

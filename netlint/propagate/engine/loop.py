@@ -258,4 +258,5 @@ _ORDER = {"before": 0, "inside": 1, "after": 2}
 
 
 def _has(node: Node, options: tuple[str, ...]) -> bool:
-    return any(is_set(node.option(option)) for option in options)
+    given = node.options if isinstance(node.options, dict) else {}
+    return not given.keys().isdisjoint(options) and any(is_set(given.get(option)) for option in options)

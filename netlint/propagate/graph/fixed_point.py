@@ -21,7 +21,7 @@ _MOST_ROUNDS = 25
 
 def step_flags(flags: Flags) -> Flags:
     """Inside the loop, RETURNN has losses only in training."""
-    return flags._replace(eval=flags.train)
+    return Flags(flags.train, flags.train, flags.search)
 
 
 class StepRegion(Region):

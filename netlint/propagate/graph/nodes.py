@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from netlint.job.scenario import Scenario
@@ -25,9 +25,11 @@ from netlint.source.syntax.comments import Comments
 
 ReadKind = Literal["now", "prev", "parameters"]
 Sharing = Literal["own", "shared", "absent", "unknown"]
+_ROOT_MARKS = ("register_as_extern_data", "loss", "is_output_layer")
 _EXTRA_NET = re.compile(r"(extra(?:\.[A-Za-z0-9_.()]+)?):")
 
 
+@lru_cache(maxsize=4096)
 def variable_scope_name(name: str) -> str:
     """The TensorFlow scope that RETURNN makes of a layer's name."""
     name = re.sub(r"""[:(){}&+\-*'" ,]""", "__", name.encode("ascii", "ignore").decode())
@@ -36,7 +38,7 @@ def variable_scope_name(name: str) -> str:
 
 def is_set(value: Any) -> bool:
     """Whether an option is certainly true."""
-    return not isinstance(value, Unknown) and (isinstance(value, DeclaredDim) or bool(value))
+    return value is not None and not isinstance(value, Unknown) and (isinstance(value, DeclaredDim) or bool(value))
 
 
 def names_in_from(options: Any) -> list[str]:
@@ -141,11 +143,20 @@ class Propagation(ABC):
         self.remarks: list[Remark] = []
         self.crashes: list[str] = []
         self.input_origins: dict[str, Origin] = {}
+        self._rules: dict[str, LayerRule | None] = {}
 
     def rule_for(self, node: Node) -> LayerRule | None:
-        name, rules, release = node.option("class"), self.registry.layers, self.dialect.release
-        if not isinstance(name, str) or (name in self.scenario.config.registered_classes and name not in rules):
+        name = node.option("class")
+        if not isinstance(name, str) or (
+            name in self.scenario.config.registered_classes and name not in self.registry.layers
+        ):
             return None
+        if name not in self._rules:
+            self._rules[name] = self._rule_named(name)
+        return self._rules[name]
+
+    def _rule_named(self, name: str) -> LayerRule | None:
+        rules, release = self.registry.layers, self.dialect.release
         known = table.layer_class(name, release)
         if known is None and table.layer_class(name) is not None and table.covers(release):
             return None  # A later release added it.
@@ -288,7 +299,9 @@ class NetScope:
                 is_set(options.get("only_on_eval")) and not self.flags.eval
             ):
                 continue
-            marks = [options.get(key) for key in ("register_as_extern_data", "loss", "is_output_layer")]
+            if options.keys().isdisjoint(_ROOT_MARKS) and not name.endswith("output"):
+                continue
+            marks = [options.get(key) for key in _ROOT_MARKS]
             if any(isinstance(mark, Unknown) for mark in marks):
                 self.region.run.incomplete = True
                 self.region.run.may_register_data |= isinstance(marks[0], Unknown)

@@ -12,7 +12,8 @@ from netlint.model.shapes import Origin, Size
 from netlint.model.values import Unknown
 from netlint.propagate import limits
 
-_PLAIN = (str, int, float, bool, type(None))
+PLAIN = frozenset({str, int, float, bool, type(None)})
+"""Values of these types need no lifting."""
 _DEEPEST = 50
 
 
@@ -29,7 +30,7 @@ class Lifter:
         self._items = self._items + 1 if depth else 0
         if self._items > limits.OPTION_ITEMS:
             raise Undecidable(f"an option holds more items than the limit of {limits.OPTION_ITEMS:,}")
-        if type(value) in _PLAIN:
+        if type(value) in PLAIN:
             return value
         certain(value)
         if depth > _DEEPEST:

@@ -16,7 +16,7 @@ from netlint.model.spans import Span
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown, value_span
 from netlint.propagate.interface.claims import Claims, Pointer, Remark
-from netlint.propagate.interface.lifting import Lifter
+from netlint.propagate.interface.lifting import PLAIN, Lifter
 
 REQUIRED: Any = object()
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class OptionReader:
 
     def has(self, at: OptionPath) -> bool:
         """Whether the option is given, even as None."""
-        value = self.raw(at, REQUIRED)
+        value = self._options.get(at, REQUIRED) if type(at) is str else self.raw(at, REQUIRED)
         if isinstance(value, Unknown) and value.maybe_absent:
             self._lifter.lift(value)
         return value is not REQUIRED
@@ -80,9 +80,9 @@ class OptionReader:
 
     def option(self, at: OptionPath, default: Any = REQUIRED) -> Any:
         """The option, with dim tags in it usable. Raises `Undecidable` if it is not wholly known."""
-        value = self.raw(at, REQUIRED)
+        value = self._options.get(at, REQUIRED) if type(at) is str else self.raw(at, REQUIRED)
         if value is not REQUIRED:
-            return self._lifter.lift(value)
+            return value if type(value) in PLAIN else self._lifter.lift(value)
         if default is REQUIRED:
             raise Fault(codes.MISSING_OPTION, f"lacks the option {_label(at)!r}")
         return default
@@ -151,7 +151,9 @@ class OptionReader:
     def span(self, at: OptionPath | None = None) -> Span | None:
         """Where an option's value was written; failing that, the nearest thing that holds it."""
         value, span = self._options, self._name_span
-        for step in _steps(at) if at is not None else ():
+        if isinstance(at, str):
+            return value_span(value, at) or span
+        for step in at or ():
             span = value_span(value, step) or span
             try:
                 value = value[step]

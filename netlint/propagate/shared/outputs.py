@@ -248,11 +248,15 @@ def verify_declarations(ctx: Reader, output: TensorType) -> None:
     """What every layer asserts about its output before anything else."""
     waived, feature = ctx.outcome.waived, output.feature_dim
     actual, dims = feature.size_or_unknown if feature else None, [feature] if feature else []
-    has = f"its output is {output}"
 
     def check_size(size: Any, claim: str, at: OptionPath, *more: Dim) -> None:
         if not isinstance(size, Unknown) and "?" not in (size, actual) and size != actual:
-            raise Fault(codes.CONTRADICTED_DECLARATION, f"{claim.format(size)}, but {has}", at=at, dims=[*dims, *more])
+            raise Fault(
+                codes.CONTRADICTED_DECLARATION,
+                f"{claim.format(size)}, but its output is {output}",
+                at=at,
+                dims=[*dims, *more],
+            )
 
     if "n_out" not in waived:
         if "n_out" in ctx.node.options:
@@ -270,13 +274,13 @@ def verify_declarations(ctx: Reader, output: TensorType) -> None:
         shape = options.get("shape", sizes)
         if isinstance(shape, (list, tuple)) and "?" not in (*sizes, *shape) and shape != sizes:
             advice = "write it as a tuple" if tuple(shape) == sizes else None
-            message = f"declares the shape {shape}, but {has}"
+            message = f"declares the shape {shape}, but its output is {output}"
             raise Fault(codes.CONTRADICTED_DECLARATION, message, at=("out_type", "shape"), dims=dims, help=advice)
     out_dim = None if "out_dim" in waived else ctx.dim("out_dim")
     if out_dim and out_dim not in output.dims and out_dim not in _implicit_dims(output):
         raise Fault(
             codes.CONTRADICTED_DECLARATION,
-            f"declares the out_dim {out_dim}, but {has}",
+            f"declares the out_dim {out_dim}, but its output is {output}",
             at="out_dim",
             dims=[out_dim, *dims],
         )

@@ -26,13 +26,24 @@ from netlint.source.interpreter.objects import (
     Super,
     type_name,
 )
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, External, Method, from_host, present
+from netlint.source.interpreter.unknowns import (
+    ABSENT,
+    PLAIN_VALUES,
+    SCALARS,
+    Alias,
+    External,
+    Method,
+    from_host,
+    present,
+)
 from netlint.source.syntax.scopes import docstring_of
 
 _PLAIN = (bool, int, float, complex, str, bytes, dict, list, tuple, set, frozenset, range, type(None))
 
 
 def get_attr(vm: Machine, owner: Any, name: str) -> Any:
+    if type(owner) in PLAIN_VALUES and (found := vm.library.member(vm, owner, name)) is not ABSENT:
+        return found
     if isinstance(owner, Unknown) and not isinstance(owner, Array):
         if name in ("f_globals", "f_locals"):
             return Alias(owner, [vm.config.values, *(frame.module for frame in vm.stack)])

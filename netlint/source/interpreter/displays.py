@@ -42,10 +42,9 @@ class Form:
 
 def form_of(node: cst.Dict, source: Source) -> Form | None:
     """None unless the keys are distinct string literals."""
-    forms = source.forms
-    if id(node) not in forms:
-        forms[id(node)] = _new_form(node, source)
-    form: Form | None = forms[id(node)]
+    form: Form | None = source.forms.get(id(node), ABSENT)
+    if form is ABSENT:
+        form = source.forms[id(node)] = _new_form(node, source)
     return form
 
 

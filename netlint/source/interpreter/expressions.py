@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import libcst as cst
@@ -26,7 +27,7 @@ from netlint.source.interpreter.flow import Item, Run, new_tuple
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Frame, Instance
 from netlint.source.interpreter.operands import traced
-from netlint.source.interpreter.unknowns import Alias, External, Method, Opaque, bare
+from netlint.source.interpreter.unknowns import PLAIN_VALUES, Alias, External, Method, Opaque, bare
 from netlint.source.syntax.literals import CONSTANTS, parse_literal
 from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import dotted_name
@@ -42,7 +43,7 @@ def evaluate(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Any:
         if error.span is None:
             error.span = NodeSpan(frame.source, node)
         raise
-    if isinstance(value, Unknown) and not isinstance(value, (External, Method)):
+    if type(value) not in PLAIN_VALUES and isinstance(value, Unknown) and not isinstance(value, (External, Method)):
         value.span = value.span or NodeSpan(frame.source, node)
         vm.may_raise(value)  # So may whatever made it, and whatever uses it next.
     return value
@@ -147,7 +148,7 @@ def _dict(vm: Machine, node: cst.Dict, frame: Frame) -> Any:
     written: dict[Any, cst.CSTNode] = {}
     overwritten = []
     for element in node.elements:
-        if not isinstance(element, cst.DictElement):
+        if type(element) is not cst.DictElement:
             other, span = traced(vm, element.value, frame)
             containers.update(vm, result, operands.mapping(vm, other), span)
             continue
@@ -194,7 +195,7 @@ def _binary(vm: Machine, node: cst.BinaryOperation, frame: Frame) -> Any:
 
 def _unary(vm: Machine, node: cst.UnaryOperation, frame: Frame) -> Any:
     value = evaluate(vm, node.expression, frame)
-    if isinstance(node.operator, cst.Not):
+    if type(node.operator) is cst.Not:
         return operators.negate(operators.truth(vm, value))
     return operators.unary(vm, operators.SYMBOLS[type(node.operator).__name__], value, NodeSpan(frame.source, node))
 
@@ -204,31 +205,31 @@ def _boolean(vm: Machine, node: cst.BooleanOperation, frame: Frame) -> Any:
     truth = operators.truth(vm, left)
     if isinstance(truth, Unknown):
         return branches.choose(vm, [lambda: evaluate(vm, node.right, frame), lambda: left], truth)
-    if truth is not isinstance(node.operator, cst.Or):
+    if truth is (type(node.operator) is not cst.Or):
         left, span = traced(vm, node.right, frame)
     vm.origin = node, span
     return left
 
 
 def _comparison(vm: Machine, node: cst.Comparison, frame: Frame) -> Any:
-    def rest(left: Any, index: int) -> Any:
-        target = node.comparisons[index]
-        right = evaluate(vm, target.comparator, frame)
-        result = operators.compare(vm, operators.SYMBOLS[type(target.operator).__name__], left, right)
-        if index + 1 == len(node.comparisons):
-            return result
-        truth = operators.truth(vm, result)
-        if isinstance(truth, Unknown):
-            return branches.choose(vm, [lambda: rest(right, index + 1), lambda: False], truth)
-        return rest(right, index + 1) if truth else result
+    return _chain(vm, evaluate(vm, node.left, frame), node.comparisons, frame)
 
-    return rest(evaluate(vm, node.left, frame), 0)
+
+def _chain(vm: Machine, left: Any, targets: Sequence[cst.ComparisonTarget], frame: Frame) -> Any:
+    right = evaluate(vm, targets[0].comparator, frame)
+    result = operators.compare(vm, operators.SYMBOLS[type(targets[0].operator).__name__], left, right)
+    if len(targets) == 1:
+        return result
+    truth, rest = operators.truth(vm, result), partial(_chain, vm, right, targets[1:], frame)
+    if isinstance(truth, Unknown):
+        return branches.choose(vm, [rest, lambda: False], truth)
+    return rest() if truth else result
 
 
 def _conditional(vm: Machine, node: cst.IfExp, frame: Frame) -> Any:
     truth = operands.test(vm, node.test, frame)
     if isinstance(truth, Unknown):
-        sides = [lambda: evaluate(vm, node.body, frame), lambda: evaluate(vm, node.orelse, frame)]
+        sides = [partial(evaluate, vm, node.body, frame), partial(evaluate, vm, node.orelse, frame)]
         return branches.choose(vm, sides, truth)
     value, span = traced(vm, node.body if truth else node.orelse, frame)
     vm.origin = node, span

@@ -13,9 +13,10 @@ from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import containers, copying, members
 from netlint.source.interpreter.machine import Machine, Modelled, Native
 from netlint.source.interpreter.objects import Class, Instance, NumpyFloat, Record, SpecialDict, type_name
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Opaque, bare, or_unknown
+from netlint.source.interpreter.unknowns import ABSENT, PLAIN_VALUES, SCALARS, Opaque, bare, or_unknown
 
 _REPR = "r"
+_SMALL = 1 << 63
 _PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?([-+ #.*\d]*)")
 _ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|[\x00-\x7f][0-9a-fA-F]*)", re.DOTALL)
 
@@ -25,6 +26,8 @@ def plain(vm: Machine, value: Any, depth: int = 0, *, to_show: bool = False) -> 
 
     With `to_show`, an object within is stood for by something that has its text.
     """
+    if type(value) is float or (type(value) is int and -_SMALL < value < _SMALL):
+        return value
     if to_show and depth and isinstance(value, (Instance, Record, SpecialDict, Modelled, NumpyInt, NumpyFloat)):
         return _Text(vm, value)
     if isinstance(value, Native):
@@ -156,7 +159,7 @@ class _Fields(_Text, Mapping[str, Any]):
 def _operand(vm: Machine, value: Any) -> Any:
     return (
         _Text(vm, value)
-        if isinstance(value, (Instance, Record, SpecialDict, Modelled))
+        if type(value) not in PLAIN_VALUES and isinstance(value, (Instance, Record, SpecialDict, Modelled))
         else plain(vm, value, to_show=True)
     )
 

@@ -8,7 +8,7 @@ from netlint.model.callables import HostObject
 from netlint.model.values import Unknown
 from netlint.source.interpreter.machine import Machine, Model, Modelled, if_it_fits, reads_keywords
 from netlint.source.interpreter.objects import Array, Class, Descriptor, Function, Instance, Partial, Record
-from netlint.source.interpreter.unknowns import ABSENT, Alias, Method, present
+from netlint.source.interpreter.unknowns import ABSENT, PLAIN_VALUES, Alias, Method, present
 
 
 def find(cls: Class, name: str, after: Class | None = None) -> Any:
@@ -67,6 +67,8 @@ def unbound(model: Model) -> Method:
 
 def call_special(vm: Machine, owner: Any, name: str, *args: Any) -> Any:
     """Call a special method such as `__len__`, or give `ABSENT` if the object has none."""
+    if type(owner) in PLAIN_VALUES:
+        return ABSENT
     if isinstance(owner, HostObject):
         method = owner.get_attr(name)
         return ABSENT if method is NotImplemented else vm.call(method, list(args))

@@ -13,16 +13,19 @@ from netlint.model.values import TracedDict, Unknown, value_span
 from netlint.source.interpreter import attributes, containers, operands
 from netlint.source.interpreter.flow import Item
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Frame
-from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, present
+from netlint.source.interpreter.objects import Frame, Namespace
+from netlint.source.interpreter.unknowns import ABSENT, PLAIN_VALUES, External, Opaque, present
 from netlint.source.syntax.parsing import NodeSpan
 
 
 def load(vm: Machine, name: str, frame: Frame) -> Item:
     scope: Frame | None = frame
-    while scope is not None and scope.names is not frame.module and name not in scope.scope.globals:
+    module = frame.module
+    while scope is not None and scope.names is not module and name not in scope.scope.globals:
         value = scope.names.get(name, ABSENT)
         if value is not ABSENT:
+            if type(value) in PLAIN_VALUES and type(scope.names) is TracedDict:
+                return value, scope.names.value_spans.get(name)
             return present(value), value_span(scope.names, name)
         if name in scope.scope.locals and scope.kind == "function":
             if scope is frame:
@@ -35,7 +38,9 @@ def load(vm: Machine, name: str, frame: Frame) -> Item:
     # `++task` reaches this global where the config has not set it, and in functions that are called later.
     if name == "task" and (name not in vm.config.values.key_spans or frame.kind != "module"):
         vm.config.keys_read.add(name)
-    value = containers.look_up(vm, frame.module, name)
+    if type(value := module.get(name, ABSENT)) in PLAIN_VALUES and type(module) is Namespace and not module.doubt:
+        return value, None
+    value = containers.look_up(vm, module, name)
     if value is ABSENT or name not in frame.module:
         if (builtin := vm.library.builtin(vm, name)) is not ABSENT:
             return builtin, None

@@ -13,28 +13,37 @@ from netlint.source.interpreter import branches, containers, operators
 from netlint.source.interpreter.flow import Item, Site, new_tuple
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Frame, type_name
-from netlint.source.interpreter.unknowns import SCALARS, Alias, Opaque
+from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Opaque
+from netlint.source.syntax.literals import literal_value
 from netlint.source.syntax.parsing import NodeSpan
 
 
 def traced(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Item:
     """The value, and where a user would change it: through parameters and items, but not through globals."""
+    source = frame.source
+    written = source.items.get(id(node))
+    if written is None:
+        written = source.items[id(node)] = literal_value(node, ABSENT), NodeSpan(source, node)
+    if written[0] is not ABSENT:
+        vm.steps -= 1
+        return written
     value = vm.evaluate(node, frame)
     origin, span = vm.origin
     if origin is node:
         vm.origin = None, None
         if span is not None:
             return value, span
-    return value, NodeSpan(frame.source, node)
+    return value, written[1]
 
 
 def test(vm: Machine, node: cst.BaseExpression, frame: Frame) -> bool | Unknown:
     """An expression's truth. It may be known where the value is not, as in `unknown and False`."""
-    if isinstance(node, cst.UnaryOperation) and isinstance(node.operator, cst.Not):
+    if type(node) is cst.UnaryOperation and type(node.operator) is cst.Not:
         return operators.negate(test(vm, node.expression, frame))
-    if not isinstance(node, cst.BooleanOperation):
-        return operators.truth(vm, vm.evaluate(node, frame))
-    decisive = isinstance(node.operator, cst.Or)
+    if type(node) is not cst.BooleanOperation:
+        value = vm.evaluate(node, frame)
+        return value if type(value) is bool else operators.truth(vm, value)
+    decisive = type(node.operator) is cst.Or
     left = test(vm, node.left, frame)
     if not isinstance(left, Unknown):
         return left if left is decisive else test(vm, node.right, frame)
@@ -47,12 +56,12 @@ def index_of(vm: Machine, node: cst.Subscript, frame: Frame) -> Item:
     items: list[Item] = []
     for element in node.slice:
         part = element.slice
-        if isinstance(part, cst.Slice):
+        if type(part) is cst.Slice:
             bounds = (bound and vm.evaluate(bound, frame) for bound in (part.lower, part.upper, part.step))
             items.append((slice(*bounds), None))
         elif isinstance(part, cst.Index):
             items.append((Unknown("it unpacks into an index"), None) if part.star else traced(vm, part.value, frame))
-    if len(items) == 1 and not isinstance(node.slice[0].comma, cst.Comma):
+    if len(items) == 1 and type(node.slice[0].comma) is not cst.Comma:
         return items[0]
     return new_tuple(value for value, _ in items), NodeSpan(frame.source, node)
 

@@ -17,6 +17,7 @@ from netlint.source.interpreter.machine import Machine, Modelled
 from netlint.source.interpreter.objects import Array, Class, Instance, NumpyFloat, Partial, Record, View, type_name
 from netlint.source.interpreter.unknowns import (
     ABSENT,
+    PLAIN_VALUES,
     SCALARS,
     Alias,
     External,
@@ -61,6 +62,7 @@ _FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {s: getattr(operator, f"__{n}
 _UNARY = {"-": "neg", "+": "pos", "~": "invert"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _NUMBERS = (int, float, complex)
+_REAL = (int, float)
 _SETS = (set, frozenset, View)
 _DATA = (*SCALARS, list, tuple, dict, range, *_SETS)
 
@@ -106,6 +108,8 @@ def truth(vm: Machine, value: Any) -> Verdict:
 def _ask_objects(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
     """What a host object or an instance makes of the operator, or `ABSENT` if neither operand is one."""
     result = ABSENT
+    if type(left) in PLAIN_VALUES and type(right) in PLAIN_VALUES:
+        return result
     sides = [(left, right, False), (right, left, True)]
     if isinstance(left, Instance) and isinstance(right, Instance) and left.cls in right.cls.mro[1:]:
         name = f"__r{METHOD_NAMES[symbol]}__"  # a subclass is asked first, if it has something new to say
@@ -150,10 +154,10 @@ def numpy_scalar(value: Any) -> Any:
 
 
 def binary(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None = None) -> Any:
-    if isinstance(left, _NUMBERS) and isinstance(right, _NUMBERS):
-        return _numbers(vm, symbol, left, right)
     if symbol == "%" and isinstance(left, str):
         return formatting.percent(vm, left, right)
+    if isinstance(left, _NUMBERS) and isinstance(right, _NUMBERS):
+        return _numbers(vm, symbol, left, right)
     if (result := _ask_objects(vm, symbol, left, right)) is not ABSENT:
         return result
     if symbol == "|" and _is_type(left) and _is_type(right) and External in (type(left), type(right)):
@@ -270,6 +274,9 @@ def unary(vm: Machine, symbol: str, value: Any, span: Span | None = None) -> Any
 
 
 def compare(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
+    if type(left) in _REAL and type(right) in _REAL and symbol in _FUNCTIONS:
+        vm.spend(symbol in _MIRRORED)
+        return _FUNCTIONS[symbol](left, right)
     try:
         if symbol in ("is", "is not", "in", "not in"):
             verdict = _identical(left, right) if symbol[1] == "s" else contains(vm, right, left)
@@ -284,6 +291,8 @@ def compare(vm: Machine, symbol: str, left: Any, right: Any) -> Any:
 
 
 def _identical(left: Any, right: Any) -> Verdict:
+    if right is None and type(left) in PLAIN_VALUES:
+        return left is None
     for cls, other in ((left, right), (right, left)):
         if isinstance(cls, Class) and isinstance(other, External) and cls.path:
             return cls.path == other.path

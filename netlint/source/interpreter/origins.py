@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import lru_cache
 
 FLAT_MODULES = {
     "rnn": "__main__",
@@ -92,6 +93,7 @@ _READING_METHODS = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
 def canonical(path: str) -> str:
     """One spelling for each thing: today's name for a flat module, and TensorFlow without its `compat` layers."""
     flat, dot, rest = path.removeprefix("returnn.").partition(".")

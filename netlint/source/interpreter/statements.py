@@ -28,7 +28,7 @@ from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Frame, Lazy
 from netlint.source.interpreter.operands import traced
 from netlint.source.interpreter.unknowns import ABSENT, OutOfBudget, or_unknown
-from netlint.source.syntax.nodes import mentioned_names, statements_of
+from netlint.source.syntax.nodes import mentioned_names
 from netlint.source.syntax.parsing import NodeSpan
 
 
@@ -121,9 +121,10 @@ def _tests_for_none(vm: Machine, test: cst.BaseExpression, frame: Frame) -> bool
 
 
 def _ends_in_failure(block: cst.BaseSuite) -> bool:
-    last = statements_of(block)[-1]
-    callee = getattr(last.value, "func", None) if isinstance(last, cst.Expr) else None
-    return isinstance(last, cst.Raise) or getattr(getattr(callee, "attr", callee), "value", None) == "exit"
+    last: Any = block.body[-1]
+    last = last.body[-1] if type(last) is cst.SimpleStatementLine else last
+    callee = getattr(last.value, "func", None) if type(last) is cst.Expr else None
+    return type(last) is cst.Raise or getattr(getattr(callee, "attr", callee), "value", None) == "exit"
 
 
 def _assert(vm: Machine, node: cst.Assert, frame: Frame) -> None:
@@ -155,7 +156,7 @@ def _type_alias(vm: Machine, node: cst.TypeAlias, frame: Frame) -> None:
 
 def _if(vm: Machine, node: cst.If, frame: Frame) -> Run:
     def otherwise() -> Run:
-        if isinstance(node.orelse, cst.If):
+        if type(node.orelse) is cst.If:
             return _if(vm, node.orelse, frame)
         return run_block(vm, node.orelse.body, frame) if node.orelse else branches.nothing()
 

@@ -7,11 +7,13 @@ from typing import Any
 
 from netlint.model.callables import ConfigError, ExternalCall
 from netlint.model.spans import Span
-from netlint.model.values import NumpyArray, Unknown
+from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown
 
 ABSENT: Any = object()
 """Stands for no value, where None is one."""
 SCALARS = (str, int, float, type(None), bytes, complex, type(...))
+PLAIN_VALUES = frozenset({*SCALARS, bool, TracedDict, TracedList, TracedTuple})
+"""Exact types, for a test that is quicker than `isinstance`. No value of these is unknown, or has hooks of its own."""
 
 Verdict = bool | Unknown
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import importlib
 import sys
-from functools import cache
+from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any, cast
 
@@ -47,6 +47,7 @@ def part(name: str) -> ModuleType:
     return importlib.import_module(f"{__package__}.{name}")
 
 
+@lru_cache(maxsize=4096)
 def _entry(path: str, table: str, default: Any) -> Any:
     root = "fractions" if path == "string.Template" else path.partition(".")[0]
     if root not in _PART_BY_ROOT:

@@ -42,7 +42,8 @@ class Comments:
     """Reads each file that a value comes from once."""
 
     def __init__(self, path: str = "", text: str = "") -> None:
-        self._files = {path: (text.split("\n"), comments_in(path, text))}
+        self._path, self._text = path, text
+        self._files: dict[str, tuple[list[str], dict[int, Comment]]] = {}
 
     def after(self, span: Span | None) -> Comment | None:
         """What follows a value on its last line. None if more code does."""
@@ -64,6 +65,6 @@ class Comments:
 
     def _file(self, path: str) -> tuple[list[str], dict[int, Comment]]:
         if path not in self._files:
-            text = decode(read_small_file(path, limits.FILE_BYTES) or b"").text
+            text = self._text if path == self._path else decode(read_small_file(path, limits.FILE_BYTES) or b"").text
             self._files[path] = text.split("\n"), comments_in(path, text)
         return self._files[path]

@@ -72,14 +72,16 @@ class Source:
         self.cache: dict[int, Any] = {}
         """What has been worked out about a node, by its id: a literal's value, a function's scope."""
         self.forms: dict[int, Any] = {}
-        """Likewise, what holds places in this source."""
+        """By the id of a dict display."""
+        self.items: dict[int, tuple[Any, NodeSpan]] = {}
+        """By the id of an expression: its value if it is a literal, and its place."""
         self._reference: ast.AST | None = None
         self._parse(mode)
 
     def at(self, place: Span | None) -> Source:
         """The same code, as a string that stands at `place`."""
         moved = object.__new__(Source)
-        vars(moved).update(vars(self), place=place, forms={})
+        vars(moved).update(vars(self), place=place, forms={}, items={})
         return moved
 
     def _parse(self, mode: str) -> None:
