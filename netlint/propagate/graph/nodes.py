@@ -147,9 +147,9 @@ class Propagation(ABC):
 
     def rule_for(self, node: Node) -> LayerRule | None:
         name = node.option("class")
-        if not isinstance(name, str) or (
-            name in self.scenario.config.registered_classes and name not in self.registry.layers
-        ):
+        if not isinstance(name, str):
+            return None
+        if name in self.scenario.config.registered_classes and name not in self.registry.layers:
             return None
         if name not in self._rules:
             self._rules[name] = self._rule_named(name)

@@ -251,12 +251,8 @@ def verify_declarations(ctx: Reader, output: TensorType) -> None:
 
     def check_size(size: Any, claim: str, at: OptionPath, *more: Dim) -> None:
         if not isinstance(size, Unknown) and "?" not in (size, actual) and size != actual:
-            raise Fault(
-                codes.CONTRADICTED_DECLARATION,
-                f"{claim.format(size)}, but its output is {output}",
-                at=at,
-                dims=[*dims, *more],
-            )
+            message = f"{claim.format(size)}, but its output is {output}"
+            raise Fault(codes.CONTRADICTED_DECLARATION, message, at=at, dims=[*dims, *more])
 
     if "n_out" not in waived:
         if "n_out" in ctx.node.options:
