@@ -7,21 +7,22 @@ import importlib.util
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, MutableMapping
 from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
 from netlint.model.findings import InputError
 from netlint.propagate.interface.rules import LayerRule, LossRule, file_of
+from netlint.propagate.own_rules import OWN_PACKAGE, OwnRules
 
 ENTRY_POINT_GROUP = "netlint.layers"
-_OWN_PACKAGE = "netlint_plugins"
 
 
 class Registry(NamedTuple):
-    layers: dict[str, LayerRule]
-    losses: dict[str, LossRule]
+    layers: MutableMapping[str, LayerRule]
+    losses: MutableMapping[str, LossRule]
     plugin_files: set[str]
     """Those that hold rules which are not netlint's own."""
 
@@ -29,10 +30,10 @@ class Registry(NamedTuple):
 @cache
 def load_registry(plugins: tuple[str, ...] = ()) -> Registry:
     """All rules. A later one replaces an earlier one, so that the user's win over the built-in ones."""
-    registry = Registry({}, {}, set())
-    if _OWN_PACKAGE not in _entry_points():
+    registry = Registry(ChainMap({}, OwnRules(LayerRule)), ChainMap({}, OwnRules(LossRule)), set())  # type: ignore[arg-type]
+    if OWN_PACKAGE not in _entry_points():
         raise InputError("netlint's own layer rules are not registered: install it with pip")
-    for target in (_OWN_PACKAGE, *installed_plugins(), *plugins):
+    for target in (*installed_plugins(), *plugins):
         try:
             found = [value for module in _modules(target) for value in vars(module).values()]
         except (Exception, SystemExit) as error:
@@ -44,14 +45,14 @@ def load_registry(plugins: tuple[str, ...] = ()) -> Registry:
                 registry.layers.update(dict.fromkeys(value.classes, value))
             elif isinstance(value, LossRule):
                 registry.losses.update(dict.fromkeys(value.names, value))
-            if target != _OWN_PACKAGE and isinstance(value, (LayerRule, LossRule)):
+            if isinstance(value, (LayerRule, LossRule)):
                 registry.plugin_files.add(file_of(value))
     return registry
 
 
 def installed_plugins() -> tuple[str, ...]:
     """The modules that other packages register."""
-    return tuple(target for target in _entry_points() if target != _OWN_PACKAGE)
+    return tuple(target for target in _entry_points() if target != OWN_PACKAGE)
 
 
 @cache
