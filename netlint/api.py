@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from netlint.model.findings import InputError
@@ -52,11 +53,14 @@ def lint(
     jobs: int = 1,
     cache: bool = True,
     progress: bool = False,
+    path: StrPath | Iterable[StrPath] = (),
+    python: StrPath | None = None,
 ) -> Report:
     """Lint configs, and those found in directories, without running any of them.
 
     The keywords are the command line's options. `overrides` holds RETURNN's `++key value` pairs. `source` stands in
     for the content of the one path. `settings` and `baseline` are a file, True to look for one, or False for none.
+    `path` holds folders to import modules from.
     `jobs` is 1 to work in this process, or 0 for a worker process per core.
 
     Raises `InputError` for a bad keyword or baseline. Trouble with one config goes into `Report.problems`.
@@ -68,9 +72,11 @@ def lint(
     options = Options(
         _text(load), task, epoch, device, returnn_version, behavior_version, _pairs(overrides), _pairs(env)
     )
+    roots = [path] if isinstance(path, (str, os.PathLike)) else path
+    options = replace(options, path=tuple(os.fspath(root) for root in roots), python=_text(python))
     selected = None if select is None else selectors(select, "select")
     run = Run(options, selected, selectors(ignore, "ignore"), strict, settings, baseline, jobs, cache, progress)
-    return run.lint_files([os.fspath(path) for path in paths], source, skip_other_files=skip_other_files)
+    return run.lint_files([os.fspath(each) for each in paths], source, skip_other_files=skip_other_files)
 
 
 def lint_config(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from netlint.job.model_call import ModelCall
 from netlint.job.scenario import Scenario
 from netlint.job.select import in_effect
 from netlint.model.network import Network
 from netlint.model.options import Options
 from netlint.model.values import Unknown
 from netlint.propagate.build import propagate
+from netlint.propagate.registry import plugin_modules
+from netlint.source.interpreter.machine import Framework, Machine
 from netlint.source.syntax.comments import Comments
 
 
@@ -32,4 +35,16 @@ class Networks:
         if isinstance(scenario.network, Unknown):
             return Network(unchecked=scenario.network.cause)
         with in_effect(scenario):
+            if isinstance(scenario.network, ModelCall):
+                from netlint.modules.build import build_model  # a net dict does without all that
+
+                return build_model(scenario)
             return propagate(scenario, self._options.plugins, self.comments)
+
+
+def torch_framework(options: Options, vm: Machine) -> Framework:
+    """What the evaluator needs in order to read a config for the PyTorch backend."""
+    from netlint.modules.bridge import Bridge
+    from netlint.modules.registry import load_rules
+
+    return Bridge(load_rules(plugin_modules(options.plugins)), vm)

@@ -15,6 +15,7 @@ from netlint.checks.stages import check_carry_over
 from netlint.checks.startup.check import after_building, before_building
 from netlint.checks.upgrade import preview
 from netlint.job.faults import Refused
+from netlint.job.model_call import ModelCall
 from netlint.job.scenario import Scenario
 from netlint.loading.check import check_loading
 from netlint.loading.salvage import with_advice
@@ -61,8 +62,9 @@ def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
 
 
 def _as_run(findings: list[Finding], plan: Plan) -> list[Finding]:
-    """Whoever holds a live config may drive the Engine, and give it what the config lacks."""
-    return [as_warning(x) if x.code == codes.INCOMPLETE_JOB and plan.runner != "rnn" else x for x in findings]
+    """Whoever holds a live config may give the Engine what it lacks, or feed it single sequences unchecked."""
+    avoidable = [codes.INCOMPLETE_JOB, *[codes.DATA_MISMATCH] * (plan.task not in ("train", "eval"))]
+    return [as_warning(x) if x.code in avoidable and plan.runner != "rnn" else x for x in findings]
 
 
 def _building(scenario: Scenario, networks: Networks, options: Options) -> list[Finding]:
@@ -82,7 +84,8 @@ def findings_of(scenario: Scenario, network: Network) -> list[Finding]:
     gaps = [finding for finding in network.findings if finding.code == codes.NOT_CHECKED]
     if isinstance(scenario.inputs, Refused):
         return [refusal(scenario.inputs.error), *(finding for finding in network.findings if finding not in gaps)]
-    if network.unchecked and all(gap.layer is not None for gap in gaps):
+    is_refused = isinstance(scenario.network, ModelCall) and any(x.severity == "error" for x in network.findings)
+    if network.unchecked and not is_refused and all(gap.layer is not None for gap in gaps):
         whole = not_checked(f"part of {what}" if network.layers else what, Unknown(network.unchecked))
         return [whole, *network.findings]
     return network.findings

@@ -11,6 +11,8 @@ from netlint.loading.changes import ParameterChange, parameter_changes, undecide
 from netlint.loading.check import predict_checkpoint
 from netlint.loading.plan import plan_loading
 from netlint.loading.sequence import follow_loading
+from netlint.loading.sources import Source
+from netlint.loading.state_dicts import load_state_dict
 from netlint.loading.wording import listing
 from netlint.model.options import Options
 
@@ -45,9 +47,13 @@ def compare(before: Examined, after: Examined, options: Options) -> ConfigDiff:
         diff.problems.append(f"{diff.old}: {before.result.skipped}")
     doubts = [*_doubts("the old", before), *_doubts("the new", after)]
     if before.network and after.network and (scenario := after.scenario):
-        store = CheckpointStore(diff.new, {_OLD_MODEL: predict_checkpoint(before.network, _OLD_MODEL, before.scenario)})
-        plan = plan_loading(scenario.config, scenario.task, replace(options, load=_OLD_MODEL), store)
-        step = follow_loading(plan, scenario, after.network).steps[-1]
+        saved = predict_checkpoint(before.network, _OLD_MODEL, before.scenario)
+        if after.result.backend == "torch":
+            step = load_state_dict(Source("--load", _OLD_MODEL), saved, after.network)
+        else:
+            store = CheckpointStore(diff.new, {_OLD_MODEL: saved})
+            plan = plan_loading(scenario.config, scenario.task, replace(options, load=_OLD_MODEL), store)
+            step = follow_loading(plan, scenario, after.network).steps[-1]
         diff.changes = parameter_changes(before.network, after.network, step)
         if not doubts and (undecided := undecided_parameters(step)):
             doubts.append(f"{listing(undecided)} could not be compared")
@@ -65,5 +71,6 @@ def _doubts(which: str, side: Examined) -> Iterator[str]:
     else:
         layers = side.network.layers
         unknown = [f"'{name}'" for name, x in layers.items() if not x.parameters_known and x.shape.state != "unreached"]
+        unknown += (f"'{scope.rstrip('.') or 'the model'}'" for scope in side.network.open_scopes)
         if unknown:
             yield f"the parameters of {listing(unknown)} in {which} config are not known"

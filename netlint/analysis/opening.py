@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
+from netlint.analysis.backends import torch_framework
 from netlint.checkpoint.saved import Checkpoint
+from netlint.job.job import backend_of
 from netlint.job.recognise import (
     MAX_PEEK,
     NETWORK_KEYS,
@@ -23,9 +26,11 @@ from netlint.model.callables import ConfigError
 from netlint.model.options import Options
 from netlint.model.spans import Location
 from netlint.source.config import Config
+from netlint.source.interpreter.machine import Shared
 from netlint.source.read import ParsedConfig, parse_config
 from netlint.source.syntax.parsing import FixedSpan
 from netlint.source.syntax.text import decode
+from netlint.system.environment import package_folders
 from netlint.system.files import read_small_file
 
 Runner = Literal["rnn", "script", "unknown"]
@@ -66,8 +71,17 @@ def open_file(path: str, options: Options, text: str | bytes | None = None) -> O
     impression = impression_of(path, decode(seen).text) if seen is not None else Impression(for_rnn=True)
     if impression.foreign:
         return Opened(path, skipped=impression.foreign)
-    parsed = parse_config(path, text, options)
-    return (_open_script(parsed, options) if impression.script else None) or _open_config(parsed, impression, options)
+    parsed = parse_config(path, text, shared_for(options, for_torch=impression.is_for_torch))
+    opened = (_open_script(parsed, options) if impression.script else None) or _open_config(parsed, impression, options)
+    if opened.config and backend_of(opened.config.settings()) == "torch" and not impression.is_for_torch:
+        return _open_config(parse_config(path, text, shared_for(options, for_torch=True)), impression, options)
+    return opened
+
+
+def shared_for(options: Options, *, for_torch: bool = False) -> Shared:
+    """Only a model is made of installed packages, so the config of a net dict reads none."""
+    packages = package_folders(options.python) if for_torch else ()
+    return Shared(options.path, options.unsaved, packages, partial(torch_framework, options) if for_torch else None)
 
 
 def _open_script(parsed: ParsedConfig, options: Options) -> Opened | None:

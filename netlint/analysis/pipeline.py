@@ -19,12 +19,14 @@ from netlint.checkpoint.store import CheckpointStore
 from netlint.checks.overrides import check_overrides
 from netlint.checks.reading import limits_reached
 from netlint.job.facts import Facts
+from netlint.job.job import backend_of
 from netlint.job.scenario import Scenario
 from netlint.job.versions import release_of
 from netlint.model.findings import InputError
 from netlint.model.network import Network
 from netlint.model.options import Options
 from netlint.model.result import ConfigResult
+from netlint.model.values import Unknown
 from netlint.source.syntax.comments import Comments
 
 Content = str | bytes | Opener | None
@@ -83,8 +85,10 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
         merged = merge(batches, next((plan.epochs for plan in reversed(plans) if plan.epochs), ()))
         result.findings = [attach(finding, opened, configs, examined.network) for finding in merged]
     scenarios = [step.scenario for plan in plans for step in plan.steps if isinstance(step, Build)]
-    result.networks = len({id(scenario) for scenario in scenarios if isinstance(scenario.network, dict)})
+    result.networks = len({id(scenario) for scenario in scenarios if not isinstance(scenario.network, Unknown)})
     result.skipped = opened.skipped
+    if opened.config and backend_of(opened.config.values) == "torch":
+        result.backend = "torch"
     result.problems = list(dict.fromkeys([*result.problems, *(text for plan in plans for text in plan.store.problems)]))
     looked_at = [*(config.files_used for config in configs), *(plan.store.files_used for plan in plans)]
     result.files_used = sorted({path, *opened.files_used}.union(*looked_at))

@@ -13,6 +13,7 @@ from netlint.checks.settings import check_settings
 from netlint.checks.stages import check_stage_keys
 from netlint.job.faults import SettingError, Undecided, stand_in
 from netlint.job.job import Job
+from netlint.job.model_call import is_for_mini_returnn
 from netlint.job.scenario import Scenario
 from netlint.job.select import SEARCH, Evaluate, Selector, Stage, has_search_graph, join_epochs, search_config
 from netlint.loading.plan import LoadPlan, plan_loading
@@ -97,7 +98,12 @@ def plan_network(config: Config, options: Options, store: CheckpointStore) -> Pl
     """Only the network of `options.epoch`, by default the final one."""
     plan = Plan(options, store, [config])
     if selector := _selector(plan):
-        scenario = selector.at(options.epoch or "last").scenario
+        is_torch = selector.job.backend == "torch"
+        scenario = (
+            selector.of_model(_number(options.epoch or 1))
+            if is_torch
+            else selector.at(options.epoch or "last").scenario
+        )
         plan.steps += [Build(scenario), Show(scenario)]
     return plan
 
@@ -111,6 +117,8 @@ def plan_job(
     if selector is None:
         return plan
     plan.steps += [Batch(check_settings(selector, run_by_rnn=runner == "rnn")), Start(selector.job)]
+    if selector.job.backend == "torch":
+        return _plan_model(plan, selector)
     loading = plan_loading(config, plan.task, options, store)
     training = plan.task == "train"
     every_stage = training and options.epoch is None
@@ -130,6 +138,24 @@ def plan_job(
     if runner == "script":  # it makes its own datasets, and decides what to do with the network
         plan.steps = [step for step in plan.steps if not isinstance(step, (Start, Feed))]
     return plan
+
+
+def _plan_model(plan: Plan, selector: Selector) -> Plan:
+    """The PyTorch engine makes one model, loads it, and keeps it."""
+    plan.store.read_state_dicts(for_training=plan.task == "train")
+    loading = plan_loading(selector.config, plan.task, plan.options, plan.store)
+    scenario = selector.of_model(_number(plan.options.epoch or loading.epoch))
+    if is_for_mini_returnn(selector.job):  # its start-up is not RETURNN's
+        note = Finding(codes.NOT_CHECKED, "note", "only the model was checked, because the config is for MiniReturnn")
+        plan.steps = [Batch([note]), Build(scenario), *[Load(scenario, loading)] * (plan.options.load is not None)]
+    else:
+        plan.steps += [Build(scenario), Load(scenario, loading), Feed(selector.job, scenario, is_final=True)]
+    plan.steps.append(Show(scenario, is_final=True))
+    return plan
+
+
+def _number(epoch: int | str) -> int | None:
+    return epoch if isinstance(epoch, int) else None
 
 
 def _selector(plan: Plan) -> Selector | None:

@@ -26,15 +26,30 @@ class SavedVariable(NamedTuple):
         return math.prod(sizes) if self.shape is not None and len(sizes) == len(self.shape) else None
 
 
+class TorchFile(NamedTuple):
+    """What a PyTorch file holds besides the model."""
+
+    sections: Mapping[str, Mapping[str, SavedVariable]] = {}
+    """The tensors of each dict in it, by its key."""
+    top: Mapping[str, SavedVariable] = {}
+    """Those that are in no inner dict."""
+    epoch: int | None = None
+    foreign: tuple[str, ...] = ()
+    """The classes that it names and that `torch.load` refuses."""
+    versioned: frozenset[str] = frozenset()
+    """The modules that were saved in their second version."""
+
+
 class Checkpoint(NamedTuple):
     """The variables of a saved model, read from its index or predicted from a network."""
 
     prefix: str
-    """The path without `.index`."""
+    """The path, without `.index`."""
     variables: Mapping[str, SavedVariable]
     shards: int = 1
     unknown_scopes: tuple[str, ...] = ()
     """A predicted model may hold more variables whose names start with one of these."""
+    torch: TorchFile | None = None
 
     @property
     def name(self) -> str:

@@ -23,6 +23,18 @@ class CheckpointStore:
         # RETURNN's working directory is not known; these are the two likely ones.
         self._folders = list(dict.fromkeys(["", os.path.dirname(config_path)]))
         self._read: dict[str, Checkpoint | InputError] = {}
+        self.is_for_torch = False
+        self._needed_suffixes: tuple[str, ...] = ()
+
+    def read_state_dicts(self, *, for_training: bool) -> None:
+        """From now on it looks for PyTorch's files. Training passes over an epoch whose optimizer was not saved."""
+        self.is_for_torch = True
+        self._needed_suffixes = (".pt", ".opt.pt") if for_training else (".pt",)
+
+    def exists(self, path: str) -> bool:
+        places = [os.path.join(folder, path) for folder in self._folders]
+        self.files_used.update(places)
+        return any(map(os.path.exists, places))
 
     def open_given(self, path: str) -> Checkpoint | None:
         """The checkpoint that the user asked for. Failing to read it is a problem."""
@@ -50,6 +62,9 @@ class CheckpointStore:
         listings += [self._list(os.path.join(base, folder) or ".") for base in self._folders]
         for names in listings:
             epochs: dict[int, str] = {}
+            if self.is_for_torch and names is not listings[0]:
+                stems = {name.removesuffix(".pt") for name in names}
+                names = [x for x in stems if all(x + suffix in names for suffix in self._needed_suffixes)]
             for name in sorted(x.removesuffix(".index") for x in names):  # "model.001" beats "model.pretrain.001"
                 digits = name.rpartition(".")[2]
                 epoch = int(digits) if digits.isascii() and digits.isdigit() else 0
@@ -64,7 +79,7 @@ class CheckpointStore:
 
         With `marker`, any file under the bare prefix does as well.
         """
-        if any(checkpoint is saved for saved in self._in_memory.values()):
+        if self.is_for_torch or any(checkpoint is saved for saved in self._in_memory.values()):
             return False
         meta, data = checkpoint.prefix + ".meta", f"{checkpoint.prefix}.data-00000-of-{checkpoint.shards:05d}"
         self.files_used.update((meta, data))
@@ -72,7 +87,7 @@ class CheckpointStore:
 
     def link_target(self, checkpoint: Checkpoint) -> str:
         """The prefix that a link like `best.meta` leads to, which is where RETURNN reads the epoch from."""
-        meta = checkpoint.prefix + ".meta"
+        meta = checkpoint.prefix + ("" if self.is_for_torch else ".meta")
         self.files_used.add(meta)
         return checkpoint_prefix(os.path.realpath(meta)) if os.path.islink(meta) else checkpoint.prefix
 
@@ -81,9 +96,9 @@ class CheckpointStore:
         if saved := self._in_memory.get(os.path.normpath(prefix)):
             return saved
         if path not in self._read:
-            self.files_used.update((prefix + ".index", prefix))
+            self.files_used.update((prefix + (".pt" if self.is_for_torch else ".index"), prefix))
             try:
-                self._read[path] = read_checkpoint(path)
+                self._read[path] = _read_state_dict(path) if self.is_for_torch else read_checkpoint(path)
             except InputError as error:
                 self._read[path] = error
         return self._read[path]
@@ -98,3 +113,9 @@ class CheckpointStore:
     def _report(self, error: InputError) -> None:
         if str(error) not in self.problems:
             self.problems.append(str(error))
+
+
+def _read_state_dict(path: str) -> Checkpoint:
+    from netlint.checkpoint.state_dict import read_state_dict  # zipfile and pickletools are slow to import
+
+    return read_state_dict(path)

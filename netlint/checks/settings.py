@@ -28,7 +28,8 @@ def check_settings(selector: Selector, *, run_by_rnn: bool = True) -> list[Findi
     if (unread := selector.settings.doubt) and "behavior_version" not in selector.settings:
         message = f"settings that the config does not show are taken to be unset, though {unread.cause}"
         findings.append(Finding(codes.NOT_CHECKED, "note", message, locate(unread.span)))
-    for check in (_backend, _task, _device, _optimizer) if run_by_rnn else (_device, _optimizer):
+    of_tensorflow = () if selector.job.backend == "torch" else (_device, _optimizer)
+    for check in (_backend, _task, *of_tensorflow) if run_by_rnn else of_tensorflow:
         try:
             with suppress(Undecided):
                 findings.extend(check(selector))

@@ -26,6 +26,10 @@ def add_network_options(parser: argparse.ArgumentParser, *, load: bool = False) 
     group.add_argument(
         "--env", type=_assignment, action="append", default=[], metavar="NAME=VALUE", help="a variable for os.environ"
     )
+    group.add_argument(
+        "--path", action="append", default=[], metavar="DIR", help="a folder to import modules from; repeatable"
+    )
+    group.add_argument("--python", metavar="PYTHON", help="read the packages of this interpreter or environment")
     found = group.add_mutually_exclusive_group()
     found.add_argument("--settings", metavar="FILE", help="default: the nearest pyproject.toml or setup.cfg")
     found.add_argument(
@@ -44,7 +48,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--skip-other-files",
         action="store_true",
-        help="pass over named files that are excluded or are no net-dict configs",
+        help="pass over named files that are excluded or are no configs",
     )
     group.add_argument("--jobs", "-j", type=_count, default=0, metavar="N", help="processes; default: one per core")
     group.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
@@ -74,13 +78,13 @@ def options_for(path: str, args: argparse.Namespace) -> Options:
 
 
 def run_for(args: argparse.Namespace) -> Run:
-    pairs = {"overrides": tuple(args.overrides), "env": tuple(args.env)}
+    pairs = {"overrides": tuple(args.overrides), "env": tuple(args.env), "path": tuple(args.path)}
     return Run(Options(**{**_network_arguments(args), **pairs}), settings=args.settings)
 
 
 def _network_arguments(args: argparse.Namespace) -> dict[str, Any]:
     names = ("load", "task", "epoch", "device", "returnn_version", "behavior_version", "overrides", "env")
-    return {name: getattr(args, name) for name in names}
+    return {name: getattr(args, name) for name in (*names, "path", "python")}
 
 
 def _read_standard_input() -> bytes:

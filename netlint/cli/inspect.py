@@ -1,11 +1,11 @@
-"""List the variables of a TensorFlow checkpoint. Only its .index file is read."""
+"""List the variables of a TensorFlow or PyTorch checkpoint. Their values are not read."""
 
 from __future__ import annotations
 
 import argparse
 
-from netlint.checkpoint.index import read_checkpoint
 from netlint.checkpoint.saved import Checkpoint, format_shape, is_bookkeeping
+from netlint.checkpoint.state_dict import read_any
 from netlint.cli.output import add_color_option, style_for
 from netlint.model.findings import InputError
 from netlint.report.json_output import dump
@@ -14,14 +14,14 @@ from netlint.report.text import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("checkpoint", metavar="CHECKPOINT", help="its prefix, or its .index, .meta or .data-* file")
+    parser.add_argument("checkpoint", metavar="CHECKPOINT", help="its prefix, or one of its files")
     parser.add_argument("--format", choices=["text", "json"], default="text", help="default: text")
     add_color_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     try:
-        checkpoint = read_checkpoint(args.checkpoint)
+        checkpoint = read_any(args.checkpoint)
     except InputError as error:
         if args.format == "json":
             print(dump({"checkpoint": args.checkpoint, "variables": {}, "problems": [str(error)]}))

@@ -2,6 +2,7 @@
 
 This EXECUTES the config, as RETURNN would, so use it only on files that you trust. No other command does.
 It builds one network, the final one unless --epoch is given. It loads no checkpoint and no dataset.
+A PyTorch model takes a step on random data. --python names the interpreter that has RETURNN; default: netlint's own.
 With --start it runs the job as rnn.py does, with both, and stops after the first step. It writes no model or log.
 
 exit status: 0 RETURNN builds it and netlint is nowhere wrong, 1 RETURNN rejects it or netlint is wrong,
@@ -26,9 +27,6 @@ UNKNOWNS_SHOWN = 10
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", metavar="CONFIG", help="the config to execute")
-    parser.add_argument(
-        "--python", default=sys.executable, metavar="PATH", help="the Python that has RETURNN; default: netlint's own"
-    )
     parser.add_argument("--start", action="store_true", help="start the whole job, and stop after its first step")
     add_network_options(parser)
 
@@ -38,11 +36,13 @@ def run(args: argparse.Namespace) -> int:
     if sys.stderr.isatty():
         print("Building in RETURNN. Its first use of a native op compiles it, which takes minutes.", file=sys.stderr)
     if args.start:
-        started = verify_start(args.config, options, args.python, detect_release=args.returnn_version is None)
+        started = verify_start(
+            args.config, options, args.python or sys.executable, detect_release=args.returnn_version is None
+        )
         for line in _describe_start(args.config, started):
             print(printable(line))
         return int(bool(started.error or started.predicted))
-    outcome = verify(args.config, options, args.python, detect_release=args.returnn_version is None)
+    outcome = verify(args.config, options, args.python or sys.executable, detect_release=args.returnn_version is None)
     for line in _describe(args.config, outcome):
         print(printable(line))
     return 0 if outcome.built.builds and not outcome.contradictions else 1
@@ -72,7 +72,7 @@ def _one_line(finding: Finding) -> str:
 
 def _describe(path: str, outcome: Verification) -> Iterator[str]:
     built = outcome.built
-    setting = ", ".join(filter(None, [f"TensorFlow {built.tensorflow}", f"task {built.task}", built.device]))
+    setting = ", ".join(filter(None, [built.library, f"task {built.task}", built.device]))
     judge = f"{path}: RETURNN {built.returnn or 'of unknown version'} ({setting})"
     if built.error:
         yield f"{judge} rejects it"

@@ -9,6 +9,7 @@ from netlint.job.datasets.dataset import Dataset, Stream
 from netlint.job.datasets.vocabulary import read_vocabulary
 from netlint.job.faults import SettingError, Undecided, stand_in
 from netlint.job.job import SET_UP_TASKS, Job
+from netlint.job.model_call import is_for_mini_returnn
 from netlint.job.scenario import Input
 from netlint.job.settings import (
     describe,
@@ -19,6 +20,7 @@ from netlint.job.settings import (
     setting,
     text_setting,
 )
+from netlint.model import codes
 from netlint.model.declared import DeclaredTensor
 from netlint.model.spans import Location, Span
 from netlint.model.values import TracedDict, TracedTuple, Unknown, doubt_of, shallow_copy, value_span
@@ -43,6 +45,8 @@ def inputs_of(job: Job) -> dict[str, Input] | Unknown:
     """The inputs by key; `Refused` if RETURNN cannot derive them."""
     settings = job.settings
     try:
+        if job.backend == "torch":
+            return _for_torch(job)
         default_input = text_setting(settings, "default_input", "data")
         if "extern_data" in settings:
             inputs = _from_extern_data(settings)
@@ -66,6 +70,34 @@ def _from_extern_data(settings: TracedDict) -> dict[str, Input]:
             f"`extern_data` must be a dict, not {describe(entries)}", value_span(settings, "extern_data")
         )
     return {key: _input(entry, f'extern_data["{key}"]', value_span(entries, key)) for key, entry in entries.items()}
+
+
+def _for_torch(job: Job) -> dict[str, Input]:
+    """That engine has only `extern_data`, and makes a `Tensor` of each entry."""
+    settings = job.settings
+    if not setting(settings, "extern_data"):
+        if settings.doubt or is_for_mini_returnn(job):
+            raise Undecided(settings.doubt or Unknown("the config has no `extern_data`"))
+        raise SettingError("the PyTorch backend needs `extern_data`", value_span(settings, "backend"))
+    written = known(settings["extern_data"])
+    if not isinstance(written, dict):
+        raise Undecided(Unknown("`extern_data` is not a plain dict", value_span(settings, "extern_data")))
+    inputs = {}
+    for key, entry in written.items():
+        what, span = f'extern_data["{key}"]', value_span(written, key)
+        if isinstance(entry, (list, tuple, int, str)):
+            raise SettingError(f"{what} must be a dict or a Tensor, not {describe(entry)}", span, code=codes.BAD_INPUT)
+        options = entry.options if isinstance(entry, DeclaredTensor) else entry
+        inputs[key] = _input(
+            options if isinstance(options, dict) else doubt_of(entry) or Unknown(f"{what} is no dict"), what, span
+        )
+        has_dims = (
+            isinstance(options, dict) and not doubt_of(options) and isinstance(options.get("dims"), (list, tuple))
+        )
+        if has_dims and options.get("dtype") is None and "version" not in options:
+            raise SettingError(f"{what} has `dims`, so it needs a `dtype`", span, code=codes.BAD_INPUT)
+    _size_by_vocabularies(inputs, job)
+    return inputs
 
 
 def _size_by_vocabularies(inputs: dict[str, Input], job: Job) -> None:

@@ -1,4 +1,4 @@
-"""Tells RETURNN net-dict configs from the other files of a repository.
+"""Tells RETURNN configs from the other files of a repository.
 
 The text decides first, so that unrelated files are never parsed and broken configs are still recognised.
 """
@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from netlint.job.job import backend_of
 from netlint.source.config import Config
 from netlint.source.syntax.text import decode
 from netlint.system.files import read_small_file
@@ -23,8 +24,9 @@ TYPICAL_KEYS = frozenset(
     | {"preload_from_files", "load_epoch", "batching", "chunking", "pretrain", "task", "backend"}
 )
 """Names that tell only beside a net dict."""
-OTHER_BACKENDS = {"torch": "PyTorch", "jax": "JAX", "tensorflow": "plain TensorFlow"}
+OTHER_BACKENDS = {"jax": "JAX", "tensorflow": "plain TensorFlow"}
 
+_NO_MODEL = "it defines neither `network` nor `get_network` nor `get_model`"
 _DEFINITION = re.compile(r"^(?:def +(\w+) *\(|(\w+) *(?::[^=\n]{1,80})?=(?!=))", re.MULTILINE)
 _JSON_KEY = re.compile(r'"(\w+)"\s*:')
 _LAYER = re.compile(r"""["']class["']""")
@@ -51,6 +53,10 @@ class Impression(NamedTuple):
     foreign: str | None = None
     """Why it certainly is no config, if so."""
 
+    @property
+    def is_for_torch(self) -> bool:
+        return self.backend == "torch" or "get_model" in self.names
+
 
 def peek(path: str) -> str | None:
     """The text, near enough to search it; None for anything that the reader should explain instead."""
@@ -66,15 +72,16 @@ def impression_of(path: str, text: str) -> Impression:
     script = not for_rnn and "Engine" in text and "Config" in text and bool(_ENGINE.search(text))
     includes = bool(_INCLUSION.search(text))
     has_layers = bool(_LAYER.search(text))
-    likely = names & (NETWORK_KEYS | TELLING_KEYS) or (names & TYPICAL_KEYS and (includes or has_layers))
+    backends = set(_BACKEND.findall(text))
+    backend = backends.pop() if len(backends) == 1 else None
+    typical = names & TYPICAL_KEYS and (includes or has_layers or (backend == "torch" and "get_model" in text))
+    likely = names & (NETWORK_KEYS | TELLING_KEYS) or typical
     foreign = None
     if not (for_rnn or script or likely):
         if _SECTION.search(text) and not path.endswith(".py"):
             foreign = "it has the sections of a RASR or INI file"
         elif path.endswith(".py") or not start.startswith("#!"):
-            foreign = "it defines neither `network` nor `get_network`"
-    backends = set(_BACKEND.findall(text))
-    backend = backends.pop() if len(backends) == 1 else None
+            foreign = _NO_MODEL
     return Impression(names, for_rnn, has_layers, includes, backend, script, foreign)
 
 
@@ -84,16 +91,21 @@ def why_not_a_config(impression: Impression, config: Config) -> str | None:
     names = {name for name in values if isinstance(name, str)} | (
         impression.names if config.failure or values.doubt else set()
     )
-    presumed = {"backend": impression.backend, "get_model": "get_model" in names} if config.failure else {}
+    presumed = (
+        {"backend": impression.backend, "get_model": "get_model" in names} if config.failure or values.doubt else {}
+    )
     if reason := other_backend({**presumed, **values}):
         return reason
+    if backend_of({**presumed, **values}) == "torch":
+        is_whole = impression.for_rnn or names & {"get_model", "extern_data"} or unsure
+        return None if is_whole else _NO_MODEL
     if impression.for_rnn and (names & (NETWORK_KEYS | TELLING_KEYS) or config.failure or unsure):
         return None
     if not names & NETWORK_KEYS:
         hidden = unsure or (config.failure and impression.includes)
         if names & TELLING_KEYS and (hidden or (impression.has_layers and not config.path.endswith(".py"))):
             return None
-        return "it defines neither `network` nor `get_network`"
+        return _NO_MODEL
     has_layers = impression.has_layers or _holds_layers(values.get("network"))
     if names & TELLING_KEYS or (names & TYPICAL_KEYS and has_layers):
         return None
@@ -103,12 +115,12 @@ def why_not_a_config(impression: Impression, config: Config) -> str | None:
 
 
 def other_backend(values: Mapping[Any, Any]) -> str | None:
-    """Why RETURNN would build no net dict from these settings, if it would not."""
+    """Why RETURNN would build neither a net dict nor a PyTorch model from these settings, if so."""
     backend = values.get("backend")
     if isinstance(backend, str) and backend in OTHER_BACKENDS:
         return f"it is a config for RETURNN's {OTHER_BACKENDS[backend]} backend, which has no net dicts"
-    if values.get("get_model"):
-        return "it builds its model with `get_model`, not from a net dict"
+    if values.get("get_model") and backend != "torch":
+        return 'it builds its model with `get_model`, but not with backend = "torch"'
     if values.get("use_theano") is True and not backend and not values.get("use_tensorflow"):
         return "it is a config for RETURNN's former Theano backend"
     return None

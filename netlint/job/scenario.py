@@ -29,7 +29,7 @@ class Scenario(NamedTuple):
     settings: TracedDict
     """The config's values, with this stage's "#config" applied."""
     network: Any
-    """The net dict, or `Unknown`."""
+    """The net dict, a `ModelCall`, or `Unknown`."""
     inputs: dict[str, Input] | Unknown
     task: str = "train"
     dialect: Dialect = Dialect()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from netlint.job.faults import Undecided, stand_in
 from netlint.job.inputs import inputs_of
 from netlint.job.job import Job
+from netlint.job.model_call import model_call
 from netlint.job.netdicts import Fingerprints, walk
 from netlint.job.scenario import Device, Scenario
 from netlint.job.schedule import Epoch, Period, Schedule
@@ -96,6 +97,12 @@ class Selector:
             if self.prints.of(stage.period.network) == self.prints.of(period.network):
                 return Stage(period, stage.scenario)
         return Stage(period, self._scenario(period.network))
+
+    def of_model(self, epoch: int | None) -> Scenario:
+        """For the PyTorch backend, which has one model for all epochs."""
+        inputs = inputs_of(self.job)
+        call = model_call(self.job, list(inputs) if isinstance(inputs, dict) else [], epoch)
+        return Scenario(self.config, self.settings, call, inputs, self.task, self.dialect, self._device())
 
     def _scenario(self, network: Any) -> Scenario:
         settings = self.settings

@@ -6,11 +6,12 @@ import ast
 import os
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from types import FrameType, FunctionType
 from typing import Any
 
-from netlint.analysis.opening import Opened
+from netlint.analysis.opening import Opened, open_file, shared_for
 from netlint.job.recognise import NETWORK_KEYS, other_backend, peek
 from netlint.job.select import evaluator
 from netlint.live.functions import convert_callable
@@ -75,6 +76,8 @@ class LiveConfig:
         )
 
     def open(self, options: Options) -> Opened:
+        if self._final_settings.get("backend") == "torch":
+            return self._open_its_file(options)
         config = Config(self.path, self._values())
         config.unread_imports += self._own_layers()
         if skipped := other_backend(config.values):
@@ -83,11 +86,18 @@ class LiveConfig:
             self.path, config=config, evaluate=lambda _: config, runner="rnn" if self.still_running else "unknown"
         )
         if self.path != NO_FILE and peek(self.path) is not None:
-            written = evaluator(parse_config(self.path, None, options), options)(None)
+            written = evaluator(parse_config(self.path, None, shared_for(options)), options)(None)
             borrow_places(config.values, written.values)
             if "task" in written.keys_read:  # these values are those of one task; another needs the config run again
                 opened.evaluate = None
         return opened
+
+    def _open_its_file(self, options: Options) -> Opened:
+        """A model's classes are read from source, and the config's file is what says where that is."""
+        if self.path == NO_FILE:
+            return Opened(self.path, skipped="netlint reads a config for the PyTorch backend only from its file")
+        given = tuple((key, ",".join(words)) for key, words in getattr(self.owner, "dict", {}).items())
+        return open_file(self.path, replace(options, overrides=(*given, *options.overrides)))
 
     def _values(self) -> TracedDict:
         values = TracedDict()

@@ -39,7 +39,8 @@ class ParameterChange:
 def parameter_changes(old: Network, new: Network, step: Step) -> list[ParameterChange]:
     """`step` loads what `old` saves into `new`. Changes come in the order of `new`, with removed parameters last."""
     saved, failing = step.checkpoint, set(_failing(step))
-    matching = match_parameters([Wanted(p, name) for name, p in new.parameters.items()], saved)
+    wanted = [Wanted(p, name) for name, p in new.parameters.items()]
+    matching = step.matching if new.separator == "." else match_parameters(wanted, saved)
     unknown = unknown_scopes(new)
     spare = {name: x for name, x in matching.spare.items() if not name.startswith(unknown) and not is_bookkeeping(name)}
     old_name = {k: v for rename in guess_renames(matching.missing, spare, new) for k, v in rename.old_names.items()}

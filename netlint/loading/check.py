@@ -14,12 +14,23 @@ from netlint.job.scenario import Scenario
 from netlint.loading.plan import LoadPlan
 from netlint.loading.preloads import never_applied
 from netlint.loading.sequence import RANDOM_STATE, follow_loading, has_weight_noise, unknown_scopes
+from netlint.loading.state_dicts import check_state_dicts
 from netlint.model.findings import Finding
 from netlint.model.network import Network
 
 
 def check_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> list[Finding]:
     """The findings of loading into `network`. It may add to `plan.store.problems` and `.files_used`."""
+    if plan.store.is_for_torch:
+        findings = check_state_dicts(plan, scenario, network)
+    else:
+        findings = _check_variables(plan, scenario, network)
+    if scenario.settings.doubt:  # code that netlint has not read may have changed how RETURNN loads
+        return [replace(x, severity="warning") if x.severity == "error" else x for x in findings]
+    return findings
+
+
+def _check_variables(plan: LoadPlan, scenario: Scenario, network: Network) -> list[Finding]:
     loading = follow_loading(plan, scenario, network)
     findings = [*plan.findings, *loading.findings]
     findings += filter(None, (never_applied(plan, source, network) for source in plan.preloads))
@@ -27,8 +38,6 @@ def check_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> list[
         from netlint.loading.variables import variable_findings  # most runs have no checkpoint
 
         findings += variable_findings(loading, scenario, network)
-    if scenario.settings.doubt:  # code that netlint has not read may have changed how RETURNN loads
-        return [replace(x, severity="warning") if x.severity == "error" else x for x in findings]
     return findings
 
 

@@ -57,7 +57,7 @@ class LoadPlan:
 def plan_loading(config: Config, task: str, options: Options, store: CheckpointStore) -> LoadPlan:
     """Reads `options.load` and `options.epoch`. Never raises: afterwards see `store.problems` and `.files_used`."""
     plan, settings = LoadPlan(store, task), config.settings()
-    plan.preloads = read_preloads(settings, plan.findings)
+    plan.preloads = read_preloads(settings, plan.findings, for_torch=store.is_for_torch)
     if options.load is not None:
         plan.main, plan.main_source = store.open_given(options.load), Source("--load", options.load)
         own_epoch = _epoch_in_name(store.link_target(plan.main) if plan.main else options.load)
@@ -143,7 +143,7 @@ def _choose_main(plan: LoadPlan, settings: TracedDict) -> None:
 def _overrule(plan: LoadPlan, settings: TracedDict, start: int, load: str) -> None:
     """`start_epoch` acts outside training too."""
     model, advice = _text(settings, "model"), 'remove it, or set it to "auto".'
-    if start == 1 and as_flag(settings.get("allow_random_model_init")):
+    if start == 1 and (plan.store.is_for_torch or as_flag(settings.get("allow_random_model_init"))):
         plan.epoch = 1
     elif start == 1 or not model:
         why = "discards the checkpoint" if start == 1 else f"asks for epoch {start - 1} of `model`, which is not set"
@@ -171,7 +171,7 @@ def _use_load(plan: LoadPlan, settings: TracedDict, path: str, asked: int | None
         plan.epoch, plan.starts_afresh = epoch, False
     elif not epoch and plan.main is None and keeps_epoch and plan.starts_afresh:
         plan.starts_afresh = None  # where the file exists, it may be a link to a name with an epoch
-    elif not epoch and plan.main and not _trains(plan.task):
+    elif not epoch and plan.main and not _trains(plan.task) and not plan.store.is_for_torch:
         message = f"RETURNN cannot tell the epoch of {plan.main.name} from its name"
         note = "outside training, RETURNN stops with an AssertionError."
         plan.findings.append(source.misuse(message, note=note, help="set load_epoch."))

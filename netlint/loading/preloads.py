@@ -72,8 +72,8 @@ def never_applied(plan: LoadPlan, source: Source, network: Network) -> Finding |
     return source.finding(
         codes.PRELOAD_NEVER_APPLIES,
         "note" if written else "warning",
-        f"{source.what} does not apply in training, so its parameters are not loaded",
-        cause="without init_for_train, an entry is used by every task except train.",
+        f"without init_for_train, {source.what} does not apply in training, so its parameters are not loaded",
+        cause="such an entry is used by every task except train.",
         help='to load it at the start of the training, set "init_for_train": True.',
         edits=() if written else set_option(source.options, "init_for_train", True),
     )

@@ -43,19 +43,21 @@ def guess_renames(missing: Sequence[Wanted], spare: Mapping[str, SavedVariable],
         if budget < 0:
             return []  # a guess from a part of the candidates could be a poor one
         if layer in network.layers:
-            depth = items[0].parameter.name.removeprefix(network.layers[layer].scope).count("/") + 1
-            candidates += [x for twin in twins if (x := _as_rename(layer, items, twin, depth, spare))]
+            depth = items[0].parameter.name.removeprefix(network.layers[layer].scope).count(network.separator) + 1
+            candidates += [
+                x for twin in twins if (x := _as_rename(layer, items, twin, depth, spare, network.separator))
+            ]
     chosen = _best_pairs(candidates)
     return [chosen[layer] for layer in by_layer if layer in chosen]
 
 
 def _as_rename(
-    layer: str, items: list[Wanted], twin: str, depth: int, spare: Mapping[str, SavedVariable]
+    layer: str, items: list[Wanted], twin: str, depth: int, spare: Mapping[str, SavedVariable], separator: str
 ) -> Rename | None:
-    new_scope, old_scope = ("/".join(name.split("/")[:-depth]) for name in (items[0].key, twin))
+    new_scope, old_scope = (separator.join(name.split(separator)[:-depth]) for name in (items[0].key, twin))
     if not old_scope or not new_scope or old_scope == new_scope:
         return None
-    new_base, old_base = new_scope.rpartition("/")[2], old_scope.rpartition("/")[2]
+    new_base, old_base = new_scope.rpartition(separator)[2], old_scope.rpartition(separator)[2]
     old_names = {}
     for item in items:
         rest = item.key.removeprefix(new_scope)

@@ -69,7 +69,7 @@ def unknown_scopes(network: Network) -> tuple[str, ...]:
     if network.unchecked:
         return ("",)
     unknown = [x for x in network.layers.values() if not x.parameters_known and x.shape.state != "unreached"]
-    return tuple(dict.fromkeys(layer.scope for layer in unknown))
+    return tuple(dict.fromkeys([*(layer.scope for layer in unknown), *network.open_scopes]))
 
 
 def follow_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> Loading:

@@ -72,7 +72,7 @@ class Source:
         return self.finding(codes.CHECKPOINT_NOT_COMPARED, "note", message, cause=f"{reason}.")
 
 
-def read_preloads(settings: TracedDict, findings: list[Finding]) -> list[Source]:
+def read_preloads(settings: TracedDict, findings: list[Finding], *, for_torch: bool = False) -> list[Source]:
     """The entries of `preload_from_files`, in the order RETURNN applies them. Faults go to `findings`."""
     setting = "preload_from_files"
     entries, span = settings.get(setting), key_span(settings, setting) or value_span(settings, setting)
@@ -94,7 +94,9 @@ def read_preloads(settings: TracedDict, findings: list[Finding]) -> list[Source]
                 source.misuse(f'{what} must be a dict, such as {{"filename": ...}}', value_span(entries, name))
             )
         else:
-            findings += _unknown_keys(source, entry, _ENTRY_KEYS, "warning")
+            findings += _unknown_keys(
+                source, entry, (*_ENTRY_KEYS, *("checkpoint_key", "pattern") * for_torch), "warning"
+            )
             source = _read_options(source, entry, "prefix", findings)
             sources.append(replace(source, for_training=_truth(entry.get("init_for_train"))))
     return sources

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from netlint.model.spans import Span
+from netlint.model.values import Unknown
 
 
 class ConfigError(Exception):
@@ -94,3 +95,33 @@ class HostObject:
 
     def escaped(self) -> None:
         """Called when the object is handed to an unknown callee, which may change it."""
+
+
+class Counting(Unknown):
+    """A `range` of unknown length. `item` makes a value that stands for any of its numbers."""
+
+    __slots__ = ("item",)
+
+    def __init__(self, item: Callable[[], Any]) -> None:
+        super().__init__("it loops over a size that varies")
+        self.item = item
+
+
+class TypedValue(HostObject):
+    """Stands for every value of some type, such as a tensor of a known shape. Two of them can be merged."""
+
+    has_identity = True
+    """False for a number, which cannot serve as a key."""
+    is_ordered = True
+    """False if it gives its items in another order than the real one may."""
+
+    def special(self, name: str, *args: Any) -> Any:
+        """The result of a special method such as `__len__`."""
+        return NotImplemented
+
+    def joined(self, other: Any) -> Any:
+        """What stands for both; itself, if it already does. None if nothing of its kind does."""
+        return None
+
+    def copied(self) -> TypedValue:
+        return self

@@ -60,6 +60,11 @@ class Network:
     is_complete: bool = False
     """Every layer that RETURNN builds is known to be built, so none is missing from `losses` or `used_data`."""
 
+    separator: str = "/"
+    """Between the parts of a path: "." for modules."""
+    open_scopes: list[str] = field(default_factory=list)
+    """It may have more parameters whose names start with one of these, besides those of its layers."""
+
     @property
     def used_data(self) -> set[str]:
         """The keys of the inputs that built layers read."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,6 +32,9 @@ class Options:
     unsaved: tuple[tuple[str, str], ...] = ()
     """Texts that stand in for modules, by absolute path. The files need not exist."""
 
+    python: str | None = None
+    """The interpreter or environment whose installed packages are read; by default, netlint's own."""
+
     def __post_init__(self) -> None:
         """Refuses a bad value once, rather than once for each config."""
         if not (self.epoch in (None, "last") or (isinstance(self.epoch, int) and self.epoch >= 1)):
@@ -39,6 +43,9 @@ class Options:
             raise InputError(f"device: expected 'cpu' or 'gpu', not {self.device!r}")
         if not ((version := self.behavior_version) is None or (isinstance(version, int) and version >= 0)):
             raise InputError(f"behavior_version: expected a whole number, not {version!r}")
+        for folder in self.path:
+            if not os.path.isdir(folder):
+                raise InputError(f"path: {folder} is not a directory")
         if self.load == "":
             raise InputError("load: the checkpoint's path is empty")
         if self.returnn_version is not None:

@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     checkpoints: tuple[tuple[str, str], ...] = ()
     plugins: tuple[str, ...] = ()
     baseline: str | None = None
+    path: tuple[str, ...] = ()
 
     def complete(self, options: Options, config: str) -> Options:
         """`options`, with what they leave open filled in for this config."""
@@ -37,6 +38,7 @@ class Settings(NamedTuple):
             device=options.device or self.device,
             returnn_version=options.returnn_version or self.returnn_version,
             plugins=(*self.plugins, *options.plugins),
+            path=(*options.path, *map(shortest_path, self.path)),
         )
 
     def checkpoint_for(self, config: str) -> str | None:

@@ -111,6 +111,7 @@ class _Reader:
             "checkpoints": lambda value: self.by_pattern(value, self.file),
             "plugins": lambda value: tuple(map(self.plugin, self.words(value))),
             "baseline": self.file,
+            "path": lambda value: tuple(map(self.file, self.words(value))),
         }
         self.where = path
 

@@ -49,6 +49,15 @@ def load_registry(plugins: tuple[str, ...] = ()) -> Registry:
     return registry
 
 
+@cache
+def plugin_modules(plugins: tuple[str, ...]) -> tuple[str, ...]:
+    """The names of the user's modules with rules, which are imported on the way."""
+    targets = (*installed_plugins(), *plugins)
+    if targets:
+        load_registry(plugins)
+    return tuple(module.__name__ for target in targets for module in _modules(target))
+
+
 def installed_plugins() -> tuple[str, ...]:
     """The modules that other packages register."""
     return tuple(target for target in _entry_points() if target != _OWN_PACKAGE)

@@ -1,6 +1,8 @@
 """The budgets that bound the time and memory spent on one config. docs/evaluator.md lists them."""
 
 FILE_BYTES = 2_000_000
+INSTALLED_BYTES = 1_000_000
+"""An installed package with more Python than this is not read."""
 TOKENS = 500_000
 """In one file. Parsing needs about a kilobyte of memory for each."""
 NESTING = 150

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.dialect import Dialect
-from netlint.model.options import Options
 from netlint.model.release import NEWEST, Release
 from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
@@ -21,14 +20,13 @@ __all__ = ["ParsedConfig", "compile_expression", "parse_config", "read_text"]
 
 
 def parse_config(
-    path: str | os.PathLike[str], text: str | bytes | None = None, options: Options | None = None
+    path: str | os.PathLike[str], text: str | bytes | None = None, shared: Shared | None = None
 ) -> ParsedConfig:
     """Parse the file, or `text` as if it stood there. Raises `InputError` if the file cannot be read."""
     path = os.fspath(path)
     if text is not None:
         check_size(path, len(text))
-    shared = Shared(options.path, options.unsaved) if options else Shared()
-    return ParsedConfig(path, decode(read_bytes(path) if text is None else text), shared)
+    return ParsedConfig(path, decode(read_bytes(path) if text is None else text), shared or Shared())
 
 
 class ParsedConfig:

@@ -35,7 +35,8 @@ class Built:
     """One attempt to build one network."""
 
     returnn: str | None
-    tensorflow: str
+    library: str
+    """The backend's, with its version."""
     task: str
     device: Literal["cpu", "gpu"] | None
     """None if the config failed before that was settled."""
@@ -54,7 +55,7 @@ class Built:
     def from_report(cls, report: dict[str, Any]) -> Built:
         return cls(
             returnn=report["returnn"],
-            tensorflow=report["tensorflow"],
+            library=f"PyTorch {report['torch']}" if "torch" in report else f"TensorFlow {report['tensorflow']}",
             task=report["task"],
             device=report["device"],
             error=None if report["builds"] else BuildError(**report["error"]),
@@ -70,10 +71,10 @@ def _shape(row: dict[str, Any]) -> Shape:
     return Shape(
         sizes=tuple(row["shape"]),
         names=("",) * len(row["shape"]),
-        batch_axis=row["batch_axis"],
-        time_axis=row["time_axis"],
-        feature_axis=row["feature_axis"],
-        sparse=row["sparse"],
-        sparse_dim=row["sparse_dim"],
-        dtype=row["dtype"],
+        batch_axis=row.get("batch_axis"),
+        time_axis=row.get("time_axis"),
+        feature_axis=row.get("feature_axis"),
+        sparse=row.get("sparse", False),
+        sparse_dim=row.get("sparse_dim"),
+        dtype=row.get("dtype"),
     )

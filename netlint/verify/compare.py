@@ -62,7 +62,7 @@ def _compare_layers(built: Built, result: ConfigResult) -> Iterator[Disagreement
         if row is None or row.output is None:
             reason = (row.unchecked if row else _why_absent(name, result)) or "no shape"
             yield Disagreement("unknown shape", name, _describe(real), f"unknown: {reason}")
-        elif (match := _match_output(real, row.output)) != "exact":
+        elif (match := _match_output(real, row.output, has_marks=result.backend != "torch")) != "exact":
             kind: Kind = "wrong shape" if match == "wrong" else "unknown shape"
             yield Disagreement(kind, name, *_describe_both(real, row.output))
         elif row.state == "unreached":
@@ -87,7 +87,9 @@ def _compare_parameters(built: Built, result: ConfigResult) -> Iterator[Disagree
             yield Disagreement("unknown shape" if has_gaps else "wrong parameter", name, real_text, "no such parameter")
             continue
         shape = predicted.shape and tuple("?" if size is None else size for size in predicted.shape)
-        match = _worst(_match_sizes(real.shape, shape), _match_dtype(real.dtype, predicted.dtype))
+        match = _match_sizes(real.shape, shape)
+        if result.backend != "torch":  # which casts what it loads
+            match = _worst(match, _match_dtype(real.dtype, predicted.dtype))
         if match != "exact":
             text = f"{'unknown' if shape is None else _sizes(shape)} {predicted.dtype or '?'}"
             yield Disagreement("wrong parameter" if match == "wrong" else "unknown shape", name, real_text, text)
@@ -96,7 +98,9 @@ def _compare_parameters(built: Built, result: ConfigResult) -> Iterator[Disagree
             yield Disagreement("wrong parameter", name, "no such parameter", _sizes(predicted.shape or ()))
 
 
-def _match_output(real: Shape, predicted: Shape) -> Match:
+def _match_output(real: Shape, predicted: Shape, has_marks: bool) -> Match:
+    if not has_marks:
+        return _match_sizes(real.sizes, predicted.sizes)
     if _marks(real) != _marks(predicted) or real.sparse != predicted.sparse:
         return "wrong"
     sizes = _match_sizes((*real.sizes, real.sparse_dim), (*predicted.sizes, predicted.sparse_dim))

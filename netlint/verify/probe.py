@@ -8,6 +8,7 @@ It runs under the user's interpreter, so it imports nothing of netlint and keeps
 import importlib
 import json
 import os
+import runpy
 import sys
 import traceback
 from contextlib import ExitStack
@@ -181,6 +182,23 @@ def build(job: "dict[str, Any]", while_reading: Any = ExitStack, details: Any = 
     return report
 
 
+def build_model(job: "dict[str, Any]") -> "dict[str, Any]":
+    """The same for the PyTorch backend."""
+    measure = runpy.run_path(os.path.join(os.path.dirname(__file__), "torch_probe.py"))["measure"]
+    report = {
+        "returnn": getattr(sys.modules["returnn"], "__version__", None),
+        "torch": sys.modules["torch"].__version__,
+        "task": job.get("task") or "train",
+        "device": "cpu",
+    }
+    try:
+        config = load_config(job)
+        report["task"] = config.value("task", "train")
+        return dict(report, builds=True, **measure(config, job.get("epoch")))
+    except (Exception, SystemExit) as error:
+        return dict(report, builds=False, error=describe_error(error))
+
+
 def start(job: "dict[str, Any]", finish: Any) -> None:
     """Run the job through RETURNN's own entry point, and call `finish(report)` after its first step or its failure.
 
@@ -243,7 +261,7 @@ def main() -> None:
         finish({"unavailable": describe_error(error)})
     if job.get("start"):
         start(job, finish)
-    finish(build(job))
+    finish(build_model(job) if job.get("backend") == "torch" else build(job))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,9 @@ def verify(path: str, options: Options, python: str, *, detect_release: bool = T
     first_look = _predict(path, options)
     if first_look.skipped:
         raise InputError(f"{path}: not verified: {first_look.skipped}")
-    built = run_probe(path, options, python)
+    built = run_probe(path, options, python, first_look.backend)
+    if first_look.backend == "torch" and options.epoch == "last":
+        options = replace(options, epoch=1)
     release = _release_of(built.returnn) if detect_release else None
     as_built = replace(
         options,
@@ -77,8 +79,8 @@ def verify_start(path: str, options: Options, python: str, *, detect_release: bo
     return Started(report["returnn"], None if report["starts"] else BuildError(**report["error"]), errors)
 
 
-def run_probe(path: str, options: Options, python: str) -> Built:
-    return Built.from_report(_ask_probe(path, options, python))
+def run_probe(path: str, options: Options, python: str, backend: str = "tensorflow") -> Built:
+    return Built.from_report(_ask_probe(path, options, python, backend=backend))
 
 
 def _ask_probe(path: str, options: Options, python: str, **more: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from netlint.checks.startup.saying import about, misspelt
@@ -61,8 +62,14 @@ def _model(job: Job, has_checkpoint: bool) -> Iterator[Finding]:
         and job.facts.refuses("eval_without_epoch")
     ):
         yield _lacking(job, "task eval needs to know the epoch to score", "set `load`, `epoch` or `load_epoch`")
-    elif job.backend == "tensorflow" and job.lacks("model") and job.lacks("allow_random_model_init"):
-        yield _lacking(job, f"task {job.task} has no model to load", "set `load`, or `model` to take its newest epoch")
+    elif job.lacks("model") and job.lacks("allow_random_model_init"):
+        lacking = _lacking(
+            job, f"task {job.task} has no model to load", "set `load`, or `model` to take its newest epoch"
+        )
+        if job.backend == "tensorflow":
+            yield lacking
+        elif job.lacks("preload_from_files"):
+            yield replace(lacking, severity="warning", note="RETURNN runs it with random parameters.")
 
 
 def _training_limits(job: Job) -> Iterator[Finding]:

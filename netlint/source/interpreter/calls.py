@@ -15,6 +15,7 @@ from netlint.source.interpreter.flow import Item, Run, Site, new_tuple
 from netlint.source.interpreter.machine import Machine, Modelled, if_it_fits
 from netlint.source.interpreter.objects import (
     Array,
+    CallableInstance,
     Class,
     Descriptor,
     Frame,
@@ -60,7 +61,11 @@ def call(vm: Machine, callee: Any, args: list[Any], kwargs: TracedDict | None = 
         if isinstance(callee, Unknown):
             return _call_unknown(vm, callee, args, kwargs, site)
         if isinstance(callee, Invocable) and callee.vm is vm:
-            result = _call_own(vm, callee, args, kwargs, site)
+            if vm.framework and isinstance(callee, (Class, CallableInstance)):
+                call_it = partial(_call_own, vm, callee, args, kwargs, site)
+                result = vm.framework.around(callee, [*args, *kwargs.values()], site, call_it)
+            else:
+                result = _call_own(vm, callee, args, kwargs, site)
             vm.found_at = None
             return result
         if isinstance(callee, (HostObject, ConfigFunction)) and not (site.more or kwargs.doubt):
@@ -100,7 +105,7 @@ def _call_unknown(vm: Machine, callee: Unknown, args: list[Any], kwargs: TracedD
     result = NotImplemented
     if isinstance(callee, Method):
         result = _call_model(vm, callee.function, [callee.receiver, *args], kwargs, site)
-    elif callee.path and (model := vm.library.function(callee.path)):
+    elif callee.path and (model := vm.library.function(vm, callee.path)):
         result = _call_model(vm, model, args, kwargs, site)
     elif isinstance(callee, Alias):
         functions = [target for target in callee.targets if isinstance(target, (Function, Partial))]

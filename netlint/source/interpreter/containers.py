@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import count
 from typing import Any, cast
 
-from netlint.model.callables import ConfigError, HostObject
+from netlint.model.callables import ConfigError, HostObject, TypedValue
 from netlint.model.findings import did_you_mean
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown, key_span, span_of, value_span
@@ -51,6 +51,8 @@ def check_key(vm: Machine, key: Any, depth: int = 0) -> Any:
         vm.spend(300)  # Such keys can be chosen so that all collide.
     elif isinstance(key, slice):
         raise Opaque("it uses a slice as a key")
+    elif isinstance(key, TypedValue) and not key.has_identity:
+        raise Opaque("it uses a size that varies as a key")
     elif isinstance(key, Instance) and key.twin is None and members.find(key.cls, "__hash__") is not ABSENT:
         _find_twin(vm, key)
     return key

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from netlint.model.callables import TypedValue
 from netlint.model.declared import DeclaredTensor, EpochValue
 from netlint.model.values import TracedDict, TracedList, Unknown, span_of
 from netlint.source.interpreter import containers, members
@@ -68,6 +69,8 @@ def copy(vm: Machine, value: Any, memo: dict[int, Any] | None = None, depth: int
         result = Alias(value, [tuple(held)] if held else [], maybe_absent=value.maybe_absent)
     elif isinstance(value, DeclaredTensor):
         result = dataclasses.replace(value, options=copy(vm, value.options, memo, depth + 1))
+    elif isinstance(value, TypedValue):
+        result = seen[id(value)] = value.copied()
     elif isinstance(value, Array):
         result = seen[id(value)] = vm.fresh(Array(value.shape, value.dtype, value.items))
     else:

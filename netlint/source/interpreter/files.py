@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from itertools import accumulate
+from pathlib import Path
 
+from netlint.source import limits
 from netlint.source.interpreter.machine import Machine
 
 
@@ -34,3 +37,10 @@ def find_module(vm: Machine, name: str, folders: Iterable[str]) -> tuple[str | N
         if exists(vm, base + ".py"):
             return base + ".py", []
     return None, [base for base in bases if exists(vm, base, os.path.isdir)]
+
+
+def find_installed(vm: Machine, name: str) -> tuple[str | None, list[str]]:
+    """Like `find_module`. A large package is a library such as fairseq, which would use up the limits."""
+    path, folders = find_module(vm, name, vm.shared.packages)
+    sizes = (os.path.getsize(file) for folder in folders for file in Path(folder).rglob("*.py") if file.is_file())
+    return (None, []) if any(total > limits.INSTALLED_BYTES for total in accumulate(sizes)) else (path, folders)

@@ -21,7 +21,7 @@ from netlint.source.syntax.parsing import NodeSpan
 from netlint.source.syntax.scopes import dotted_name, scope_of
 
 Handler = cst.ExceptHandler | cst.ExceptStarHandler
-_NEVER_SWALLOW = ("tensorflow.", "returnn.", "builtins.open", "gzip.", "tempfile.", "warnings.", "numpy.")
+_NEVER_SWALLOW = ("tensorflow.", "returnn.", "builtins.open", "gzip.", "tempfile.", "warnings.", "numpy.", "torch.")
 
 
 def run_raise(vm: Machine, node: cst.Raise, frame: Frame) -> None:

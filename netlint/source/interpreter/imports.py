@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import lru_cache
 from typing import Any
 
 import libcst as cst
@@ -15,12 +16,15 @@ from netlint.model.values import Unknown
 from netlint.source import limits
 from netlint.source.interpreter import attributes, branches, containers, files, names
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Frame, Module, Namespace
+from netlint.source.interpreter.objects import CONFIG_MODULE, Frame, Module, Namespace
 from netlint.source.interpreter.origins import canonical, is_never_read, is_well_known
 from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, OutOfBudget, present
 from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import dotted_name
 from netlint.source.syntax.text import decode, read_text
+
+_MODULES_KEPT = 64
+_ALWAYS_INSTALLED = ("numpy", "returnn", "tensorflow")
 
 
 def run_source(vm: Machine, source: Source, module: dict[Any, Any], own: dict[Any, Any] | None = None) -> Any:
@@ -56,8 +60,14 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
         name in vm.modules or not is_well_known(name)
     ):
         return present(known)
+    if name == CONFIG_MODULE and isinstance(vm.config.values, Namespace):
+        return Module(name, vm.config.values)
     if is_well_known(name):
-        if name.partition(".")[0] not in (*sys.stdlib_module_names, "numpy", "returnn", "tensorflow") and vm.in_try():
+        if (
+            name.partition(".")[0] not in (*sys.stdlib_module_names, *_ALWAYS_INSTALLED)
+            and vm.in_try()
+            and not _is_backend(vm, name)
+        ):
             vm.may_raise(Unknown(f"{name} may not be installed", span))
         return External(canonical(name), span)
     package, _, last = name.rpartition(".")
@@ -65,7 +75,10 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
     if name in vm.modules:  # its package has imported it
         return present(vm.modules[name])
     is_sought = isinstance(parent, Module) or (not package and not is_never_read(name) and name.isidentifier())
-    path, folders = files.find_module(vm, last, _folders(vm, parent)) if is_sought else (None, [])
+    path, folders = files.find_module(vm, last, folders_searched(vm, parent)) if is_sought else (None, [])
+    if is_sought and not (package or path):
+        installed = files.find_installed(vm, name)
+        path, folders = installed if installed[0] else (None, [*folders, *installed[1]])
     source = parse_file(vm, path, span) if path else None
     if (source is None or source.unreadable) if path else not folders:
         why = Unknown(f"it imports {name}, which netlint has not read", span, path=name)
@@ -89,7 +102,11 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
     return present(vm.modules.get(name, module))
 
 
-def _folders(vm: Machine, package: Module | None) -> list[str]:
+def _is_backend(vm: Machine, name: str) -> bool:
+    return vm.framework is not None and name in ("torch", "torch.nn", "torch.nn.functional")
+
+
+def folders_searched(vm: Machine, package: Module | None) -> list[str]:
     listed = package.names.get("__path__") if package else search_path(vm)
     entries = [entry for entry in listed if isinstance(entry, str)] if isinstance(listed, list) else []
     if package:
@@ -119,11 +136,17 @@ def parse_file(vm: Machine, path: str, span: Span | None) -> Source | None:
             return None
         if len(text) + sum(len(other.text) for other in vm.shared.sources.values()) > limits.FILE_BYTES:
             raise OutOfBudget(f"its modules together pass the file size limit of {limits.FILE_BYTES:,} bytes")
-        vm.shared.sources[key] = Source(path, text)
+        vm.shared.sources[key] = _parsed(path, text)
     source = vm.shared.sources[key]
     if source.limit:
         vm.hit_limit(source.limit)
     return source
+
+
+@lru_cache(maxsize=_MODULES_KEPT)
+def _parsed(path: str, text: str) -> Source:
+    """A lab's configs share dozens of modules."""
+    return Source(path, text)
 
 
 def run_import(vm: Machine, node: cst.Import, frame: Frame) -> None:
@@ -181,7 +204,7 @@ def run_import_from(vm: Machine, node: cst.ImportFrom, frame: Frame) -> None:
 
 def _may_have(vm: Machine, package: Module, submodule: str) -> bool:
     """A package without `__init__.py` may go on elsewhere, so it may have any submodule."""
-    return package.source is None or any(files.find_module(vm, submodule, _folders(vm, package)))
+    return package.source is None or any(files.find_module(vm, submodule, folders_searched(vm, package)))
 
 
 def _import_all(vm: Machine, module: Any, span: Span, frame: Frame) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.model.callables import ConfigFunction, HostObject
+from netlint.model.callables import ConfigFunction, HostObject, TypedValue
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import members, operators
@@ -72,6 +72,10 @@ def is_instance(vm: Machine, value: Any, wanted: Any, depth: int = 0) -> Verdict
         return True
     if isinstance(value, External) and path == "builtins.type" and value.path in PLAIN_TYPES:
         return True
+    if isinstance(value, External) and _is_backend_function(vm, value.path):
+        return _function_is(value.path, wanted)
+    if isinstance(value, TypedValue) and isinstance(wanted, Class) and not wanted.is_abstract_base:
+        return False
     if isinstance(value, Unknown):
         return False if isinstance(value, External) and path in PLAIN_TYPES else bare(value)
     if isinstance(value, (HostObject, Modelled)):
@@ -82,10 +86,24 @@ def is_instance(vm: Machine, value: Any, wanted: Any, depth: int = 0) -> Verdict
         return is_subclass(value.cls, wanted)
     if isinstance(value, Class) and value.meta:
         return is_subclass(value.meta, wanted)
+    if isinstance(value, (Class, Function, Partial)) and path in (*PLAIN_TYPES, "types.BuiltinFunctionType"):
+        return False
     if path is None:
         is_plain = isinstance(wanted, Class) and not (wanted.is_abstract_base and _may_adopt(wanted))
         return False if is_plain else Unknown(_UNREAD)
     return _is_of_library_class(value, path)
+
+
+def _is_backend_function(vm: Machine, path: str) -> bool:
+    return bool(vm.framework and path.rpartition(".")[2].islower() and vm.framework.function(path))
+
+
+def _function_is(function: str, wanted: Any) -> Verdict:
+    path = wanted.path or "" if isinstance(wanted, Unknown) else ""
+    if path.endswith(".Callable") or (path == "types.FunctionType" and function.startswith("returnn.")):
+        return True
+    is_other = path.startswith(("builtins.", "returnn.", "torch.")) or isinstance(wanted, Class)
+    return False if is_other else Unknown(_UNREAD)
 
 
 def _may_adopt(cls: Class) -> bool:
@@ -106,9 +124,11 @@ def _is_of_library_class(value: Any, path: str) -> Verdict:
         return (
             isinstance(value, SpecialDict) and value.class_path == path if name.lower().endswith("dict") else undecided
         )
+    if path == "torch.Size" and isinstance(value, tuple):
+        return undecided
     is_numpy = type(value).__name__.startswith("Numpy")
     if (
-        isinstance(value, (*_DATA, Function, Partial))
+        isinstance(value, (*_DATA, Function, Partial, Class, DeclaredDim))
         and root in ("returnn", "tensorflow", "numpy", "torch", "pathlib")
         and not is_numpy
     ):

@@ -7,6 +7,7 @@ from typing import Any
 
 import libcst as cst
 
+from netlint.model.callables import Counting
 from netlint.model.values import Unknown
 from netlint.source.interpreter import branches, callbacks, containers, names, operands
 from netlint.source.interpreter.flow import BREAK, Exit, Item, Run
@@ -45,7 +46,8 @@ def each(vm: Machine, iterable: Any, frame: Frame, body: Callable[[Item], Run]) 
         exit = yield from body(item)
         if exit:
             return exit
-    return (yield from branches.repeat(vm, frame, lambda: body((rest, None)), bare(rest)))
+    any_item = iterable.item if isinstance(iterable, Counting) else lambda: rest
+    return (yield from branches.repeat(vm, frame, lambda: body((any_item(), None)), bare(rest)))
 
 
 def _round(vm: Machine, node: cst.For | cst.While, frame: Frame) -> Run:

@@ -45,11 +45,41 @@ def if_it_fits(model: Model, /, *args: Any, **kwargs: Any) -> Any:
         return NotImplemented
 
 
+class Framework(Protocol):
+    """PyTorch and RETURNN's frontend, for one evaluation. A backend supplies it, since it knows about tensors."""
+
+    def resume(self) -> None:
+        """Its evaluation is about to go on."""
+
+    def value(self, path: str) -> Any:
+        """What a dotted name stands for, or `ABSENT`."""
+
+    def function(self, path: str) -> Model | None: ...
+
+    def extra_member(self, owner: Any, name: str) -> Any:
+        """An attribute that no class of the owner defines, or `ABSENT`."""
+
+    def ask(self, name: str, *args: Any) -> Any:
+        """An operation on a dim tag or a declared tensor, or `NotImplemented`."""
+
+    def around(self, callee: Class | Instance, arguments: Sequence[Any], site: Site, call: Callable[[], Any]) -> Any:
+        """Makes the call of a class or an object, which may be a module."""
+
+
 class Shared:
     """What all evaluations of one config have in common."""
 
-    def __init__(self, roots: Sequence[str] = (), unsaved: Iterable[tuple[str, str]] = ()) -> None:
+    def __init__(
+        self,
+        roots: Sequence[str] = (),
+        unsaved: Iterable[tuple[str, str]] = (),
+        packages: Sequence[str] = (),
+        framework: Callable[[Machine], Framework] | None = None,
+    ) -> None:
         self.roots, self.unsaved = roots, dict(unsaved)
+        self.packages = packages
+        """Folders of installed packages, of which only the small ones are read."""
+        self.framework = framework
         self.sources: dict[str, Source] = {}
         self.steps = limits.STEPS
 
@@ -93,7 +123,7 @@ class Library(Protocol):
     def builtin(self, vm: Machine, name: str) -> Any:
         """The value of a name that no scope has, or `ABSENT`."""
 
-    def function(self, path: str) -> Model | None: ...
+    def function(self, vm: Machine, path: str) -> Model | None: ...
 
     def base_class(self, vm: Machine, path: str) -> Class | None:
         """What the config derives from, if it names this class as a base."""
@@ -172,6 +202,7 @@ class Machine(ABC):
         self.calling_back: set[int] = set()
         """The functions that are being followed as calls that unread code might make."""
         self._doubts: dict[int, tuple[Any, Unknown]] = {}
+        self.framework = shared.framework(self) if shared.framework else None
 
     def singleton(self, name: str, make: Callable[[], T]) -> T:
         if name not in self.singletons:
@@ -223,6 +254,8 @@ class Machine(ABC):
             sys.setrecursionlimit(max(recursion_limit, limits.HOST_FRAMES))
         self.entered += 1
         self.externals = externals
+        if self.framework:
+            self.framework.resume()
         try:
             return in_one_chunk(work) if self.entered == 1 else work()
         except Opaque as opaque:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.model.callables import HostObject
+from netlint.model.callables import HostObject, TypedValue
 from netlint.model.values import Unknown
 from netlint.source.interpreter.machine import Machine, Model, Modelled, if_it_fits, reads_keywords
 from netlint.source.interpreter.objects import Array, Class, Descriptor, Function, Instance, Partial, Record
@@ -67,6 +67,9 @@ def unbound(model: Model) -> Method:
 
 def call_special(vm: Machine, owner: Any, name: str, *args: Any) -> Any:
     """Call a special method such as `__len__`, or give `ABSENT` if the object has none."""
+    if isinstance(owner, TypedValue):
+        result = owner.special(name, *args)
+        return ABSENT if result is NotImplemented else result
     if isinstance(owner, HostObject):
         method = owner.get_attr(name)
         return ABSENT if method is NotImplemented else vm.call(method, list(args))
@@ -82,5 +85,7 @@ def call_special(vm: Machine, owner: Any, name: str, *args: Any) -> Any:
 
 
 def as_index(vm: Machine, value: Any) -> Any:
+    if isinstance(value, TypedValue):
+        return index if isinstance(index := value.special("__index__"), int) else value
     is_object = isinstance(value, Instance) and not isinstance(value, int)
     return call_special(vm, value, "__index__") if is_object and defines(value, "__index__") else value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from netlint.model.callables import TypedValue
 from netlint.model.values import TracedDict, TracedList, Unknown, span_of
 from netlint.source import limits
 from netlint.source.interpreter.flow import new_tuple
@@ -59,12 +60,21 @@ class Merger:
             return self._merged[id(other), id(ours)]
         if depth < limits.VALUE_DEPTH and (both := self._join_containers(other, ours, depth + 1)) is not None:
             return both
+        if (both := self._join_typed(other, ours)) is not None:
+            self.lost |= both is not other
+            return self._merged.setdefault((id(other), id(ours)), both)
         self.lost |= not isinstance(other, Unknown)
         joined = Alias(self.why, (other, ours), maybe_absent=absent)
         self.vm.spend(len(joined.targets))
         if other is ABSENT or ours is ABSENT:
             joined.path = getattr(ours if other is ABSENT else other, "path", None)
         return joined
+
+    @staticmethod
+    def _join_typed(other: Any, ours: Any) -> Any:
+        if isinstance(other, TypedValue):
+            return other.joined(ours)
+        return ours.joined(other) if isinstance(ours, TypedValue) else None
 
     def _join_containers(self, other: Any, ours: Any, depth: int) -> Any:
         if type(other) is not type(ours) or isinstance(ours, (Record, Namespace, SpecialDict, Instance)):

@@ -8,6 +8,7 @@ from typing import Any
 
 import libcst as cst
 
+from netlint.model.callables import TypedValue
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, Unknown, value_span
 from netlint.source.interpreter import attributes, containers, operands
@@ -99,6 +100,8 @@ def _unpack(vm: Machine, elements: Sequence[cst.BaseElement], value: Any) -> lis
     count = len(elements)
     star = next((i for i, element in enumerate(elements) if isinstance(element, cst.StarredElement)), None)
     try:
+        if isinstance(value, TypedValue) and not value.is_ordered:
+            raise Opaque("the order of its items is RETURNN's choice")
         items = list(islice(containers.iterate(vm, value), count + 1 if star is None else None))
     except Opaque as opaque:
         vm.may_raise(opaque.unknown)

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from netlint.model.callables import ConfigError, ConfigFunction, HostObject
+from netlint.model.callables import ConfigError, ConfigFunction, HostObject, TypedValue
 from netlint.model.declared import DeclaredDim, DeclaredTensor, MarkedDim
 from netlint.model.spans import Span
 from netlint.model.values import NumpyInt, Unknown
@@ -228,7 +228,7 @@ def _data(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) ->
 def in_place(vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
     """`left += right` and the like."""
     special = f"__i{METHOD_NAMES[symbol]}__"
-    if isinstance(left, (Instance, Array, Modelled)):
+    if isinstance(left, (Instance, Array, Modelled, TypedValue)):
         result = members.call_special(vm, left, special, right)
         if result is not ABSENT and getattr(result, "path", None) != "builtins.NotImplemented":
             return result
@@ -289,7 +289,8 @@ def _identical(left: Any, right: Any) -> Verdict:
             return cls.path == other.path
     if isinstance(left, External) and isinstance(right, External):
         is_builtin = left.path.startswith("builtins.") or right.path.startswith("builtins.")
-        return left.path == right.path or (not is_builtin and bare(left))
+        is_sentinel = left.path.endswith(".NotSpecified") != right.path.endswith(".NotSpecified")
+        return left.path == right.path or (not (is_builtin or is_sentinel) and bare(left))
     for side in (left, right):
         if isinstance(side, Unknown) and not isinstance(side, (External, Method, Array)):
             return bare(side)

@@ -62,6 +62,7 @@ _LIBRARIES = frozenset(
         *("numpy", "scipy", "tensorflow", "tf_keras", "keras", "tensorflow_probability", "tensorflow_addons", "torch"),
         *("h5py", "librosa", "soundfile", "sentencepiece", "sklearn", "matplotlib", "pandas", "yaml", "six", "tree"),
         *("horovod", "mpi4py", "theano", "cachemanager", "typing_extensions", "imp", "distutils", "netlint"),
+        *("torchaudio", "torchvision", "typeguard", "einops", "safetensors", "tqdm", "attr", "attrs", "packaging"),
     )
 )
 _OTHER_NAMES = {"posixpath": "os.path", "crnn": "returnn", "_collections_abc": "collections.abc"}
@@ -84,6 +85,7 @@ _READING_MODULES = frozenset(
     )
 )
 """Of the standard library. Their functions change no argument, but for those that `_CHANGING_FUNCTIONS` matches."""
+_REBUILDING_MODULES = ("torch.nn.utils.", "torch.ao.", "torch.quantization.", "torch.distributed.", "torch.fx.")
 _READING_METHODS = frozenset(
     (
         *("write", "writelines", "print", "pprint", "format", "join", "dump", "dumps", "set_shape", "reshape"),
@@ -126,6 +128,8 @@ def changes_arguments(path: str | None, name: str | None) -> bool:
     if path.startswith("returnn.") and not path.startswith(("returnn.tf.util", "returnn.datasets", "returnn.log")):
         return not path.startswith("returnn.util.") or "update" in path
     root = path.partition(".")[0]
+    if root == "torch":
+        return path.startswith(_REBUILDING_MODULES)
     if root in sys.stdlib_module_names and root not in _READING_MODULES:
         return True
     last = path.removeprefix("builtins.") if root == "builtins" else path.rpartition(".")[2]
@@ -134,7 +138,9 @@ def changes_arguments(path: str | None, name: str | None) -> bool:
 
 def calls_back(path: str | None) -> bool:
     """Whether a callee that changes nothing itself may run the functions that it is given, outside a graph."""
-    return path is None or not path.startswith(("tensorflow.", "returnn.", "inspect.", "typing.", "netlint."))
+    return path is None or not path.startswith(
+        ("tensorflow.", "returnn.", "inspect.", "typing.", "netlint.", "typeguard.")
+    )
 
 
 def may_patch_classes(path: str | None) -> bool:

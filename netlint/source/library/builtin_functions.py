@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from netlint.model.callables import ConfigError, ConfigFunction, HostObject
+from netlint.model.callables import ConfigError, ConfigFunction, HostObject, TypedValue
 from netlint.model.values import NumpyInt, TracedDict, Unknown
 from netlint.source.interpreter import (
     attributes,
@@ -80,6 +80,8 @@ def _len(vm: Machine, value: Any, /) -> Any:
 
 def _number(convert: Any, special: str) -> Model:
     def model(vm: Machine, /, *args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], TypedValue):
+            return args[0].special(special, *args[1:])
         if args and isinstance(args[0], HostObject):
             return NotImplemented
         if args and (result := members.call_special(vm, args[0], special, *args[1:])) is not ABSENT:
@@ -93,6 +95,12 @@ def _number(convert: Any, special: str) -> Model:
         return operators.numpy_scalar(result) if stays_numpy else result
 
     return model
+
+
+def _range(vm: Machine, *written: Any) -> Any:
+    bounds = [members.as_index(vm, bound) for bound in written]
+    varying = next((bound for bound in bounds if isinstance(bound, TypedValue)), None)
+    return varying.special("__range__") if varying else methods.pure(range)(vm, *bounds)
 
 
 def _text(conversion: str) -> Model:
@@ -143,6 +151,9 @@ def _sorted(vm: Machine, items: Any, /, *, key: Any = None, reverse: Any = False
 def _extreme(symbol: str, vm: Machine, /, *args: Any, key: Any = None, default: Any = ABSENT) -> Any:
     best = best_key = ABSENT
     values = containers.values_of(vm, args[0]) if len(args) == 1 else args
+    sizes = [value for value in values if isinstance(value, TypedValue) and not value.has_identity]
+    if sizes and key is None:
+        return sizes[0].special("__max__" if symbol == ">" else "__min__", *values)
     for value in values:
         value_key = value if key is None else vm.call(key, [value])
         wins = best is ABSENT or operators.truth(vm, operators.compare(vm, symbol, value_key, best_key))
@@ -325,7 +336,7 @@ def _type(vm: Machine, value: Any, /, *parts: Any) -> Any:
 
 
 def _callable(vm: Machine, value: Any, /) -> Any:
-    if isinstance(value, Method) or (isinstance(value, External) and vm.library.function(value.path)):
+    if isinstance(value, Method) or (isinstance(value, External) and vm.library.function(vm, value.path)):
         return True
     if isinstance(value, (Unknown, HostObject, Modelled)) or (isinstance(value, Instance) and value.cls.unread_base):
         return Unknown("it asks whether an unknown value is callable")
@@ -401,7 +412,7 @@ def _unbound(cls: type, name: str) -> Model:
 
 _MODELS: dict[str, Model] = {
     **{function.__name__: methods.pure(function) for function in (chr, ord, hex, oct, bin, complex)},
-    "range": lambda vm, *bounds: methods.pure(range)(vm, *(members.as_index(vm, bound) for bound in bounds)),
+    "range": _range,
     "str.maketrans": methods.pure(str.maketrans),
     **{f"{cls.__name__}.{name}": _unbound(cls, name) for cls in (str, dict, list) for name in methods.names_for(cls)},
     **{name: partial(lambda name, vm, f: Descriptor(name, f), name) for name in ("staticmethod", "classmethod")},

@@ -73,7 +73,9 @@ class Catalogue(Library):
             return {"__debug__": True, "__doc__": "", "Ellipsis": ...}[name]
         return External(f"builtins.{name}")
 
-    def function(self, path: str) -> Model | None:
+    def function(self, vm: Machine, path: str) -> Model | None:
+        if vm.framework and (model := vm.framework.function(path)):
+            return model
         return cast("Model | None", _entry(path, "FUNCTIONS", None))
 
     def base_class(self, vm: Machine, path: str) -> Class | None:
@@ -93,12 +95,14 @@ class Catalogue(Library):
         if name == "__name__" and path.count(".") == 2 and path.startswith("builtins."):
             return path.split(".")[1]
         path = canonical(path)
+        if vm.framework and (value := vm.framework.value(path)) is not ABSENT:
+            return value
         if owner.path in _PARTLY_READ and (value := part("standard").value_of(vm, path)) is not None:
             return value
         if (value := _entry(path, "VALUES", ABSENT)) is not ABSENT:
             return value(vm) if callable(value) else value
         if (
-            self.function(path)
+            self.function(vm, path)
             or path in ("tensorflow", "os.path")
             or owner.path == "tensorflow.nn"
             or name == "NotSpecified"
@@ -109,6 +113,8 @@ class Catalogue(Library):
         return Unknown(owner.cause, owner.span, path=path)
 
     def member(self, vm: Machine, owner: Any, name: str) -> Any:
+        if vm.framework and (found := vm.framework.extra_member(owner, name)) is not ABSENT:
+            return found
         home = next((home for kinds, home in _MEMBERS if isinstance(owner, kinds)), "methods")
         return part(home).member(vm, owner, name)
 

@@ -12,6 +12,7 @@ import warnings
 from functools import partial
 from typing import Any
 
+from netlint.model.callables import TypedValue
 from netlint.model.values import Unknown
 from netlint.source.interpreter import containers, copying, formatting, operators
 from netlint.source.interpreter.machine import Machine, Model, Modelled
@@ -148,9 +149,15 @@ def _product(vm: Machine, items: Any, /, *, start: Any = 1) -> Any:
     return start
 
 
+def _rounding(name: str, vm: Machine, number: Any, /) -> Any:
+    if isinstance(number, TypedValue):
+        return number.special(f"__{name}__")
+    return methods.pure(getattr(math, name))(vm, number)
+
+
 _MATH = (
     *("sqrt", "exp", "log", "log2", "log10", "log1p", "expm1", "sin", "cos", "tan", "tanh"),
-    *("ceil", "floor", "trunc", "fabs", "fmod", "fsum", "pow", "gcd", "lcm", "isqrt", "copysign", "hypot", "erf"),
+    *("trunc", "fabs", "fmod", "fsum", "pow", "gcd", "lcm", "isqrt", "copysign", "hypot", "erf"),
     *("atan", "atan2", "asin", "acos", "sinh", "cosh", "radians", "degrees", "isnan", "isinf", "isfinite", "isclose"),
 )
 FUNCTIONS: dict[str, Model] = {
@@ -158,6 +165,7 @@ FUNCTIONS: dict[str, Model] = {
     "re.split": _split,
     **dict.fromkeys(("typing.final", "typing.overload"), lambda vm, function, /: function),
     **{f"math.{name}": methods.pure(getattr(math, name)) for name in _MATH},
+    **{f"math.{name}": partial(_rounding, name) for name in ("ceil", "floor")},
     "math.prod": _product,
     **{f"math.{name}": partial(_counting, getattr(math, name)) for name in ("factorial", "comb", "perm")},
     **{f"statistics.{name}": methods.pure(getattr(statistics, name)) for name in ("mean", "fmean", "median")},

@@ -6,6 +6,7 @@ This is how the evaluator gets the pure-Python parts of the standard library: a 
 from __future__ import annotations
 
 import ast
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -25,7 +26,6 @@ class Outline:
         self.path = path
         self.lines = (read_small_file(path) or b"").decode(errors="replace").splitlines()
         self.binding: dict[str, list[ast.stmt]] = {}
-        self.starred: list[ast.ImportFrom] = []
         self._sources: dict[tuple[int, ...], Source] = {}
         try:
             statements = ast.parse("\n".join(self.lines)).body
@@ -35,10 +35,10 @@ class Outline:
             for name in _bound_by(statement):
                 self.binding.setdefault(name, []).append(statement)
 
-    def needed_for(self, name: str, done: set[int]) -> list[ast.stmt]:
+    def needed_for(self, name: str, done: set[int], given: Container[str]) -> list[ast.stmt]:
         needed, todo = {}, [name]
         while todo:
-            for statement in self.binding.get(todo.pop(), ()):
+            for statement in () if (name := todo.pop()) in given else self.binding.get(name, ()):
                 if statement.lineno not in needed and statement.lineno not in done:
                     needed[statement.lineno] = statement
                     todo += (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
@@ -71,12 +71,13 @@ def outline_of(path: str) -> Outline:
     return Outline(path)
 
 
-def read_definition(vm: Machine, path: str, module: str, name: str) -> Any:
-    """The value of `name` in the file, which is the module of that name."""
+def read_definition(vm: Machine, path: str, module: str, name: str, given: Mapping[str, Any] | None = None) -> Any:
+    """The value of `name` in the file, which is the module of that name. `given` replaces some definitions."""
     names, done = vm.singleton(f"definitions of {path}", lambda: (Namespace(), set[int]()))
-    if name not in names and (statements := outline_of(path).needed_for(name, done)):
+    if name not in names and (statements := outline_of(path).needed_for(name, done, given or ())):
         done.update(statement.lineno for statement in statements)
-        names.update(__name__=module, __package__=module.rpartition(".")[0])
+        names.update(given or {}, __name__=module, __package__=module.rpartition(".")[0])
+        names.open_ended = Unknown(f"netlint reads only a part of {module}")
         # A library is the same on every path through the config, so reading it is never undone.
         holds, vm.holds, guards = vm.holds, 0, [(frame, frame.guards) for frame in vm.stack]
         entries, births = vm.journal.entries, vm.journal.births

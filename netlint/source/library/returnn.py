@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Literal, cast
 
-from netlint.model.callables import ExternalCall, HostObject
+from netlint.model.callables import ExternalCall, HostObject, TypedValue
 from netlint.model.declared import (
     BATCH_DIM,
     SINGLE_STEP_DIM,
@@ -77,6 +77,8 @@ def _size(vm: Machine, dimension: Any, options: TracedDict) -> int | Unknown | N
         return Unknown("its size is that of a vocabulary", vm.site.span)
     if dimension is None or isinstance(dimension, DeclaredTensor):
         return None
+    if isinstance(dimension, TypedValue) and dimension.is_instance("returnn.tensor.Tensor"):
+        return None
     return int(dimension) if isinstance(dimension, int) else Unknown("its size is not an integer", vm.site.span)
 
 
@@ -146,6 +148,8 @@ def _derive(operator: DimOperator, vm: Machine, left: Any, right: Any, span: Spa
 
 def _ask_network(vm: Machine, name: str, *args: Any) -> Any:
     """While a network is built, it knows more of its dim tags than their declarations say."""
+    if vm.framework:
+        return vm.framework.ask(name, *args)
     call = ExternalCall(f"returnn.Dim.{name}", name, args, {}, vm.site.span, certain=not vm.holds)
     return vm.externals(call) if vm.externals else NotImplemented
 
@@ -222,7 +226,9 @@ def _derives_from(vm: Machine, dim: Any, base: DeclaredDim, depth: int = 0) -> b
 def _tensor(vm: Machine, *args: Any) -> Any:
     is_new = vm.dialect.has("dim_needs_dimension")
     options = _named(vm, "Tensor.__init__", ("name", "dims", "dtype") if is_new else _OLD_TENSOR_PARAMETERS, args)
-    return DeclaredTensor(options, vm.site.span)
+    declared = DeclaredTensor(options, vm.site.span)
+    made = vm.framework.ask("Tensor", declared) if vm.framework else NotImplemented
+    return declared if made is NotImplemented else made
 
 
 def _tensor_attribute(vm: Machine, tensor: DeclaredTensor, name: str) -> Any:
@@ -332,6 +338,15 @@ def _joined(vm: Machine, *dicts: Any) -> Any:
     return result
 
 
+def _next_in_mro(vm: Machine, cls: Any, attr_name: Any, attr: Any) -> Any:
+    """What the nearest base has under this name, after the class that has `attr` there."""
+    if not isinstance(cls, Class) or cls.unread_base or not isinstance(attr_name, str):
+        return NotImplemented
+    chain = [base.attrs[attr_name] for base in cls.mro if isinstance(base, Class) and attr_name in base.attrs]
+    later = chain[chain.index(attr) :] if attr in chain else []
+    return next((member for member in later if member is not attr), NotImplemented)
+
+
 def _global_config(vm: Machine, **options: Any) -> Any:
     return vm.singletons.get("config", NotImplemented)
 
@@ -348,6 +363,7 @@ FUNCTIONS: dict[str, Model] = {
     "register_layer_class": _register_layer,
     "auto_register_layer_classes": _register_all,
     "get_global_config": _global_config,
+    "next_type_attrib_in_mro_chain": _next_in_mro,
     "dict_joined": _joined,
     "deepcopy": lambda vm, x, stop_types=None: copying.copy(vm, x, {}),
 }
