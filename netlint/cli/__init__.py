@@ -38,5 +38,4 @@ def run_and_exit() -> NoReturn:
     if status not in (0, 1):
         with contextlib.suppress(OSError):  # output that could not be written would fail once more as Python ends
             sys.stdout.close()
-    speed.skip_last_collection()
-    sys.exit(status)
+    speed.exit_untidily(status)

@@ -13,8 +13,6 @@ from netlint.checkpoint.saved import STEP_COUNTER, Checkpoint, SavedVariable
 from netlint.job.scenario import Scenario
 from netlint.loading.plan import LoadPlan
 from netlint.loading.preloads import never_applied
-from netlint.loading.sequence import RANDOM_STATE, follow_loading, has_weight_noise, unknown_scopes
-from netlint.loading.state_dicts import check_state_dicts
 from netlint.model.findings import Finding
 from netlint.model.network import Network
 
@@ -22,6 +20,8 @@ from netlint.model.network import Network
 def check_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> list[Finding]:
     """The findings of loading into `network`. It may add to `plan.store.problems` and `.files_used`."""
     if plan.store.is_for_torch:
+        from netlint.loading.state_dicts import check_state_dicts
+
         findings = check_state_dicts(plan, scenario, network)
     else:
         findings = _check_variables(plan, scenario, network)
@@ -31,11 +31,16 @@ def check_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> list[
 
 
 def _check_variables(plan: LoadPlan, scenario: Scenario, network: Network) -> list[Finding]:
+    layers = (layer.options for layer in network.layers.values() if isinstance(layer.options, dict))
+    if not (plan.main or plan.preloads or any("load_on_init" in options for options in layers)):
+        return list(plan.findings)
+    from netlint.loading.sequence import follow_loading  # most runs have no checkpoint
+
     loading = follow_loading(plan, scenario, network)
     findings = [*plan.findings, *loading.findings]
     findings += filter(None, (never_applied(plan, source, network) for source in plan.preloads))
     if loading.steps:
-        from netlint.loading.variables import variable_findings  # most runs have no checkpoint
+        from netlint.loading.variables import variable_findings
 
         findings += variable_findings(loading, scenario, network)
     return findings
@@ -43,6 +48,8 @@ def _check_variables(plan: LoadPlan, scenario: Scenario, network: Network) -> li
 
 def predict_checkpoint(network: Network, prefix: str, scenario: Scenario | None = None) -> Checkpoint:
     """What training `network` would save under the name `prefix`. Without its scenario, random state is left open."""
+    from netlint.loading.sequence import RANDOM_STATE, has_weight_noise, unknown_scopes
+
     variables = {name: SavedVariable(p.shape, p.dtype) for name, p in network.parameters.items()}
     variables[STEP_COUNTER] = SavedVariable((), "int64")
     unknown = unknown_scopes(network)

@@ -67,7 +67,7 @@ def add_parameters(network: Network, parts: list[Part]) -> None:
 
 def _parameter(name: str, layer: str, tensor: Tensor | FrontendTensor) -> Parameter:
     def described(axis: Axis) -> ParameterAxis:
-        origins = tuple(replace(origin, layer=layer or None) for origin in axis.origins)
+        origins = tuple(origin._replace(layer=layer or None) for origin in axis.origins)
         return ParameterAxis(axis.size if isinstance(axis.size, int) else None, axis.meaning, origins)
 
     is_optional = isinstance(tensor, FrontendTensor) and bool(tensor.options.get("non_critical_for_restore"))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import sys
 from functools import cache
 
@@ -22,6 +21,7 @@ def package_folders(python: str | None = None) -> tuple[str, ...]:
 
 
 def _ask(python: str) -> list[str]:
+    import shutil
     import subprocess
 
     program = shutil.which(os.path.join(python, "bin", "python") if os.path.isdir(python) else python)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import gc
+import os
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 _OBJECTS_PER_WORKER = 700_000
 
@@ -14,9 +18,19 @@ def collect_rarely() -> None:
     gc.set_threshold(500_000, 10, 10)
 
 
-def skip_last_collection() -> None:
-    """Just before the process ends. Walking every syntax tree once more would add 12% to a cold run."""
-    gc.freeze()
+def exit_untidily(status: int) -> NoReturn:
+    """Ends as `sys.exit` does, up to where Python would take every object apart. That adds 14% to a cold run."""
+
+    def leave() -> None:
+        atexit.unregister(leave)
+        atexit._run_exitfuncs()
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(status)
+
+    atexit.register(leave)  # the last to be registered runs first, once all threads have ended
+    sys.exit(status)
 
 
 def never_collect() -> None:

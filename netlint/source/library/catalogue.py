@@ -25,12 +25,19 @@ _PART_BY_ROOT = {
     **dict.fromkeys(("copy", "json", "math", "re", "ast", "string", "textwrap", "typing", "abc"), "data"),
     **dict.fromkeys(("pickle", "statistics"), "data"),
     **dict.fromkeys(("collections", "contextlib", "functools", "itertools", "operator", "reprlib"), "tools"),
-    **{name: name for name in ("dataclasses", "random")},
-    "fractions": "natives",
+    **{name: name for name in ("dataclasses", "fractions", "random")},
+    "string.Template": "natives",
     "builtins": "builtin_functions",
     "returnn": "returnn",
 }
 _PARTLY_READ = ("bisect", "collections", "contextlib", "enum", "functools", "heapq", "itertools", "operator", "types")
+_LOOKED_INTO = (
+    *("__future__", "abc", "argparse", "ast", "bisect", "builtins", "collections", "collections.abc", "contextlib"),
+    *("copy", "dataclasses", "decimal", "difflib", "enum", "errno", "fnmatch", "fractions", "functools", "hashlib"),
+    *("heapq", "importlib", "importlib.util", "inspect", "io", "itertools", "json", "math", "numbers", "operator"),
+    *("os", "os.path", "pathlib", "re", "shutil", "string", "sys", "textwrap", "time", "traceback", "types", "typing"),
+    *("urllib.parse", "warnings", "weakref"),
+)
 _MODULE_NAMES = ("__builtins__", "__cached__", "__annotations__")
 _NUMPY = (Array, NumpyInt, NumpyFloat)
 _DECLARED = (DeclaredDim, DeclaredTensor, EpochValue, MarkedDim)
@@ -49,7 +56,7 @@ def part(name: str) -> ModuleType:
 
 @lru_cache(maxsize=4096)
 def _entry(path: str, table: str, default: Any) -> Any:
-    root = "fractions" if path == "string.Template" else path.partition(".")[0]
+    root = path if path == "string.Template" else path.partition(".")[0]
     if root not in _PART_BY_ROOT:
         return default
     home = part(_PART_BY_ROOT[root])
@@ -86,8 +93,10 @@ class Catalogue(Library):
         return cast("Class | None", part("objects").builtin_base(vm, path))
 
     def certainly_has(self, module: str, name: str) -> bool:
-        """Of the standard library, only what netlint's own Python has, in the modules that netlint has imported."""
-        return module.partition(".")[0] not in sys.stdlib_module_names or hasattr(sys.modules.get(module), name)
+        """Of the standard library, only what netlint's own Python has, in the modules that netlint may import."""
+        if module.partition(".")[0] not in sys.stdlib_module_names:
+            return True
+        return module in _LOOKED_INTO and hasattr(importlib.import_module(module), name)
 
     def attribute(self, vm: Machine, owner: Unknown, name: str) -> Any:
         path = f"{owner.path}.{name}"

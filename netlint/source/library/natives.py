@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import string
-from fractions import Fraction
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any
 
 from netlint.model.values import Unknown
@@ -16,42 +14,42 @@ from netlint.source.library import methods
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod")
 _SHARED = ("__str__", "__eq__", "__lt__", "__le__", "__gt__", "__ge__")
-_ALLOWED: dict[type, tuple[str, ...]] = {
-    PurePosixPath: (
+_ALLOWED: dict[str, tuple[str, ...]] = {
+    "PurePosixPath": (
         *("parts", "name", "stem", "suffix", "suffixes", "parent", "anchor", "root", "as_posix", "is_absolute"),
         *("joinpath", "with_name", "with_stem", "with_suffix", "relative_to", "is_relative_to"),
         *("__truediv__", "__rtruediv__", "__fspath__", *_SHARED),
     ),
-    Fraction: (
+    "Fraction": (
         *("numerator", "denominator", "limit_denominator", "__neg__", "__abs__", "__bool__", "__float__", "__repr__"),
         *("__int__", "__floor__", "__ceil__", *_SHARED, *(f"__{r}{name}__" for name in _ARITHMETIC for r in ("", "r"))),
     ),
-    string.Template: ("template", "substitute", "safe_substitute"),
+    "Template": ("template", "substitute", "safe_substitute"),
 }
-_CLASS_NAMES: dict[type, tuple[str, ...]] = {
-    PurePosixPath: ("pathlib.PurePath", "pathlib.PurePosixPath", "os.PathLike"),
-    Fraction: ("fractions.Fraction", "numbers.Number", "numbers.Real", "numbers.Rational"),
-    string.Template: ("string.Template",),
+_CLASS_NAMES: dict[str, tuple[str, ...]] = {
+    "PurePosixPath": ("pathlib.PurePath", "pathlib.PurePosixPath", "os.PathLike"),
+    "Fraction": ("fractions.Fraction", "numbers.Number", "numbers.Real", "numbers.Rational"),
+    "Template": ("string.Template",),
 }
 
 
 class Wrapped(Native):
     def like(self, vm: Machine, result: Any) -> Any:
         """The evaluator's value for what the real object gave."""
-        if isinstance(result, Fraction):
+        if type(result).__name__ == "Fraction":
             vm.allow_bits(result.numerator.bit_length() + result.denominator.bit_length())
         if result is NotImplemented:
             return External("builtins.NotImplemented")
-        return type(self)(result) if type(result) in _ALLOWED else methods.adopt(vm, result)
+        return type(self)(result) if type(result).__name__ in _ALLOWED else methods.adopt(vm, result)
 
     def attribute(self, vm: Machine, name: str) -> Any:
-        if name not in _ALLOWED[type(self.real)] or not hasattr(self.real, name):
+        if name not in _ALLOWED[type(self.real).__name__] or not hasattr(self.real, name):
             return Unknown(f"netlint does not model the attribute {name}")
         member = getattr(self.real, name)
         return Method(partial(_call, name), self) if callable(member) else self.like(vm, member)
 
     def is_instance(self, path: str) -> bool | None:
-        return path in _CLASS_NAMES[type(self.real)] or None
+        return path in _CLASS_NAMES[type(self.real).__name__] or None
 
 
 def _call(name: str, vm: Machine, owner: Wrapped, /, *args: Any, **kwargs: Any) -> Any:
@@ -66,15 +64,8 @@ def _call(name: str, vm: Machine, owner: Wrapped, /, *args: Any, **kwargs: Any) 
     return owner.like(vm, vm.native(getattr(owner.real, name), *plain[0], **plain[1]))
 
 
-def _fraction(vm: Machine, numerator: Any = 0, denominator: Any = None) -> Any:
-    parts = formatting.plain(vm, (numerator, denominator))
-    if isinstance(parts[0], str) and ("e" in parts[0].lower() or len(parts[0]) > 100):
-        return NotImplemented  # an exponent could make it of any size
-    return Wrapped(None).like(vm, vm.native(Fraction, *parts))
-
-
 def _template(vm: Machine, template: Any) -> Any:
     return Wrapped(string.Template(template)) if isinstance(template, str) else NotImplemented
 
 
-FUNCTIONS: dict[str, Model] = {"fractions.Fraction": _fraction, "string.Template": _template}
+FUNCTIONS: dict[str, Model] = {"string.Template": _template}
