@@ -1,9 +1,10 @@
 """Measure netlint against a floor and against RETURNN, side by side, and print the ratios as a Markdown table.
 
-    python benchmarks/speed.py CONFIG... [--median CONFIG] [--repeat N]
+    python benchmarks/speed.py CONFIG... [--median CONFIG] [--repeat N] [--folders FOLDER...]
 
 The floor is a Python process that only imports libcst and parses the same files. Each command runs `--repeat` times,
-in turns with the others, and its median wall time counts. Exits with 1 if a target is missed.
+in turns with the others, and its median counts: of CPU time, or of wall time where the row says so. Exits with 1 if a
+target is missed.
 """
 
 from __future__ import annotations
@@ -32,6 +33,7 @@ for path in sys.argv[1:]:
     except libcst.ParserSyntaxError:
         pass
 """
+FRESH, FLOOR = [*NETLINT, "--no-cache"], [sys.executable, "-c", PARSE]
 BUILD = """
 import sys
 sys.path.insert(0, sys.argv[1])
@@ -42,9 +44,14 @@ assert built["builds"], built
 """
 HEADER = '#!rnn.py\nuse_tensorflow = True\nextern_data = {"data": {"dim": 8}}\n'
 
+Row = tuple[str, float, str, float]
+"""What was compared, the ratio, "at most" or "at least", and the target."""
+
 
 class Cost(NamedTuple):
     seconds: float
+    """Of CPU time."""
+    wall_seconds: float
     megabytes: float
 
 
@@ -59,15 +66,29 @@ def run_once(command: list[str], cache: str) -> Cost:
         errors.seek(0)
         if process.returncode not in ((0, 1) if command[:1] == NETLINT else (0,)):
             sys.exit(f"{command[:3]} failed:\n{errors.read().decode()[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, seconds, usage.ru_maxrss / 1024)
 
 
 def in_turns(commands: dict[str, list[str]], repeat: int, cache: str) -> dict[str, Cost]:
     runs = [{name: run_once(command, cache) for name, command in commands.items()} for _ in range(repeat)]
-    return {
-        name: Cost(statistics.median(run[name].seconds for run in runs), max(run[name].megabytes for run in runs))
-        for name in commands
-    }
+    return {name: Cost(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+
+
+def without_errors(folders: list[str]) -> list[str]:
+    """The configs in these folders in which netlint finds no error."""
+    done = subprocess.run([*NETLINT, *folders, "--no-cache", "--format", "json"], capture_output=True, check=False)
+    report = json.loads(done.stdout)
+    broken = {finding["config"] for finding in report["findings"] if finding["severity"] == "error"}
+    return [entry["config"] for entry in report["configs"] if entry["config"] not in broken]
+
+
+def measure_folders(folders: list[str], repeat: int, cache: str) -> Row:
+    configs = without_errors(folders)
+    commands = {"floor": [*FLOOR, *configs], "all": [*FRESH, *configs, "--jobs", "1"]}
+    cost = in_turns(commands, repeat, cache)
+    print(f"folders: {cost['all'].seconds:.1f} s, their floor: {cost['floor'].seconds:.1f} s", file=sys.stderr)
+    work = f"{len(configs)} configs, every stage and search, one process, against the floor"
+    return work, cost["all"].seconds / cost["floor"].seconds, "at most", 5
 
 
 def deep_network(folder: str, layers: int, *, in_rec: bool) -> str:
@@ -92,38 +113,44 @@ def sample_with_data_of(size: int, folder: str) -> list[str]:
     return [str(sample / "returnn.config"), "--load", str(prefix)]
 
 
-def measure(configs: list[str], median: str, repeat: int, folder: str) -> list[tuple[str, float, str, float]]:
-    """Rows of what was compared, the ratio, "at most" or "at least", and the target."""
-    fresh, floor = [*NETLINT, "--no-cache"], [sys.executable, "-c", PARSE]
+def measure(configs: list[str], median: str, repeat: int, folder: str) -> list[Row]:
     single = {
-        "floor": [*floor, median],
-        "one": [*fresh, median, *ONE_NETWORK],
-        "all": [*fresh, median],
+        "floor": [*FLOOR, median],
+        "one": [*FRESH, median, *ONE_NETWORK],
+        "all": [*FRESH, median],
         "cached": [*NETLINT, median],
-        "small": [*fresh, *sample_with_data_of(1 << 16, folder)],
-        "large": [*fresh, *sample_with_data_of(8 << 30, folder)],
+        "small": [*FRESH, *sample_with_data_of(1 << 16, folder)],
+        "large": [*FRESH, *sample_with_data_of(8 << 30, folder)],
     }
     run_once(single["cached"], folder)
     cost = in_turns(single, 3 * repeat, folder)
     slow = {
         "returnn": [sys.executable, "-c", BUILD, str(ROOT / "tests"), median],
-        "many floor": [*floor, *configs],
-        "many": [*fresh, *configs, *ONE_NETWORK, "--jobs", "2"],
+        "many floor": [*FLOOR, *configs],
+        "many": [*FRESH, *configs, *ONE_NETWORK, "--jobs", "2"],
     }
     for kind in ("chain", "unit"):
-        slow |= {f"{kind} {n}": [*fresh, deep_network(folder, n, in_rec=kind == "unit")] for n in (1000, 10000)}
+        slow |= {f"{kind} {n}": [*FRESH, deep_network(folder, n, in_rec=kind == "unit")] for n in (1000, 10000)}
     cost |= in_turns(slow, repeat, folder)
     print(*(f"{name}: {c.seconds:.3f} s, {c.megabytes:.0f} MB" for name, c in cost.items()), sep="\n", file=sys.stderr)
 
     def ratio(a: str, b: str) -> float:
         return cost[a].seconds / cost[b].seconds
 
+    def wall_ratio(a: str, b: str) -> float:
+        return cost[a].wall_seconds / cost[b].wall_seconds
+
     return [
         ("Median config, one network, against the floor", ratio("one", "floor"), "at most", 1.5),
         ("RETURNN importing and building it, against netlint", ratio("returnn", "one"), "at least", 12),
         ("Median config, every stage and search, against the floor", ratio("all", "floor"), "at most", 2.5),
         ("The same, from the cache, against the floor", ratio("cached", "floor"), "at most", 0.4),
-        (f"{len(configs)} configs on two cores, against the floor", ratio("many", "many floor"), "at most", 2),
+        (
+            f"{len(configs)} configs on two cores, against the floor (wall)",
+            wall_ratio("many", "many floor"),
+            "at most",
+            2,
+        ),
         ("A chain of 10,000 layers, against 1,000", ratio("chain 10000", "chain 1000"), "at most", 12),
         ("A rec unit of 10,000 layers, against 1,000", ratio("unit 10000", "unit 1000"), "at most", 12),
         (
@@ -132,7 +159,7 @@ def measure(configs: list[str], median: str, repeat: int, folder: str) -> list[t
             "at most",
             1,
         ),
-        ("A checkpoint of 8 GB, against one of 64 kB", ratio("large", "small"), "at most", 1.2),
+        ("A checkpoint of 8 GB, against one of 64 kB (wall)", wall_ratio("large", "small"), "at most", 1.2),
     ]
 
 
@@ -141,6 +168,7 @@ def main() -> int:
     parser.add_argument("configs", nargs="+", metavar="CONFIG")
     parser.add_argument("--median", help="default: the config of median size")
     parser.add_argument("--repeat", type=int, default=5)
+    parser.add_argument("--folders", nargs="+", metavar="FOLDER", help="adds a row for their configs with no error")
     args = parser.parse_args()
     median = args.median or sorted(args.configs, key=os.path.getsize)[len(args.configs) // 2]
     for package in ("libcst", "netlint", "netlint_plugins"):  # An install by pip has bytecode; an editable one may not.
@@ -149,6 +177,7 @@ def main() -> int:
         compileall.compile_dir(os.path.dirname(spec.origin), quiet=2)
     with tempfile.TemporaryDirectory() as folder:
         rows = measure(args.configs, os.path.abspath(median), args.repeat, folder)
+        rows += [measure_folders(args.folders, min(args.repeat, 3), folder)] if args.folders else []
     print(
         f"Median config: {median}, {os.path.getsize(median):,} bytes\n\n| Work | Ratio | Target |\n| --- | --- | --- |"
     )
