@@ -155,7 +155,7 @@ def measure(configs: list[str], median: str, repeat: int, folder: str) -> list[R
         ("A rec unit of 10,000 layers, against 1,000", ratio("unit 10000", "unit 1000"), "at most", 12),
         (
             "Peak memory at 10,000 layers, in GB",
-            max(cost[f"{k} 10000"][1] for k in ("chain", "unit")) / 1024,
+            max(cost[f"{k} 10000"].megabytes for k in ("chain", "unit")) / 1024,
             "at most",
             1,
         ),
