@@ -83,8 +83,9 @@ def as_names(names):
 
 
 class Oracle:
-    def __init__(self):
-        self._socket_path = os.environ.get("NETLINT_ORACLE_SOCKET")
+    def __init__(self, for_torch=False):
+        self._socket_path = None if for_torch else os.environ.get("NETLINT_ORACLE_SOCKET")
+        self._flags = ["--until-stdin-closes", *["--torch"] * for_torch]
         self._server = None
         self._folder = None
         self.classes_compared = set()
@@ -171,7 +172,7 @@ class Oracle:
     def _start(self):
         self._folder = tempfile.TemporaryDirectory(prefix="oracle")  # pytest's folders are too long for a socket.
         path, log = Path(self._folder.name, "socket"), Path(self._folder.name, "log")
-        command = [sys.executable, Path(__file__).with_name("oracle_server.py"), path, "--until-stdin-closes"]
+        command = [sys.executable, Path(__file__).with_name("oracle_server.py"), path, *self._flags]
         with log.open("wb") as output:
             self._server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output)
         deadline = time.monotonic() + START_SECONDS

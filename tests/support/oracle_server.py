@@ -1,6 +1,6 @@
 """Serve builds in real RETURNN over a Unix socket: TensorFlow is imported once, and each job gets a forked child.
 
-    python oracle_server.py SOCKET [--until-stdin-closes]
+    python oracle_server.py SOCKET [--until-stdin-closes] [--torch]
 
 A client sends one line of JSON and reads the probe's report until the connection closes. Besides the probe's own keys,
 a job may hold "text" (the config, in place of "path"), "compile_ops", "cluster" and "details". These shortcuts are for
@@ -103,6 +103,9 @@ def list_outputs(net, prefix="", place=""):
 
 
 def run_job(job):
+    if "torch.nn" in sys.modules and "tensorflow" not in sys.modules:
+        os.chdir(os.path.dirname(job["path"]))
+        return probe.build_model(job)
     if not job.get("compile_ops"):
         probe.module("tf.native_op").OpMaker.make_op = stand_in_for_native_op
     with tempfile.TemporaryDirectory() as folder:
@@ -181,12 +184,15 @@ def warm_up():
     gc.freeze()
 
 
-def serve(path, until_stdin_closes):
+def serve(path, until_stdin_closes, for_torch):
     os.environ.update(DISABLE_CUDA="1", CUDA_VISIBLE_DEVICES="")
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    probe.import_returnn()
-    warm_up()
+    probe.import_returnn(with_tensorflow=not for_torch)
+    if for_torch:
+        importlib.import_module("torch._dynamo")  # every optimizer does, and it takes seconds
+    else:
+        warm_up()
     listener = socket.socket(socket.AF_UNIX)
     # The socket gets its name only once it listens, so a client that sees it can connect.
     listener.bind(path + ".new")
@@ -201,4 +207,4 @@ def serve(path, until_stdin_closes):
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], "--until-stdin-closes" in sys.argv)
+    serve(sys.argv[1], "--until-stdin-closes" in sys.argv, "--torch" in sys.argv)
