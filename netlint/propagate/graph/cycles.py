@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from netlint.model import codes
+from netlint.model.spans import Span
 from netlint.propagate.graph.nodes import Node, names_in_from
 from netlint.propagate.interface.claims import Pointer, Remark
+from netlint.propagate.interface.options import option_span
 
 _LONGEST = 14
 
@@ -25,13 +27,15 @@ def explain(stack: list[Node], target: Node) -> Remark:
         codes.CYCLE,
         "error",
         f"{reader.path!r} depends on itself: {' -> '.join(names)}",
-        reader.awaits.get(read) or reader.name_span,
+        _place_of(reader, read),
         reader.path,
-        tuple(
-            Pointer(a.awaits.get(b) or a.name_span, f"{a.path!r} reads {b.path!r}", a.path) for a, b in suspects[1:4]
-        ),
+        tuple(Pointer(_place_of(a, b), f"{a.path!r} reads {b.path!r}", a.path) for a, b in suspects[1:4]),
         f'to read the last step, write "prev:{read.name}"' if in_loop else None,
     )
+
+
+def _place_of(reader: Node, read: Node) -> Span | None:
+    return option_span(reader.options, reader.awaits.get(read), reader.name_span)
 
 
 def _suspicion(link: tuple[Node, Node]) -> tuple[int, int]:

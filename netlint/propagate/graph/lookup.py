@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from netlint.model import codes
-from netlint.model.faults import Fault, Undecidable
+from netlint.model.faults import Fault, OptionPath, Undecidable
 from netlint.model.findings import did_you_mean
-from netlint.model.spans import Span
 from netlint.model.values import doubt_of
 from netlint.propagate import limits
 from netlint.propagate.graph.nodes import LayerOutcome, NetScope, Node, ReadKind, Region, Waiting
@@ -95,7 +94,7 @@ def find_data(reader: Node, scope: NetScope, key: str, code: str = codes.UNKNOWN
     raise fault
 
 
-def fetch(reader: Node, outcome: LayerOutcome, address: Address, span: Span | None) -> Layer:
+def fetch(reader: Node, outcome: LayerOutcome, address: Address, at: OptionPath | None) -> Layer:
     """The output at an address, as `reader` sees it. Raises `Waiting` if it is not worked out yet."""
     target = address.target
     region = target.scope.region if isinstance(target, Node) else address.scope.region
@@ -103,12 +102,12 @@ def fetch(reader: Node, outcome: LayerOutcome, address: Address, span: Span | No
     if isinstance(target, Layer):
         layer = target
     else:
-        layer = _output_of(target, address, chain[-1], reader, span)
+        layer = _output_of(target, address, chain[-1], reader, at)
         kind: ReadKind = "prev" if address.previous else "now"
         layer = region.view(chain[-1], target, layer, kind)
         note_read(reader, outcome, target, kind)
-    outcome.source_names.append(("prev:" if address.previous else "") + layer.name)
-    for inner in reversed(chain[:-1]):
+    outcome.source_names.append(f"prev:{layer.name}" if address.previous else layer.name)
+    for inner in chain[-2::-1]:
         layer = inner.scope.region.view_of_outside(layer)
     return layer
 
@@ -116,6 +115,8 @@ def fetch(reader: Node, outcome: LayerOutcome, address: Address, span: Span | No
 def note_read(reader: Node, outcome: LayerOutcome, target: Node, kind: ReadKind) -> None:
     """A layer that holds others depends on all that they read outside it."""
     outcome.reads.append((target, kind))
+    if reader.scope.region is target.scope.region:
+        return
     for owner in _readers(reader, target.scope.region)[1:]:
         if owner.draft:
             owner.draft.reads.append((target, kind))
@@ -129,7 +130,7 @@ def _readers(reader: Node, region: Region) -> list[Node]:
     return chain
 
 
-def _output_of(node: Node, address: Address, peer: Node, reader: Node, span: Span | None) -> Layer:
+def _output_of(node: Node, address: Address, peer: Node, reader: Node, at: OptionPath | None) -> Layer:
     if address.previous:
         source = node.scope.region.previous_step(peer, node)
         if source is None:
@@ -142,7 +143,7 @@ def _output_of(node: Node, address: Address, peer: Node, reader: Node, span: Spa
     else:
         ready = False
     if not ready and not node.done:
-        reader.awaits[node] = span
+        reader.awaits[node] = at
         raise Cycle(node) if node.active else Waiting(node)
     return _sub_output(node, address.sub_output) if address.sub_output else node.as_layer()
 

@@ -13,6 +13,7 @@ from netlint.job.scenario import Scenario
 from netlint.model import table
 from netlint.model.declared import DeclaredDim
 from netlint.model.dims import Dim
+from netlint.model.faults import OptionPath
 from netlint.model.shapes import Origin
 from netlint.model.spans import Span
 from netlint.model.values import Unknown, key_span, span_of, value_span
@@ -87,8 +88,8 @@ class Node:
         self.done = False
         self.reached = False
         self.order = 0
-        self.awaits: dict[Node, Span | None] = {}
-        """Where it names each layer that it has had to wait for."""
+        self.awaits: dict[Node, OptionPath | None] = {}
+        """The option that names each layer that it has had to wait for."""
         self.inner: NetScope | None = None
         """Its subnetwork, once opened."""
 

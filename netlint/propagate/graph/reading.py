@@ -99,10 +99,12 @@ class Reader(Context):
         names, path = self.option(at, ()), (at,) if isinstance(at, str) else at
         if not isinstance(names, (list, tuple)):
             return [] if names == "none" else [self.named(names, at)]
-        found, waiting = [], list[Node]()
+        found: list[Layer] = []
+        waiting: list[Node] = []
         for index, name in enumerate(names):
             try:
-                found += [] if name == "none" else [self.named(name, (*path, index))]
+                if name != "none":
+                    found.append(self.named(name, (*path, index)))
             except Waiting as wait:
                 waiting += wait.nodes
             except Exception:
@@ -174,7 +176,7 @@ class Reader(Context):
             raise
 
     def _fetch(self, address: Address, at: OptionPath | None) -> Layer:
-        layer = lookup.fetch(self.node, self.outcome, address, self.span(at))
+        layer = lookup.fetch(self.node, self.outcome, address, at)
         target = address.target
         if isinstance(target, Node):
             span, origin = target.name_span, target.outcome.feature_origin if target.outcome else None

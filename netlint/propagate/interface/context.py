@@ -117,7 +117,8 @@ class Context(OptionReader, ABC):
         return self._axes(axes.find_axes, tensor, at, default)
 
     def _axes(self, find: Callable[..., _Axes], tensor: TensorType, at: OptionPath, default: Any) -> _Axes:
-        description, positional = self.option(at, default), dict[str, Any]()
+        description = self.option(at, default)
+        positional: dict[str, Any] = {}
         if not self.dialect.has("time_is_never_the_feature") and tensor.feature_dim is None:
             tensor = tensor.replace(feature=tensor.time_axis)
         try:
@@ -203,10 +204,10 @@ class Context(OptionReader, ABC):
                 dims=[size],
             )
         origins = (self.origin(at),) if at else size.origins()
-        source = self._claims.input
-        from_input = not at and source is not None and all(origin.layer != self.path for origin in origins[:1])
-        order = size.order or tuple(part for dim in size.operands for part in dim.order)
-        is_own = bool(origins) and all(origin.layer == self.path for origin in origins)  # it may borrow an input's tag
+        layers = [origin.layer for origin in origins]
+        from_input = not at and self._claims.input is not None and layers[:1] != [self._path]
+        order = size.order or tuple([part for dim in size.operands for part in dim.order])
+        is_own = set(layers) == {self._path}  # it may borrow an input's tag
         return ParameterAxis(
             value if isinstance(value, int) else None, role, origins, from_input, () if is_own else order
         )

@@ -32,6 +32,19 @@ def _label(at: OptionPath) -> str:
     return str(first) + "".join(f"[{step!r}]" for step in rest)
 
 
+def option_span(value: Any, at: OptionPath | None, span: Span | None) -> Span | None:
+    """The innermost known place on the way to an option of `value`, which itself stands at `span`."""
+    if isinstance(at, str):
+        return value_span(value, at) or span
+    for step in at or ():
+        span = value_span(value, step) or span
+        try:
+            value = value[step]
+        except (LookupError, TypeError):
+            break
+    return span
+
+
 class OptionReader:
     """The part of a rule's context that reads options and says things about them.
 
@@ -100,6 +113,8 @@ class OptionReader:
 
     def dim(self, at: OptionPath) -> Dim | None:
         """An optional dim tag."""
+        if type(at) is str and at not in self._options:
+            return None
         value = self.option(at, None)
         if value is not None and not isinstance(value, Dim):
             raise self.bad_value(at, "a dim tag")
@@ -150,16 +165,7 @@ class OptionReader:
 
     def span(self, at: OptionPath | None = None) -> Span | None:
         """Where an option's value was written; failing that, the nearest thing that holds it."""
-        value, span = self._options, self._name_span
-        if isinstance(at, str):
-            return value_span(value, at) or span
-        for step in at or ():
-            span = value_span(value, step) or span
-            try:
-                value = value[step]
-            except (LookupError, TypeError):
-                break
-        return span
+        return option_span(self._options, at, self._name_span)
 
     def edit(self, at: OptionPath, value: Any, *, safe: bool = False) -> tuple[Edit, ...]:
         """The edit that sets an option to a plain value; none if its place is not known."""

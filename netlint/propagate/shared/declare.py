@@ -64,7 +64,9 @@ def declared_type(name: str, options: Mapping[str, Any], origin: Origin, *, is_i
     if dtype is None and not options.get("version"):
         dtype = "int32" if sparse_dim else "float32"
     tensor = TensorType(tags, dtype if isinstance(dtype, str) else None, sparse_dim=sparse_dim, bare=bare)
-    tensor = _unify(_marked(tensor, options), options.get("same_dim_tags_as") or {})
+    tensor = _marked(tensor, options)
+    if same := options.get("same_dim_tags_as"):
+        tensor = _unify(tensor, same)
     if is_input:
         for dim in tensor.dims:
             if dim.varies_over is None:
@@ -172,7 +174,7 @@ def _marked(tensor: TensorType, options: Mapping[str, Any]) -> TensorType:
     if isinstance(feature, int) and tensor.sparse:
         raise _invalid("a feature axis for sparse data")
     tensor = tensor.replace(time=time, feature=_in_range(feature, tensor.rank))
-    if tensor.batch_axis is not None and tensor.batch_axis in (tensor.time_axis, tensor.feature_axis):
+    if (batch := tensor.batch_axis) is not None and batch in (tensor.time_mark, tensor.feature_mark):
         raise _invalid("its batch axis as the time or feature axis")
     return tensor
 

@@ -83,7 +83,7 @@ def default_output(ctx: Reader, out_type: Any, target_tag: bool) -> TensorType:
         raise Fault(codes.CONTRADICTED_DECLARATION, message, at=("out_type", "dim"))
     at = "n_out" if ctx.has("n_out") else "out_type" if ctx.has("out_type") else "target" if target else None
     inputs = [source.output for source in ctx.sources()]
-    has_shape = any(key in options for key in SHAPE_KEYS)
+    has_shape = not options.keys().isdisjoint(SHAPE_KEYS)
     if not all(tensor.known for tensor in inputs):
         if has_shape:
             return _declared_after_opaque(ctx, options, at)
@@ -116,7 +116,7 @@ def _inherit(ctx: Reader, options: dict[str, Any], source: TensorType, out_dim: 
     sparse = bool(options.get("sparse") or options.get("sparse_dim"))
     if not source.sparse and not options.get("sparse"):
         options.setdefault("dtype", source.dtype)
-    if any(key in options for key in SHAPE_KEYS):
+    if not options.keys().isdisjoint(SHAPE_KEYS):
         if options.get("dtype", "") is None:
             options.setdefault("version", 2 if "dims" in options else 1)
         return
@@ -127,10 +127,11 @@ def _inherit(ctx: Reader, options: dict[str, Any], source: TensorType, out_dim: 
             options["feature_dim_axis"] = mark
     options.setdefault("version", 2 if source.bare else 1)
     options.setdefault("dtype", "int32" if sparse else "float32")
-    dims = [dim for axis, dim in enumerate(source.dims) if axis != source.feature_axis]
+    feature = source.feature_axis
+    dims = [dim for axis, dim in enumerate(source.dims) if axis != feature]
     if not sparse:
         place = options.get("feature_dim_axis")
-        place = place if isinstance(place, int) else len(dims) if source.feature_axis is None else source.feature_axis
+        place = place if isinstance(place, int) else len(dims) if feature is None else feature
         size = options.get("dim")
         if size is not None and size != "?" and not isinstance(size, int):
             raise ctx.bad_value(("out_type", "dim"), "an integer")

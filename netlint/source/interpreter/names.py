@@ -83,11 +83,11 @@ def assign(vm: Machine, target: cst.BaseExpression, value: Any, span: Span | Non
     place = NodeSpan(frame.source, target)
     span = span or place
     match target:
-        case cst.Name() if value is ABSENT:
+        case cst.Name() if value is not ABSENT:
+            containers.put(vm, _home(target.value, frame), target.value, value, span, place)
+        case cst.Name():
             load(vm, target.value, frame)
             forget(vm, target.value, frame)
-        case cst.Name():
-            containers.put(vm, _home(target.value, frame), target.value, value, span, place)
         case cst.Subscript():
             container = vm.evaluate(target.value, frame)
             key, at = operands.index_of(vm, target, frame)
