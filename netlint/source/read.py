@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Literal
 
 from netlint.model.callables import ConfigError, ConfigFunction, ExternalHandler
 from netlint.model.dialect import Dialect
+from netlint.model.options import Options
 from netlint.model.release import NEWEST, Release
 from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
@@ -15,33 +15,34 @@ from netlint.source.config import Config
 from netlint.source.interpreter.machine import Shared
 from netlint.source.interpreter.objects import Namespace
 from netlint.source.syntax.parsing import FixedSpan, Source
-from netlint.source.syntax.text import Decoded, check_size, decode, read_bytes, read_text
+from netlint.source.syntax.text import Decoded, check_size, decode, is_python, read_bytes, read_text
 
 __all__ = ["ParsedConfig", "compile_expression", "parse_config", "read_text"]
 
 
-def parse_config(path: str | os.PathLike[str], text: str | bytes | None = None) -> ParsedConfig:
+def parse_config(
+    path: str | os.PathLike[str], text: str | bytes | None = None, options: Options | None = None
+) -> ParsedConfig:
     """Parse the file, or `text` as if it stood there. Raises `InputError` if the file cannot be read."""
     path = os.fspath(path)
     if text is not None:
         check_size(path, len(text))
-    return ParsedConfig(path, decode(read_bytes(path) if text is None else text))
+    shared = Shared(options.path, options.unsaved) if options else Shared()
+    return ParsedConfig(path, decode(read_bytes(path) if text is None else text), shared)
 
 
 class ParsedConfig:
     """A config's text and syntax tree."""
 
-    def __init__(self, path: str, decoded: Decoded) -> None:
+    def __init__(self, path: str, decoded: Decoded, shared: Shared) -> None:
         self.path = path
         self.text = decoded.text
         start = self.text.lstrip()
-        self.format: Literal["python", "json", "lines"] = (
-            "python" if start.startswith("#!") or path.endswith(".py") else "json" if start.startswith("{") else "lines"
-        )
+        self.format = "python" if is_python(path, start) else "json" if start.startswith("{") else "lines"
         """How RETURNN reads it."""
         self.source = Source(path, self.text, indent=len(self.text) - len(start)) if self.format == "python" else None
         self._decoded = decoded
-        self._shared = Shared()
+        self._shared = shared
 
     def evaluate(
         self,

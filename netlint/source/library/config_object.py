@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from netlint.model.findings import InputError
 from netlint.model.values import TracedDict, Unknown
-from netlint.source.config import as_setting
-from netlint.source.interpreter import classes, containers, formatting, operators
+from netlint.source.interpreter import containers, formatting, kinds, operators
+from netlint.source.interpreter.flow import new_tuple
 from netlint.source.interpreter.machine import Machine, Model, Modelled
-from netlint.source.interpreter.objects import ABSENT, Alias, Method, Opaque, bare, new_tuple, or_unknown
+from netlint.source.interpreter.unknowns import ABSENT, Alias, Method, Opaque, bare, or_unknown
 from netlint.source.library import dynamic, methods
-from netlint.source.syntax.text import read_text
+from netlint.source.syntax.text import is_python
+from netlint.system.files import read_start
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -20,9 +20,8 @@ _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 class ConfigObject(Modelled):
     """Typed values are the config's globals. Untyped ones are lists of words from the command line."""
 
-    def __init__(self, typed: TracedDict) -> None:
-        self.typed = typed
-        self.untyped: dict[str, list[str]] = {}
+    def __init__(self, typed: TracedDict, untyped: dict[str, list[str]]) -> None:
+        self.typed, self.untyped = typed, untyped
 
     def attribute(self, vm: Machine, name: str) -> Any:
         if name in _METHODS:
@@ -43,11 +42,6 @@ class ConfigObject(Modelled):
         if isinstance(value, Unknown) and value.maybe_absent:
             raise Opaque(Alias(value, [value]))
         return value
-
-    def adopt_untyped(self) -> None:
-        """Later stages see only typed values."""
-        for key, words in self.untyped.items():
-            self.typed.setdefault(key, as_setting(words))
 
     def add_line(self, vm: Machine, key: str, text: str) -> None:
         """Apply `++key text`: it replaces a typed value, as Python unless that was a string."""
@@ -79,7 +73,11 @@ def _value(
 
 
 def _typed_value(vm: Machine, config: ConfigObject, key: Any, default: Any = None, index: Any = None) -> Any:
-    value = config.read(vm, key)
+    if isinstance(key, str) and key in config.untyped and key not in config.typed and not config.typed.doubt:
+        vm.config.missed.setdefault(key, vm.site.span)
+        value = ABSENT
+    else:
+        value = config.read(vm, key)
     value = default if value is ABSENT else value
     return containers.get_item(vm, value, index) if index is not None and isinstance(value, (list, tuple)) else value
 
@@ -133,7 +131,7 @@ def _is_true(vm: Machine, config: ConfigObject, key: Any, default: Any = False) 
 
 def _is_of_type(vm: Machine, config: ConfigObject, key: Any, types: Any) -> Any:
     value = config.read(vm, key)
-    return value is not ABSENT and classes.is_instance(vm, value, types)
+    return value is not ABSENT and kinds.is_instance(vm, value, types)
 
 
 def _get_of_type(vm: Machine, config: ConfigObject, key: Any, types: Any, default: Any = None) -> Any:
@@ -167,17 +165,10 @@ def _int_pair(vm: Machine, config: ConfigObject, key: Any, default: Any = None) 
 
 
 def _load_file(vm: Machine, config: ConfigObject, f: Any) -> Any:
-    text = dynamic.FileText(f) if isinstance(f, str) else Unknown("it loads another config")
-    if isinstance(f, str) and (path := dynamic.find_file(vm, f)) and not _is_python(path):
+    text = dynamic.FileText(vm, f) if isinstance(f, str) else Unknown("it loads another config")
+    if (path := getattr(text, "found", None)) and not is_python(path, read_start(path, 4096).decode(errors="replace")):
         text = Unknown(f"it loads {f}, which is not Python")
     return dynamic.execute(vm, text, config.typed)
-
-
-def _is_python(path: str) -> bool:
-    try:
-        return path.endswith(".py") or read_text(path).lstrip().startswith("#!")
-    except InputError:
-        return False
 
 
 _METHODS: dict[str, Model] = {
