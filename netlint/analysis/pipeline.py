@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from netlint.analysis.backends import Networks
 from netlint.analysis.checking import check_plan
+from netlint.analysis.mapping import map_source
 from netlint.analysis.merge import Batch, merge
 from netlint.analysis.opening import Opened, Opener, open_file
 from netlint.analysis.planning import Build, Plan, Show, plan_job, plan_network
@@ -64,7 +65,7 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
     batches: list[Batch] = []
     with _contained(result):
         opened = content(options) if callable(content) else open_file(path, options, content)
-        networks = Networks(options, Comments(path, opened.text))
+        networks = Networks(options, Comments(path, opened.text, options.unsaved))
         for plan in _plans(opened, options, networks, whole_job):
             plans.append(plan)
             batches += (batch.within(plan.task, plan.occasion) for batch in check_plan(plan, networks, opened.text))
@@ -74,6 +75,8 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
                     examined.scenario, examined.network = step.scenario, networks.of(step.scenario)
                     describe_network(result, examined.network, options.locate_layers)
         result.problems += [f"{path}: {crash}" for crash in networks.crashes]
+        if options.map_source:
+            result.source_map = map_source(plans, networks)
     configs = [config for plan in plans for config in plan.configs]
     with _contained(result):
         batches += (Batch(limits_reached(config)) for config in configs)

@@ -30,6 +30,8 @@ class Options:
     """Folders to import modules from, after those that the config puts on `sys.path`."""
     unsaved: tuple[tuple[str, str], ...] = ()
     """Texts that stand in for modules, by absolute path. The files need not exist."""
+    map_source: bool = False
+    """Fill in `ConfigResult.source_map`."""
 
     def __post_init__(self) -> None:
         """Refuses a bad value once, rather than once for each config."""

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from netlint.model.findings import Finding
 from netlint.model.shapes import LayerShape, Size
+
+if TYPE_CHECKING:
+    from netlint.model.source_map import SourceMap
 
 
 @dataclass(frozen=True)
@@ -38,3 +42,5 @@ class ConfigResult:
     """Every path read or looked for, whether or not it exists. A directory stands for its listing."""
     backend: str = "tensorflow"
     """Either "tensorflow" for a net dict, or "torch"."""
+    source_map: SourceMap | None = None
+    """Filled only where it is asked for."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 
 from netlint.analysis.pipeline import analyse
@@ -17,7 +18,8 @@ def perform(request: Request) -> Outcome:
     path, options, content = request
     texts = _with_comments({path: None if callable(content) else content})
     result = analyse(path, replace(options, locate_layers=True) if texts else options, content)
-    texts |= _with_comments({x.location.path: None for x in result.findings if x.location and x.location.path != path})
+    modules = {x.location.path for x in result.findings if x.location} - {path}
+    texts |= _with_comments({module: dict(options.unsaved).get(os.path.abspath(module)) for module in modules})
     suppressed = suppress(result, texts, options) if texts and not result.skipped else 0
     if callable(content):  # a live config shows one task only, so a comment may be there for another
         result.findings = [finding for finding in result.findings if finding.code != codes.STALE_SUPPRESSION]

@@ -62,7 +62,8 @@ def test_a_layer_shows_its_finding_parameters_and_source(page):
     page.click("#panel button:text-is('conformer_block_05_conv_mod_i')")
     shown = page.inner_text("#panel")
     assert "conformer_block_05_conv_mod_i/W [16,7] float32" in shown
-    assert 'net.config:11\nnetwork[part] = {"class": "linear"' in shown
+    assert "net.config:10\npart = " in shown
+    assert 'network[part] = {"class": "linear"' in shown
 
 
 def test_search_opens_the_way_to_a_layer_and_brings_it_into_view(page):

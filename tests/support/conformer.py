@@ -25,6 +25,7 @@ step = {"class": "linear", "from": ["data:source", "prev:output"], "n_out": 2}
 unit = {f"step_{name}": step for name in "abcdefghijklmnopq"}
 unit["output"] = {"class": "linear", "from": list(unit), "n_out": 3}
 network["output"] = {"class": "rec", "from": "encoder", "unit": unit}
+behavior_version = 4
 """
 )
 FAULTY_CONFORMER = CONFORMER.replace("width = {}", 'width = {"conformer_block_05_conv_mod_i": 7}')

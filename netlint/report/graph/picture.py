@@ -60,8 +60,9 @@ class Picture:
         self.root = fold(names, self.layers, self.links, wanted)
         whole = not view.fold or len(names) <= SCREENFUL
         self.open = {x for x in self.root.groups() if whole or x is self.root or not wanted.isdisjoint(x.layers)}
-        # Or a network that is all in one unit, such as a language model, would be drawn as one box.
-        self.open |= {x for x in self.root.groups() if x.kind in ("unit", "block") and 2 * len(x.layers) > len(names)}
+        if view.around is None:  # A network that is all in one unit, such as a language model, would be one box.
+            holders = (group for group in self.root.groups() if group.kind in ("unit", "block"))
+            self.open |= {group for group in holders if 2 * len(group.layers) > len(names)}
 
     def boxes(self, within: Group | None = None) -> list[Group | str]:
         """The layers and the folded groups that can be seen."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from netlint.model.spans import Location, Span
@@ -41,7 +43,8 @@ def comments_in(path: str, text: str) -> dict[int, Comment]:
 class Comments:
     """Reads each file that a value comes from once."""
 
-    def __init__(self, path: str = "", text: str = "") -> None:
+    def __init__(self, path: str = "", text: str = "", unsaved: Iterable[tuple[str, str]] = ()) -> None:
+        self._unsaved = dict(unsaved)
         self._files = {path: (text.split("\n"), comments_in(path, text))}
 
     def after(self, span: Span | None) -> Comment | None:
@@ -64,6 +67,7 @@ class Comments:
 
     def _file(self, path: str) -> tuple[list[str], dict[int, Comment]]:
         if path not in self._files:
-            text = decode(read_small_file(path, limits.FILE_BYTES) or b"").text
+            content = self._unsaved.get(os.path.abspath(path)) or read_small_file(path, limits.FILE_BYTES)
+            text = decode(content or b"").text
             self._files[path] = text.split("\n"), comments_in(path, text)
         return self._files[path]
