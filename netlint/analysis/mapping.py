@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from netlint.analysis.backends import Networks
 from netlint.analysis.planning import Build, Load, Plan, Show
+from netlint.job.versions import release_of
 from netlint.loading.sequence import follow_loading
+from netlint.model.options import Options
 from netlint.model.source_map import Definition, Mention, Naming, Saved, SourceMap, Wiring
 from netlint.model.spans import Span
 from netlint.propagate.naming import namings_in_layer, namings_in_settings
 
 
-def map_source(plans: list[Plan], networks: Networks) -> SourceMap:
-    steps, found = [step for plan in plans for step in plan.steps], SourceMap()
+def map_source(plans: list[Plan], networks: Networks, options: Options) -> SourceMap:
+    steps, found = [step for plan in plans for step in plan.steps], SourceMap(release_of(options))
     # Stages share most of their places, and each is located once.
     defined: dict[tuple[str, Span, Span], None] = {}
     named: dict[tuple[Naming, Span, str | None], None] = {}
@@ -27,7 +29,7 @@ def map_source(plans: list[Plan], networks: Networks) -> SourceMap:
     found.mentions = [Mention(naming, span.locate(), reader) for naming, span, reader in named]
     for step in steps:
         if isinstance(step, Show):
-            found.release, found.inputs = step.scenario.dialect.release, networks.of(step.scenario).inputs
+            found.inputs = networks.of(step.scenario).inputs
         elif isinstance(step, Load):
             for loaded in follow_loading(step.loading, step.scenario, networks.of(step.scenario)).steps:
                 for match in loaded.matching.found:

@@ -76,7 +76,7 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
                     describe_network(result, examined.network, options.locate_layers)
         result.problems += [f"{path}: {crash}" for crash in networks.crashes]
         if options.map_source:
-            result.source_map = map_source(plans, networks)
+            result.source_map = map_source(plans, networks, options)
     configs = [config for plan in plans for config in plan.configs]
     with _contained(result):
         batches += (Batch(limits_reached(config)) for config in configs)

@@ -20,6 +20,7 @@ COMMANDS = {
     "inspect": "list the variables of a checkpoint",
     "diff": "say whether one config's checkpoints load into another",
     "verify": "build a config in real RETURNN, which EXECUTES it, and compare",
+    "server": "show findings and shapes in an editor, as a language server",
     "explain": "say what a code such as NL301 means",
 }
 """Each name is a module in this package."""

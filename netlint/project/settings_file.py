@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from netlint.model.findings import InputError, did_you_mean
@@ -40,6 +41,11 @@ class SettingsFinder:
             at_top = parent == folder or is_top(folder)
             self._by_folder[folder] = _settings_in(folder) or (Settings() if at_top else self._in_or_above(parent))
         return self._by_folder[folder]
+
+
+def places_for_settings(path: str) -> list[str]:
+    """Every file that could hold the settings for this path, whether or not it exists."""
+    return [str(folder / name) for folder in Path(os.path.abspath(path)).parents for name in FILE_NAMES]
 
 
 def _settings_in(folder: str) -> Settings | None:

@@ -75,7 +75,7 @@ def _resolve(text: str, holder: str | None, layers: Layers, extra_net: str = "")
         scope = holder
         while text.startswith(("base:", "prev:"), start):
             if text.startswith("base:", start):
-                if scope not in layers:
+                if scope is None or scope not in layers:
                     return
                 scope = layers[scope].shape.parent
             start += len("base:")

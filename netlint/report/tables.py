@@ -37,7 +37,7 @@ def _room_for(row: Sequence[str], column: int) -> int:
     return needed if needed <= (_WIDEST_COLUMN if any(row[column + 1 :]) else _WIDEST_PARAMETER) else 0
 
 
-def _format_sizes(sizes: Sequence[Size] | None) -> str:
+def format_sizes(sizes: Sequence[Size] | None) -> str:
     return "?" if sizes is None else f"[{','.join(map(str, sizes))}]"
 
 
@@ -58,7 +58,7 @@ def _shapes_table(result: ConfigResult, style: Style) -> str:
     for name, parameter in result.params.items():
         scope = "".join(f"{re.escape(part)}/(?:rec/)??" for part in parameter.layer.split("/"))
         short_name = re.sub(f"^{scope}", "", name)
-        owned.setdefault(parameter.layer, []).append(f"{short_name} {_format_sizes(parameter.shape)}")
+        owned.setdefault(parameter.layer, []).append(f"{short_name} {format_sizes(parameter.shape)}")
     faults = {x.layer: f"see {x.severity}[{x.code}]" for x in reversed(result.findings) if _costs_shape(x, result)}
     rows = []
     for name, layer in result.layers.items():

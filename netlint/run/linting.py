@@ -38,6 +38,8 @@ class Run:
     processes: int = 1
     cache: bool = False
     progress: bool = False
+    trusts_settings: bool = True
+    """False leaves out whatever the settings name that would be executed."""
     _baselines: dict[str, Baseline] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -45,7 +47,8 @@ class Run:
         return SettingsFinder(self.settings)
 
     def options_for(self, path: str) -> Options:
-        return self.finder.find(path).complete(self.options, path)
+        settings = self.finder.find(path)
+        return (settings if self.trusts_settings else settings._replace(plugins=())).complete(self.options, path)
 
     def lint_files(
         self, paths: list[str], text: str | bytes | None = None, *, skip_other_files: bool = False

@@ -16,6 +16,7 @@ from netlint.report.graph.dot import render
 from netlint.report.graph.folding import Group, layers_in, name_of
 from netlint.report.graph.picture import Picture
 from netlint.report.style import printable, width
+from netlint.report.tables import format_sizes
 from netlint.source.syntax.text import decode
 from netlint.system.files import read_small_file
 
@@ -48,7 +49,7 @@ class _Page:
             self._sources[reader].append((source, previous_step))
         self._parameters = defaultdict(list)
         for name, parameter in picture.result.params.items():
-            sizes = "?" if parameter.shape is None else f"[{','.join(map(str, parameter.shape))}]"
+            sizes = format_sizes(parameter.shape)
             self._parameters[parameter.layer].append([printable(name), sizes, parameter.dtype or "?"])
 
     def boxes(self) -> list[Json]:
