@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import sys
 from collections.abc import Callable
-from functools import reduce
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from lsprotocol import types as lsp
@@ -55,7 +56,8 @@ class Server(LanguageServer):
             self.workspace_inlay_hint_refresh(None)
 
     def client_can(self, capability: str) -> Any:
-        return reduce(lambda holder, name: getattr(holder, name, None), capability.split("."), self.client_capabilities)
+        with contextlib.suppress(AttributeError):  # a whole group may be None
+            return attrgetter(capability)(self.client_capabilities)
 
     def take(self, uri: str) -> None:
         if path := _path_of(uri):

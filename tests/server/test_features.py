@@ -65,7 +65,7 @@ async def test_hover_has_dim_tags_parameters_and_the_saved_shape(config, folder)
 async def test_a_layers_name_stays_text_in_a_hover(config):
     document = await config(CLEAN.replace('"hidden"', '"a\\n```\\n![x](y)"'))
     first, *inside, last = (await document.hover('"a|\\n')).split("\n")
-    assert (first, last) == ("````text", "````")
+    assert (first, last) == ("``````text", "``````")
     assert inside[0].startswith("a\\n```\\n![x](y): linear")
 
 

@@ -83,6 +83,7 @@ def _environment(scratch):
         "GIT_CONFIG_GLOBAL": os.devnull,
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "NETLINT_CACHE_DIR": str(Path(scratch, "cache")),
+        "PYTEST_ADDOPTS": "-p no:asyncio",  # it is here for the server's tests, and warns in any other project
         "COLUMNS": "120",
     }
 
