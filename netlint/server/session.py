@@ -93,8 +93,12 @@ class Session:
                     await asyncio.to_thread(self._worker.start)
             while await self._has_work.wait():
                 while self._stale:
-                    await self._lint(self._stale.popitem()[0])
-                    self._publish()
+                    try:
+                        await self._lint(self._stale.popitem()[0])
+                        self._publish()
+                    except Exception as error:  # or no later edit would be linted
+                        self._in_work = None
+                        self._listener.warn(f"netlint crashed, which is its own fault: {error!r}")
                     async with self._progress:
                         self._progress.notify_all()
                 self._has_work.clear()

@@ -58,6 +58,19 @@ def test_no_fold_shows_every_layer():
     assert set(picture.boxes()) >= set(picture.layers)
 
 
+def test_the_many_readers_that_around_cuts_off_share_a_stub():
+    config = HEADER + (
+        'network = {f"head_{i}": {"class": "copy", "from": "trunk", "is_output_layer": True} for i in range(12)}\n'
+        'network.update(trunk={"class": "copy", "from": "data"}, output={"class": "copy", "from": "trunk"})'
+    )
+    assert sorted(titles(picture_of(config, around="output", radius=1))) == [
+        "12 x head",
+        "data:data",
+        "output",
+        "trunk",
+    ]
+
+
 def test_blocks_that_differ_are_not_counted_as_equal():
     names = [f"enc{block}_{part}" for block in range(10) for part in ("abcde" if block == 6 else "abcd")]
     assert [title for title in titles(wired(chain(names))) if " x " in title] == ["6 x enc", "3 x enc"]

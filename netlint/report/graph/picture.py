@@ -57,9 +57,10 @@ class Picture:
         for name in view.unfold:
             inside = [other for other in names if _starts_with(other, name)]
             wanted.update(inside or [_known(name, names)])
+        if not view.fold or len(names) <= SCREENFUL:
+            wanted.update(set(names) - self.stubs)
         self.root = fold(names, self.layers, self.links, wanted)
-        whole = not view.fold or len(names) <= SCREENFUL
-        self.open = {x for x in self.root.groups() if whole or x is self.root or not wanted.isdisjoint(x.layers)}
+        self.open = {x for x in self.root.groups() if x is self.root or not wanted.isdisjoint(x.layers)}
         if view.around is None:  # A network that is all in one unit, such as a language model, would be one box.
             holders = (group for group in self.root.groups() if group.kind in ("unit", "block"))
             self.open |= {group for group in holders if 2 * len(group.layers) > len(names)}
