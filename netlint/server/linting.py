@@ -35,6 +35,8 @@ class Job(NamedTuple):
     path: str
     texts: dict[str, str]
     """Those of all open files, by path."""
+    is_preview: bool = False
+    """Only the final network is checked."""
 
 
 class Answer(NamedTuple):
@@ -60,7 +62,8 @@ def serve(setup: Setup, connection: Connection) -> None:
 
 def lint(setup: Setup, job: Job) -> Answer:
     modules = tuple((path, text) for path, text in job.texts.items() if path != job.path)
-    run = replace(setup.run, options=replace(setup.run.options, unsaved=modules, map_source=True))
+    options = replace(setup.run.options, unsaved=modules, map_source=True)
+    run = replace(setup.run, options=replace(options, epoch="last") if job.is_preview else options)
     try:
         settings = run.finder.find(job.path)
     except InputError:  # linting says so

@@ -31,7 +31,8 @@ from netlint.server.view import View
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 _PATIENCE = 2
 """Seconds that a request waits for the result of the last edit, before the one before that serves."""
-_PATIENCE_FOR_EDITS = 30
+_LONG_PATIENCE = 30
+"""For what an older result cannot serve, or the editor would not ask for again."""
 _FEATURES: list[tuple[str, Any, Callable[..., Any]]] = []
 
 
@@ -65,11 +66,13 @@ class Server(LanguageServer):
             encoding = lsp.PositionEncodingKind(self.workspace.position_encoding or "utf-16").value
             self.session.put(Text(path, uri, document.source, encoding, document.version))
 
-    async def look(self, params: Any, seconds: float = _PATIENCE, *, fresh: bool = False) -> tuple[list[View], Place]:
+    async def look(
+        self, params: Any, seconds: float = _PATIENCE, *, fresh: bool = False, whole: bool = False
+    ) -> tuple[list[View], Place]:
         """The results that concern the request's file, and its position or range. With `fresh`, no older ones."""
         path = _path_of(params.text_document.uri) or ""
         asked_of = self.session.documents.get(path)
-        is_settled = await self.session.settled(path, seconds)
+        is_settled = await self.session.settled(path, seconds, whole=whole)
         text = self.session.documents.get(path)
         if text is None:
             return [], Text(path, params.text_document.uri, "").line(0)
@@ -140,7 +143,7 @@ def _closed(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
 @_on(lsp.TEXT_DOCUMENT_INLAY_HINT)
 async def _hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
     will_ask_again = ls.client_can("workspace.inlay_hint.refresh_support")
-    return inlay_hints(*await ls.look(params, _PATIENCE if will_ask_again else _PATIENCE_FOR_EDITS))
+    return inlay_hints(*await ls.look(params, _PATIENCE if will_ask_again else _LONG_PATIENCE))
 
 
 @_on(lsp.TEXT_DOCUMENT_HOVER)
@@ -163,7 +166,7 @@ async def _references(ls: Server, params: lsp.ReferenceParams) -> list[lsp.Locat
 async def _outline(
     ls: Server, params: lsp.DocumentSymbolParams
 ) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
-    views, at = await ls.look(params, _PATIENCE_FOR_EDITS)
+    views, at = await ls.look(params, _LONG_PATIENCE)
     symbols = navigation.outline(views[0], at.text) if views else []
     if ls.client_can("text_document.document_symbol.hierarchical_document_symbol_support"):
         return symbols
@@ -194,7 +197,7 @@ async def _prepare_rename(ls: Server, params: lsp.PrepareRenameParams) -> lsp.Ra
 
 @_on(lsp.TEXT_DOCUMENT_RENAME)
 async def _rename(ls: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
-    views, at = await ls.look(params, _PATIENCE_FOR_EDITS, fresh=True)
+    views, at = await ls.look(params, _LONG_PATIENCE, fresh=True, whole=True)
     view = next((view for view in views if rename.name_at(view, at)), None)
     documents = dict(ls.session.documents)
     try:

@@ -13,6 +13,7 @@ from lsprotocol import types as lsp
 
 from netlint.server.diagnostics import diagnostics_in
 from netlint.server.linting import Answer, Job, Setup
+from netlint.server.previews import Previews
 from netlint.server.text import Text
 from netlint.server.view import Linted, View
 from netlint.server.watching import States, states_of, states_when_read
@@ -38,6 +39,7 @@ class _Known:
     good: Linted | None = None
     """The last result that had layers."""
     files: States = field(default_factory=dict)
+    previews: Previews = field(default_factory=Previews)
 
 
 class Session:
@@ -48,6 +50,9 @@ class Session:
         self._stale: dict[str, None] = {}
         """To be linted, the last one first."""
         self._in_work: str | None = None
+        """Stale, and being linted."""
+        self._previewed: dict[str, None] = {}
+        """Those whose earlier stages are yet to be checked."""
         self._unpublished: set[str] = set()
         self._warned: set[str] = set()
         self._worker, self._turn = Worker(setup), asyncio.Lock()
@@ -63,6 +68,7 @@ class Session:
         if (text := self.documents.pop(path, None)) is not None:
             self._unpublished.update(self._known.pop(path).files)
             self._stale.pop(path, None)
+            self._previewed.pop(path, None)
             self._listener.publish(text, [])
             self._lint_again(self._users_of(path))
             self._publish()
@@ -73,12 +79,17 @@ class Session:
         results = (each.latest if latest else each.good or each.latest for each in known)
         return [View(linted, self.documents) for linted in results if linted]
 
-    async def settled(self, path: str, seconds: float) -> bool:
-        """Waits for the results that concern a file, but no longer than that."""
+    async def settled(self, path: str, seconds: float, *, whole: bool = False) -> bool:
+        """Waits for the results that concern a file, but no longer than that. Without `whole`, a preview will do."""
+
+        def is_settled() -> bool:
+            in_part = whole and not self._previewed.keys().isdisjoint((path, *self._users_of(path)))
+            return not (in_part or self._is_pending(path))
+
         with contextlib.suppress(asyncio.TimeoutError):
             async with self._progress:
-                await asyncio.wait_for(self._progress.wait_for(lambda: not self._is_pending(path)), seconds)
-        return not self._is_pending(path)
+                await asyncio.wait_for(self._progress.wait_for(is_settled), seconds)
+        return is_settled()
 
     async def try_out(self, path: str, changed: dict[str, str]) -> Answer | None:
         """What linting would give if these files had these texts."""
@@ -92,12 +103,12 @@ class Session:
                 with contextlib.suppress(EOFError, OSError):  # the first job will say so
                     await asyncio.to_thread(self._worker.start)
             while await self._has_work.wait():
-                while self._stale:
+                while self._stale or self._previewed:
                     try:
-                        await self._lint(self._stale.popitem()[0])
+                        await self._lint_next()
                         self._publish()
                     except Exception as error:  # or no later edit would be linted
-                        self._in_work = None
+                        self._in_work, self._previewed = None, {}
                         self._listener.warn(f"netlint crashed, which is its own fault: {error!r}")
                     async with self._progress:
                         self._progress.notify_all()
@@ -106,19 +117,37 @@ class Session:
             self._has_ended = True
             watching.cancel()
 
-    async def _lint(self, path: str) -> None:
-        self._in_work, known, texts = path, self._known[path], dict(self.documents)
+    async def _lint_next(self) -> None:
+        if self._stale:
+            path = self._in_work = self._stale.popitem()[0]
+            self._previewed.pop(path, None)
+        else:
+            path = next(reversed(self._previewed))
+        known, texts = self._known[path], dict(self.documents)
         started, before = time.time_ns(), states_of(known.files)
-        job = Job(path, {each: text.raw for each, text in texts.items()})
+        preview = known.latest.result if known.latest and path in self._previewed else None
+        is_preview = known.previews.are_wanted and path not in self._previewed
+        job = Job(path, {each: text.raw for each, text in texts.items()}, is_preview)
         answer = await self._ask(job, lambda: path in self.documents and path not in self._stale)
         self._in_work = None
+        self._previewed.pop(path, None)
         if answer is None or path not in self.documents or path in self._stale:
             return
         if any(texts.get(file) is not self.documents.get(file) for file in answer.files):
-            return self._lint_again([path])
+            self._lint_again([path])
+            return
+        if is_preview:
+            self._previewed[path] = None
+        elif answer.result:
+            known.previews.learn(answer.result, preview)
         self._unpublished.update([path], known.files, answer.files)
-        # A job that was lost says nothing of its files, and a change to one of them may cure it.
-        known.files = states_when_read((answer.files or before.keys()) - {path}, before, started)
+        # A preview reads fewer files than the whole job, and a job that was lost names none.
+        files = answer.files if answer.files and not is_preview else answer.files | before.keys()
+        known.files = states_when_read(files - {path}, before, started)
+        self._keep(path, answer, texts)
+
+    def _keep(self, path: str, answer: Answer, texts: dict[str, Text]) -> None:
+        known = self._known[path]
         used = {each: text for each, text in texts.items() if each == path or each in answer.files}
         known.latest = Linted(answer.result, used, self.setup.folder) if answer.result else None
         if known.latest is None or known.latest.result.layers:
@@ -131,7 +160,6 @@ class Session:
                 f"The settings in {answer.untrusted} name plugins, which are code, so netlint has left them out. "
                 f"To run them, start the server with --trust {answer.untrusted}"
             )
-        return None
 
     async def _ask(self, job: Job, is_wanted: Callable[[], bool]) -> Answer | None:
         async with self._turn:

@@ -40,6 +40,31 @@ async def test_findings_are_those_of_the_command_with_their_related_places(confi
     assert {"8", "3"} <= {document.within(related.location.range) for related in shown.related_information}
 
 
+STAGES = """num_epochs = 4
+def get_network(epoch, **_):
+    early = {f"early{epoch}": {"class": "copy", "from": "hidden", "is_output_layer": True}}
+    return network if epoch == 4 else {**network, **early}
+"""
+STAGED = CLEAN + STAGES
+
+
+async def test_the_final_network_comes_first_unless_that_would_make_a_finding_flicker(config, editor):
+    async def sent_for(text, count):
+        document.send(text)
+        await until(lambda: [x.version for x in editor.published[document.uri]].count(document.version) == count)
+        return [[each.code for each in x.diagnostics] for x in editor.published[document.uri][-count:]]
+
+    document, early_slip = await config(STAGED), STAGED.replace('"copy"', '"cpoy" if epoch == 2 else "copy"')
+    assert await sent_for(STAGED.replace('"linear"', '"linaer"', 1), 2) == [["NL101"], ["NL101"]]
+    assert await sent_for(early_slip, 2) == [[], ["NL101"]]
+    assert await document.type(early_slip + "\n") == ["NL101"]
+    assert "when: epoch" in document.diagnostics[0].message
+    assert await document.type(STAGED) == []
+    document.send(STAGED + "\n")
+    await document.rename('"hid|den": {', "front")
+    assert document.text == STAGED.replace("hidden", "front") + "\n"
+
+
 async def test_a_burst_of_edits_ends_with_the_findings_of_the_last(config, editor):
     document = await config(CLEAN)
     for number in range(60):

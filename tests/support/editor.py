@@ -77,7 +77,7 @@ def megabytes(pid):
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(map(megabytes, children))
 
 
-async def until(condition, seconds=60):
+async def until(condition, seconds=30):
     for _ in range(seconds * 500):
         if found := condition():
             return found
