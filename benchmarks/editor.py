@@ -3,8 +3,8 @@
     python benchmarks/editor.py CONFIG [--repeat N] [--edits N]
 
 An edit is timed from sending the text until its first findings arrive, and until those of every stage have, in turns
-with a cold run of the command on the same text. Then the memory of the server's processes is read over many edits, which
-needs Linux. Exits with 1 if a target is missed.
+with a cold run of the command on the same text. Then the memory of the server's processes is read over many edits,
+which needs Linux. Exits with 1 if a target is missed.
 """
 
 from __future__ import annotations

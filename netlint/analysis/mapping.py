@@ -6,6 +6,7 @@ from netlint.analysis.backends import Networks
 from netlint.analysis.planning import Build, Load, Plan, Show
 from netlint.job.versions import release_of
 from netlint.loading.sequence import follow_loading
+from netlint.loading.state_dicts import state_dict_steps
 from netlint.model.options import Options
 from netlint.model.source_map import Definition, Mention, Naming, Saved, SourceMap, Wiring
 from netlint.model.spans import Span
@@ -31,7 +32,8 @@ def map_source(plans: list[Plan], networks: Networks, options: Options) -> Sourc
         if isinstance(step, Show):
             found.inputs = networks.of(step.scenario).inputs
         elif isinstance(step, Load):
-            for loaded in follow_loading(step.loading, step.scenario, networks.of(step.scenario)).steps:
+            what = step.loading, step.scenario, networks.of(step.scenario)
+            for loaded in state_dict_steps(*what) if step.loading.store.is_for_torch else follow_loading(*what).steps:
                 for match in loaded.matching.found:
                     found.saved.setdefault(match.parameter.name, Saved(loaded.checkpoint.name, match.saved.shape))
     return found

@@ -54,10 +54,18 @@ def check_state_dicts(plan: LoadPlan, scenario: Scenario, network: Network) -> l
     return [*plan.findings, *_Loading(plan, scenario, network).findings()]
 
 
+def state_dict_steps(plan: LoadPlan, scenario: Scenario, network: Network) -> list[Step]:
+    """Each checkpoint that is loaded, the last one first, since its values stay."""
+    loading = _Loading(plan, scenario, network)
+    list(loading.findings())
+    return loading.steps[::-1]
+
+
 class _Loading:
     def __init__(self, plan: LoadPlan, scenario: Scenario, network: Network) -> None:
         self.plan, self.scenario, self.network = plan, scenario, network
         self.loaded: set[str] = set()
+        self.steps: list[Step] = []
         self.missing: dict[str, Step] = {}
         """What RETURNN would complain of, with the step that should have supplied it."""
         self.is_sure = True
@@ -81,6 +89,7 @@ class _Loading:
             yield from said.unused(main, network)
 
     def _take(self, step: Step) -> None:
+        self.steps.append(step)
         self.loaded.update(match.parameter.name for match in step.matching.found)
         self.missing = {name: owner for name, owner in self.missing.items() if name not in self.loaded}
         if step.source.ignore_missing is False:

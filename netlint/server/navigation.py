@@ -13,7 +13,9 @@ from netlint.server.view import View
 
 
 def definitions(views: list[View], cursor: Place) -> list[lsp.Location]:
-    return _links([place for view in views for place in view.places(_names(view, set(view.layers_at(cursor))))])
+    """None that the cursor is in already: there the editor would offer it beside the class of a module."""
+    places = [place for view in views for place in view.places(_names(view, set(view.layers_at(cursor))))]
+    return _links([place for place in places if not place.touches(cursor)])
 
 
 def readers(views: list[View], cursor: Place, *, with_definition: bool) -> list[lsp.Location]:
@@ -50,7 +52,7 @@ def outline(view: View, text: Text) -> list[lsp.DocumentSymbol]:
         if not (name and name.text is text and text.content[name.end : value.start].strip(" \n]") in (":", "=")):
             name = value
         shown = view.result.layers.get(layers[0])
-        title = layers[0].rpartition("/")[2] if len(around) > 1 else layers[0]
+        title = layers[0][len(shown.parent) + 1 :] if shown and shown.parent and len(around) > 1 else layers[0]
         children: list[lsp.DocumentSymbol] = []
         symbol = lsp.DocumentSymbol(
             (printable(title).strip() or repr(title)) + f" and {len(layers) - 1} more" * (len(layers) > 1),

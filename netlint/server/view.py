@@ -67,6 +67,8 @@ class View:
             if self._absolute(name.path) == text.path and (place := self.place(name)):
                 own = layer.rpartition("/")[2]
                 yield layer, (in_string(place, own) or place)
+                if attribute := _assigned_to(place, layer.rpartition(".")[2]):
+                    yield layer, attribute
         for naming, location, _ in self.map.mentions:
             if self._absolute(location.path) == text.path and (place := self.place(location)):
                 if body := in_string(place, naming.written):  # with any "base:" or "prev:" before the first part
@@ -98,3 +100,13 @@ def in_string(place: Place, value: str) -> Place | None:
         if place.written.lstrip("uUrRfF") == f"{quote}{value}{quote}":
             return Place(place.text, place.end - 1 - len(value), place.end - 1)
     return None
+
+
+def _assigned_to(value: Place, name: str) -> Place | None:
+    """The name in `self.name = value`. A module is placed at the call that makes it."""
+    content = value.text.content
+    line = content.rfind("\n", 0, value.start) + 1
+    target = content[line : value.start].rstrip()
+    if not target.endswith("=") or not (target := target[:-1].rstrip()).endswith(f".{name}"):
+        return None
+    return Place(value.text, line + len(target) - len(name), line + len(target))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import multiprocessing
+import os
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 MOST_SECONDS = 60
 """The evaluator ends an endless config long before. This is for a plugin that hangs."""
 _GLANCE = 0.02
+_MANY_MODULES, _GRACE_WITH_MODULES = 10, 2
+"""A worker keeps the modules that it has parsed. With many, waiting some seconds for it beats starting anew."""
 
 
 class Worker:
@@ -25,6 +28,7 @@ class Worker:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._running: tuple[BaseProcess, Connection] | None = None
+        self._grace = 0
         # The server has threads, and so must not fork. A fork server starts a warm worker in milliseconds.
         can_fork = "forkserver" in multiprocessing.get_all_start_methods()
         self._context: Any = multiprocessing.get_context("forkserver" if can_fork else "spawn")
@@ -34,16 +38,18 @@ class Worker:
     def lint(self, job: Job, is_wanted: Callable[[], bool]) -> Answer | None:
         """None once the answer is no longer wanted."""
         try:
-            connection, deadline = self.start(), time.monotonic() + MOST_SECONDS
+            connection, started = self.start(), time.monotonic()
             connection.send(job)
             while not connection.poll(_GLANCE):
-                if not is_wanted() or time.monotonic() > deadline:
+                if time.monotonic() - started > (MOST_SECONDS if is_wanted() else self._grace):
                     self.stop()
                     return _lost(job, f"it took more than {MOST_SECONDS} seconds") if is_wanted() else None
             answer: Answer = connection.recv()
         except (EOFError, OSError):
             self.stop()
             return _lost(job, "its worker process died")
+        if sum(path.endswith(".py") and os.path.isfile(path) for path in answer.files) >= _MANY_MODULES:
+            self._grace = _GRACE_WITH_MODULES
         if answer.ran_plugins:  # Python imports a module once, and a plugin may be edited
             self.stop()
         return answer
@@ -61,7 +67,7 @@ class Worker:
 
     def stop(self) -> None:
         if self._running:
-            (process, connection), self._running = self._running, None
+            (process, connection), self._running, self._grace = self._running, None, 0
             connection.close()
             process.kill()
             process.join()

@@ -71,6 +71,17 @@ def test_the_many_readers_that_around_cuts_off_share_a_stub():
     ]
 
 
+def test_modules_that_hold_others_are_frames_and_numbered_ones_go_by_their_class():
+    layers, last = [LayerShape("blocks", "ModuleList", "built", None)], "data:data"
+    for block in (f"blocks.{number}" for number in range(12)):
+        layers.append(LayerShape(block, "Block", "built", None, parent="blocks", sources=(last,)))
+        for name in (f"{block}.{part}" for part in ("norm", "up", "down")):
+            layers.append(LayerShape(name, "Linear", "built", None, parent=block, sources=(last,)))
+            last = name
+    picture = Picture(ConfigResult("net.config", layers={layer.name: layer for layer in layers}), {}, View())
+    assert titles(picture) == ["data:data", "12 x Block"]
+
+
 def test_blocks_that_differ_are_not_counted_as_equal():
     names = [f"enc{block}_{part}" for block in range(10) for part in ("abcde" if block == 6 else "abcd")]
     assert [title for title in titles(wired(chain(names))) if " x " in title] == ["6 x enc", "3 x enc"]

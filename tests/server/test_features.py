@@ -5,6 +5,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from support.command_line import BROKEN, CLEAN, HEADER, save_model, write
 from support.conformer import CONFORMER
+from support.doc_commands import ROOT
 
 from netlint.model import table
 from netlint.propagate.naming import NAMING_OPTIONS
@@ -31,6 +32,13 @@ async def test_hints_give_each_layer_its_shape(config):
     hints = await (await config(DECODER)).hints()
     assert sorted(hints) == [5, 6, 8, 9, 10, 11]
     assert (hints[5], hints[6]) == ("[B,T,F(8)]", "[B,F(8)]")
+
+
+async def test_the_readme_shows_the_hints_of_its_sample(config):
+    document = await config((ROOT / "sample_configs/feature_axis_moved/returnn.config").read_text())
+    lines, hints = document.text.split("\n"), await document.hints()
+    shown = "".join(f"{lines[number - 1].strip(' ,')} {hints[number]},\n" for number in (17, 18))
+    assert shown in (ROOT / "README.md").read_text()
 
 
 async def test_code_that_makes_many_layers_shows_their_shapes(config):

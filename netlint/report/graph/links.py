@@ -34,6 +34,13 @@ def links_of(layers: Mapping[str, LayerShape]) -> list[Link]:
     return list(dict.fromkeys(links))
 
 
+def mere_holders(layers: Mapping[str, LayerShape], links: list[Link]) -> set[str]:
+    """Those whose inner layers link straight to the outside, as a module's do. A frame says all that a box would."""
+    linked = {link.source for link in links}
+    linked |= {link.reader for link in links if link.source.startswith(f"{link.reader}/")}
+    return {layer.parent for layer in layers.values() if layer.parent} - linked
+
+
 def near(centre: str, links: list[Link], radius: int) -> set[str]:
     """What leads to the layer and what follows from it; not their other branches, which soon take in everything."""
     found = {centre}

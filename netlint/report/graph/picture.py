@@ -11,7 +11,7 @@ from netlint.model.findings import Finding, InputError, Severity, did_you_mean
 from netlint.model.result import ConfigResult
 from netlint.model.shapes import Shape
 from netlint.report.graph.folding import SCREENFUL, Group, fold, layers_in, name_of
-from netlint.report.graph.links import Link, links_of, near
+from netlint.report.graph.links import Link, links_of, mere_holders, near
 
 _MOST_OPENED = 5
 """Findings whose boxes are opened. Those with more are still coloured."""
@@ -33,8 +33,10 @@ class Picture:
 
     def __init__(self, result: ConfigResult, inputs: Mapping[str, Shape | None], view: View) -> None:
         self.result, self.layers, self._inputs, self.centre = result, result.layers, inputs, view.around
-        self.links = links_of(self.layers)
-        names = list(dict.fromkeys([*self.layers, *(link.source for link in self.links)]))
+        links = links_of(self.layers)
+        frames = mere_holders(self.layers, links) - {view.around, *(finding.layer for finding in result.findings)}
+        self.links = [link for link in links if link.reader not in frames]
+        names = [x for x in dict.fromkeys([*self.layers, *(link.source for link in self.links)]) if x not in frames]
         self.stubs: set[str] = set()
         if view.around is not None:
             shown = near(_known(view.around, names), self.links, view.radius)
@@ -110,7 +112,7 @@ class Picture:
         short = rest if rest and within.kind in ("unit", "block") else _last_part(name)
         if isinstance(box, Group) and box.kind == "repeat":
             words, first = short.replace("_", " ").strip(".-/ "), self.layers.get(name_of(box.members[0]))
-            if len(words) < 2:
+            if len(words) < 2 or (first and first.parent == name.rstrip("./")):  # they have only numbers for names
                 words = first.layer_class or "layer" if first else "block"
             return f"{len(box.members)} x {words}"
         return short
@@ -123,8 +125,9 @@ class Picture:
         elif group.kind == "repeat":
             first, last = (name_of(group.members[end]).removeprefix(group.name) for end in (0, -1))
             parts.append(f"{first} to {last}")
-        parts.append(f"{sum(name in self.layers for name in group.layers)} layers")
-        weights = sum(self._weights[name] for name in group.layers)
+        names = {*group.layers, *(inner.name for inner in group.groups() if inner.kind == "unit")}
+        parts.append(f"{len(names & self.layers.keys())} layers")
+        weights = sum(self._weights[name] for name in names)
         return ", ".join(parts + [f"{_rounded(weights)} parameters"] * (weights > 0))
 
 
