@@ -10,14 +10,11 @@ from dataclasses import dataclass, replace
 
 from netlint.analysis.backends import Networks
 from netlint.analysis.checking import check_plan
-from netlint.analysis.mapping import map_source
 from netlint.analysis.merge import Batch, merge
 from netlint.analysis.opening import Opened, Opener, open_file
 from netlint.analysis.planning import Build, Plan, Show, plan_job, plan_network
-from netlint.analysis.scripts import plan_script
 from netlint.analysis.summary import attach, describe_network
 from netlint.checkpoint.store import CheckpointStore
-from netlint.checks.overrides import check_overrides
 from netlint.checks.reading import limits_reached
 from netlint.job.facts import Facts
 from netlint.job.job import backend_of
@@ -78,11 +75,15 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
                     describe_network(result, examined.network, options.locate_layers)
         result.problems += [f"{path}: {crash}" for crash in networks.crashes]
         if options.map_source:
+            from netlint.analysis.mapping import map_source  # a plain run does without
+
             result.source_map = map_source(plans, networks, options)
     configs = [config for plan in plans for config in plan.configs]
     with _contained(result):
         batches += (Batch(limits_reached(config)) for config in configs)
         if options.overrides and examined.network and not opened.script:
+            from netlint.checks.overrides import check_overrides
+
             facts = Facts(release_of(options))
             batches.append(Batch([*check_overrides(configs, options.overrides, opened.text, facts)]))
         merged = merge(batches, next((plan.epochs for plan in reversed(plans) if plan.epochs), ()))
@@ -103,6 +104,8 @@ def _plans(opened: Opened, options: Options, networks: Networks, whole_job: bool
         return
     store = CheckpointStore(opened.path, opened.saved)
     if opened.script:
+        from netlint.analysis.scripts import plan_script
+
         yield from plan_script(opened.config, opened.script, options, networks)
     elif whole_job:
         yield plan_job(opened.config, opened.evaluate, options, store, runner=opened.runner)

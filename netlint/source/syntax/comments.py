@@ -44,8 +44,8 @@ class Comments:
     """Reads each file that a value comes from once."""
 
     def __init__(self, path: str = "", text: str = "", unsaved: Iterable[tuple[str, str]] = ()) -> None:
-        self._unsaved = dict(unsaved)
-        self._files = {path: (text.split("\n"), comments_in(path, text))}
+        self._path, self._text, self._unsaved = path, text, dict(unsaved)
+        self._files: dict[str, tuple[list[str], dict[int, Comment]]] = {}
 
     def after(self, span: Span | None) -> Comment | None:
         """What follows a value on its last line. None if more code does."""
@@ -67,7 +67,7 @@ class Comments:
 
     def _file(self, path: str) -> tuple[list[str], dict[int, Comment]]:
         if path not in self._files:
-            content = self._unsaved.get(os.path.abspath(path)) or read_small_file(path, limits.FILE_BYTES)
-            text = decode(content or b"").text
+            text = self._text if path == self._path else self._unsaved.get(os.path.abspath(path))
+            text = decode(read_small_file(path, limits.FILE_BYTES) or b"" if text is None else text).text
             self._files[path] = text.split("\n"), comments_in(path, text)
         return self._files[path]
