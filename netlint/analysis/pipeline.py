@@ -64,7 +64,7 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
     batches: list[Batch] = []
     with _contained(result):
         opened = content(options) if callable(content) else open_file(path, options, content)
-        networks = Networks(options, Comments(path, opened.text))
+        networks = Networks(options, Comments(path, opened.text, options.unsaved))
         for plan in _plans(opened, options, networks, whole_job):
             plans.append(plan)
             batches += (batch.within(plan.task, plan.occasion) for batch in check_plan(plan, networks, opened.text))
@@ -74,6 +74,10 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
                     examined.scenario, examined.network = step.scenario, networks.of(step.scenario)
                     describe_network(result, examined.network, options.locate_layers)
         result.problems += [f"{path}: {crash}" for crash in networks.crashes]
+        if options.map_source:
+            from netlint.analysis.mapping import map_source  # a plain run does without
+
+            result.source_map = map_source(plans, networks, options)
     configs = [config for plan in plans for config in plan.configs]
     with _contained(result):
         batches += (Batch(limits_reached(config)) for config in configs)

@@ -31,6 +31,8 @@ class Options:
     """Folders to import modules from, after those that the config puts on `sys.path`."""
     unsaved: tuple[tuple[str, str], ...] = ()
     """Texts that stand in for modules, by absolute path. The files need not exist."""
+    map_source: bool = False
+    """Fill in `ConfigResult.source_map`."""
 
     python: str | None = None
     """The interpreter or environment whose installed packages are read; by default, netlint's own."""

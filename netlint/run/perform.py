@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 
 from netlint.analysis.pipeline import analyse
@@ -16,7 +17,8 @@ def perform(request: Request) -> Outcome:
     path, options, content = request
     texts = _with_comments({path: None if callable(content) else content})
     result = analyse(path, replace(options, locate_layers=True) if texts else options, content)
-    texts |= _with_comments({x.location.path: None for x in result.findings if x.location and x.location.path != path})
+    modules = {x.location.path for x in result.findings if x.location} - {path}
+    texts |= _with_comments({module: dict(options.unsaved).get(os.path.abspath(module)) for module in modules})
     suppressed = 0
     if texts and not result.skipped:
         from netlint.project.suppression import suppress
