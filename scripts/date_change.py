@@ -18,9 +18,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ["returnn/tf", "returnn/tensor", "returnn/config.py", "returnn/pretrain.py", "returnn/util/basic.py"]

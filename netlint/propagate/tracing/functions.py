@@ -9,7 +9,7 @@ from typing import Any
 from netlint.model import codes
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable
-from netlint.propagate.tracing.base import known, position
+from netlint.propagate.tracing.base import expect, position
 from netlint.propagate.tracing.raw import (
     Raw,
     StaticShape,
@@ -18,8 +18,8 @@ from netlint.propagate.tracing.raw import (
     broadcast,
     common_dtype,
     dtype_name,
-    elementwise,
     is_integer,
+    pointwise,
     sequence,
 )
 
@@ -45,7 +45,7 @@ _BINARY = {
 
 
 def _tensor(value: Any) -> Raw:
-    return known(value, Raw)  # type: ignore[no-any-return]
+    return expect(value, Raw)  # type: ignore[no-any-return]
 
 
 def _keep_type(x: Any, /, *_args: Any, **_options: Any) -> Raw:
@@ -66,11 +66,11 @@ def _real(x: Any, name: Any = None) -> Raw:
 def _binary(operation: str, kind: str, x: Any, y: Any, name: Any = None) -> Raw:
     if operation in ("maximum", "minimum") and type(x) in (int, float):
         x = as_raw(x)  # These convert their first argument before they look at the second.
-    return elementwise(operation, _tensor(x) if kind == "divide" else x, y, kind=kind)
+    return pointwise(operation, _tensor(x) if kind == "divide" else x, y, kind=kind)
 
 
 def _clip(t: Any, clip_value_min: Any, clip_value_max: Any, name: Any = None) -> Raw:
-    return elementwise("clip_by_value", _tensor(t), clip_value_min, clip_value_max)
+    return pointwise("clip_by_value", _tensor(t), clip_value_min, clip_value_max)
 
 
 def _cast(x: Any, dtype: Any, name: Any = None) -> Raw:
@@ -91,7 +91,7 @@ def shape_dims(shape: Any) -> list[Dim]:
 
 
 def _small(count: Any) -> int:
-    if not 0 <= known(count, int) <= 32:
+    if not 0 <= expect(count, int) <= 32:
         raise Undecidable("no tensor has so many axes")
     return int(count)
 
@@ -128,13 +128,13 @@ def _reduce(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: An
     dims = _tensor(input_tensor).dims
     gone = range(len(dims)) if axis is None else _axes(axis, len(dims))
     kept = [axis_of(1) if place in gone else dim for place, dim in enumerate(dims)]
-    if not known(keepdims, bool):
+    if not expect(keepdims, bool):
         kept = [dim for place, dim in enumerate(dims) if place not in gone]
     return Raw(kept, input_tensor.dtype)
 
 
 def _arg_extreme(input: Any, axis: Any = None, *, output_type: Any = "int64", name: Any = None) -> Raw:
-    return Raw(_reduce(input, known(axis, int, None) or 0).dims, dtype_name(output_type))
+    return Raw(_reduce(input, expect(axis, int, None) or 0).dims, dtype_name(output_type))
 
 
 def _inserted(dims: Sequence[Dim], axis: Any, new: Dim) -> list[Dim]:
@@ -216,6 +216,21 @@ def _reshape(tensor: Any, shape: Any, name: Any = None) -> Raw:
     return Raw(shape_dims(shape), _tensor(tensor).dtype)
 
 
+def _pad(tensor: Any, paddings: Any, mode: Any = "CONSTANT", constant_values: Any = 0, name: Any = None) -> Raw:
+    tensor, amounts = _tensor(tensor), [sequence(pair) for pair in sequence(paddings)]
+    if len(amounts) != len(tensor.dims):
+        message = f"gives 'pad' {len(amounts)} pairs in its code, for a tensor of {len(tensor.dims)} axes"
+        raise Fault(codes.UNSUITABLE_INPUT, message)
+    return Raw([_padded(dim, pair) for dim, pair in zip(tensor.dims, amounts, strict=True)], tensor.dtype)
+
+
+def _padded(dim: Dim, amounts: Sequence[Any]) -> Dim:
+    if not all(isinstance(amount, int) for amount in amounts):
+        return axis_of("?")
+    size = dim.size_or_unknown
+    return dim if not any(amounts) else axis_of(size + sum(amounts) if isinstance(size, int) else size)
+
+
 def _where(condition: Any, x: Any, y: Any, name: Any = None) -> Raw:
     """TensorFlow 1, TensorFlow 2 and RETURNN each line up a shorter operand in their own way."""
     mask, parts = as_raw(condition), [as_raw(x), as_raw(y)]
@@ -259,6 +274,7 @@ def tensorflow_models() -> dict[str, OpModel]:
         "stack": _stack,
         "transpose": _transpose,
         "reshape": _reshape,
+        "pad": _pad,
         "where": _where,
     }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import gc
+import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,27 +14,12 @@ from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown
 from netlint.source import limits
 from netlint.source.config import Config
-from netlint.source.interpreter.host_stack import in_one_chunk
+from netlint.source.interpreter.flow import Run, Site
 from netlint.source.interpreter.journal import Journal
-from netlint.source.interpreter.objects import (
-    Alias,
-    Array,
-    Class,
-    Frame,
-    Instance,
-    Invocable,
-    Lazy,
-    Module,
-    Namespace,
-    Opaque,
-    OutOfBudget,
-    Raised,
-    Run,
-    Site,
-    View,
-    bare,
-)
+from netlint.source.interpreter.objects import Array, Class, Frame, Instance, Invocable, Lazy, Namespace, Partial, View
+from netlint.source.interpreter.unknowns import Alias, Opaque, OutOfBudget, Raised, bare
 from netlint.source.syntax.parsing import Source
+from netlint.system.speed import in_one_chunk
 
 if TYPE_CHECKING:
     import libcst as cst
@@ -44,10 +29,27 @@ Model = Callable[..., Any]
 """A function of the machine and a call's arguments. `NotImplemented` makes the call external; `Opaque`, unknown."""
 
 
+def reads_keywords(model: Model) -> Model:
+    """Marks a model that takes its keyword arguments, with their spans and doubts, from `vm.kwargs`."""
+    model.reads_keywords = True  # type: ignore[attr-defined]
+    return model
+
+
+def if_it_fits(model: Model, /, *args: Any, **kwargs: Any) -> Any:
+    """The model's result, or `NotImplemented` if it does not take these arguments. The real function might."""
+    try:
+        return model(*args, **kwargs)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise
+        return NotImplemented
+
+
 class Shared:
     """What all evaluations of one config have in common."""
 
-    def __init__(self) -> None:
+    def __init__(self, roots: Sequence[str] = (), unsaved: Iterable[tuple[str, str]] = ()) -> None:
+        self.roots, self.unsaved = roots, dict(unsaved)
         self.sources: dict[str, Source] = {}
         self.steps = limits.STEPS
 
@@ -62,6 +64,26 @@ class Modelled:
         """What an unknown callee could change through it."""
         return ()
 
+    def is_instance(self, path: str) -> bool | None:
+        """Whether it is of the class with this name; None if that is not known."""
+        return None
+
+    def escaped(self, vm: Machine, why: Unknown) -> None:
+        """Unread code has it."""
+
+
+class Native(Modelled):
+    """Holds one of Python's own immutable values, such as a path or a fraction."""
+
+    def __init__(self, real: Any) -> None:
+        self.real = real
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.real == (other.real if isinstance(other, Native) else other))
+
+    def __hash__(self) -> int:
+        return hash(self.real)
+
 
 class Library(Protocol):
     """All that a config can reach outside its own code."""
@@ -73,6 +95,12 @@ class Library(Protocol):
 
     def function(self, path: str) -> Model | None: ...
 
+    def base_class(self, vm: Machine, path: str) -> Class | None:
+        """What the config derives from, if it names this class as a base."""
+
+    def certainly_has(self, module: str, name: str) -> bool:
+        """Whether importing the name from a well-known module cannot fail."""
+
     def attribute(self, vm: Machine, owner: Unknown, name: str) -> Any:
         """An attribute of something that has a path."""
 
@@ -83,7 +111,7 @@ class Library(Protocol):
         """Set an attribute or item of an object that is not the config's own."""
 
     def binary(self, vm: Machine, symbol: str, left: Any, right: Any, span: Span | None) -> Any:
-        """Arithmetic in which an array or a dim tag takes part."""
+        """Arithmetic in which a dim tag takes part."""
 
     def note_call(self, vm: Machine, call: ExternalCall) -> None:
         """Told of each call of unread code."""
@@ -133,12 +161,16 @@ class Machine(ABC):
         self.found_at: Span | None = None
         """Where the result of the library call just made was written."""
         self.last_external: tuple[ExternalCall | None, Any] = (None, None)
-        self.modules: dict[str, Module] = {}
+        self.modules = TracedDict()
+        self.directories: Any = ("", os.path.dirname(config.path))
+        """The real run starts in an unknown directory, so both netlint's and the config's are tried."""
         self.singletons: dict[str, Any] = {}
         """Library objects that exist once in a process, such as `sys.path`."""
         self.reprs: dict[int, tuple[Any, Any]] = {}
         """By the id of a container's `repr`: that text and a copy of the container, for `eval` to give back."""
         self.read_unset_variable = False
+        self.calling_back: set[int] = set()
+        """The functions that are being followed as calls that unread code might make."""
         self._doubts: dict[int, tuple[Any, Unknown]] = {}
 
     def singleton(self, name: str, make: Callable[[], T]) -> T:
@@ -185,8 +217,7 @@ class Machine(ABC):
     def enter(self, work: Callable[[], Any], externals: ExternalHandler | None, lost: Any = None) -> Any:
         """Do work for an outside caller. If it cannot be finished, `lost` is in doubt and the result unknown."""
         saved = self.externals, self.holds, len(self.stack), self.site, self.kwargs
-        recursion_limit, collecting = sys.getrecursionlimit(), gc.isenabled()
-        gc.disable()  # Collections would walk the syntax tree again and again; the step limit bounds the garbage.
+        recursion_limit = sys.getrecursionlimit()
         if not self.entered:
             self.steps = self.shared.steps
             sys.setrecursionlimit(max(recursion_limit, limits.HOST_FRAMES))
@@ -213,8 +244,6 @@ class Machine(ABC):
             if not self.entered:
                 self.journal.clear()
                 sys.setrecursionlimit(recursion_limit)
-            if collecting:
-                gc.enable()
         for value in lost or ():
             if isinstance(value, (TracedDict, TracedList)):
                 value.doubt = bare(why)
@@ -277,6 +306,10 @@ class Machine(ABC):
             self.journal.born(result)
         return result
 
+    def new_namespace(self) -> Namespace:
+        self.steps -= 2
+        return self.fresh(Namespace())
+
     def new_list(
         self, items: Iterable[Any] = (), spans: Sequence[Span | None] | None = None, span: Span | None = None
     ) -> TracedList:
@@ -296,7 +329,8 @@ class Machine(ABC):
         if isinstance(container, Namespace):
             self._blur(container, bare(why))
         elif isinstance(container, Array):
-            container.items = None
+            for view in container.sharing:
+                self.journal.set_field(view, "items", bare(why))
         elif isinstance(container, (TracedDict, TracedList)):
             if container.doubt is None or isinstance(why, Alias):
                 self.journal.set_field(container, "doubt", Alias(container.doubt or why, (container.doubt, why)))
@@ -327,10 +361,10 @@ class Machine(ABC):
             found = (value.mapping if isinstance(value, View) else value).values()
         elif isinstance(value, (list, tuple)):
             found = value
-        elif isinstance(value, (Instance, Class)):
-            found = value.attrs.values()
         elif isinstance(value, Lazy):
             found = [item for item, _ in value.given]
+        if isinstance(value, (Instance, Class)):
+            found = [*found, *value.attrs.values()]
         items = [*found, getattr(value, "doubt", None)] if isinstance(value, (dict, list)) else list(found)
         self.spend(len(items) // 2)
         return items
@@ -341,21 +375,25 @@ class Machine(ABC):
         while todo:
             value = todo.pop()
             self.spend(1)
-            if id(value) in seen or isinstance(value, (str, int, float, Class)):
+            if value is None or id(value) in seen or isinstance(value, (str, int, float, Class)):
                 continue
             seen.add(id(value))
             if isinstance(value, HostObject):
                 value.escaped()
             elif isinstance(value, Alias):
                 todo += value.targets
-            elif isinstance(value, Instance):
+            elif isinstance(value, Instance) and not isinstance(value, (dict, list)):
                 todo.append(value.attrs)
+            elif isinstance(value, Partial):
+                todo += [*value.args, value.kwargs, value.function]
             elif isinstance(value, Modelled):
+                value.escaped(self, why)
                 todo += value.contents()
             elif isinstance(value, Array):
-                value.items = value.shape = value.dtype = None
+                value.shape = value.dtype = None
+                self.doubt(value, why)
             else:
-                todo += self.contents(value)
+                todo += [*self.contents(value), getattr(value, "attrs", None) if isinstance(value, Instance) else None]
                 if isinstance(value, Lazy):
                     self.journal.set_field(value, "position", why)
                 self.doubt(value, why)

@@ -11,8 +11,10 @@ import libcst as cst
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, Unknown, value_span
 from netlint.source.interpreter import attributes, containers, operands
+from netlint.source.interpreter.flow import Item
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import ABSENT, External, Frame, Item, Opaque, present
+from netlint.source.interpreter.objects import Frame
+from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, present
 from netlint.source.syntax.parsing import NodeSpan
 
 
@@ -66,6 +68,10 @@ def bind(vm: Machine, name: str, value: Any, span: Span | None, frame: Frame, at
     containers.put(vm, _home(name, frame), name, value, span, at)
 
 
+def forget(vm: Machine, name: str, frame: Frame) -> None:
+    containers.remove(vm, _home(name, frame), name)
+
+
 def assign(vm: Machine, target: cst.BaseExpression, value: Any, span: Span | None, frame: Frame) -> None:
     """Assign to any target, or delete it if the value is `ABSENT`."""
     place = NodeSpan(frame.source, target)
@@ -73,7 +79,7 @@ def assign(vm: Machine, target: cst.BaseExpression, value: Any, span: Span | Non
     match target:
         case cst.Name() if value is ABSENT:
             load(vm, target.value, frame)
-            containers.remove(vm, _home(target.value, frame), target.value)
+            forget(vm, target.value, frame)
         case cst.Name():
             containers.put(vm, _home(target.value, frame), target.value, value, span, place)
         case cst.Subscript():
