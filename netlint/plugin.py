@@ -11,7 +11,7 @@ from netlint.model.dims import BATCH, SINGLE_STEP, Dim
 from netlint.model.faults import Fault, OptionPath, Undecidable
 from netlint.model.matching import distinct_dims, map_axes
 from netlint.model.shapes import ParameterAxis
-from netlint.model.table import unit_names
+from netlint.model.table import is_unit, unit_names
 from netlint.model.tensor import OpaqueTensor, TensorType
 from netlint.model.values import NumpyArray, NumpyInt, Unknown
 from netlint.propagate.interface.claims import Flags, Layer, LoopPlace
@@ -44,6 +44,7 @@ __all__ = [
     "describe_axis",
     "distinct_dims",
     "find_axes",
+    "is_unit",
     "layer_rule",
     "loss_rule",
     "map_axes",

@@ -127,7 +127,13 @@ def _check_length_limit(ctx: Context, cell: Cell) -> None:
 def _refuse_state(ctx: Context) -> None:
     if ctx.dialect.has("nativelstm_refuses_state"):
         message = "needs to start from a state, which the unit 'nativelstm' cannot"
-        raise invalid(message, at="unit", help="use 'nativelstm2'", edits=ctx.edit("unit", "nativelstm2"))
+        raise invalid(
+            message,
+            at="unit",
+            help="use 'nativelstm2'",
+            edits=ctx.edit("unit", "nativelstm2"),
+            note=ctx.dialect.history("nativelstm_refuses_state"),
+        )
 
 
 def announce_cell(ctx: Context, units: Dim, *, stepwise_only: bool) -> Cell | None:

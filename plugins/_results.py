@@ -70,7 +70,11 @@ def check_dtype(ctx: Context, computed: str | None, out: TensorType) -> None:
 def require_lengths(ctx: Context, dim: Dim, advice: str) -> None:
     """For a new dynamic axis whose lengths RETURNN's layer defines too late: it checks them before it builds."""
     if ctx.dialect.has("lengths_must_be_defined"):
-        raise unsuitable(f"makes the dynamic axis {dim}, for which RETURNN has no lengths", help=advice)
+        raise unsuitable(
+            f"makes the dynamic axis {dim}, for which RETURNN has no lengths",
+            help=advice,
+            note=ctx.dialect.history("lengths_must_be_defined"),
+        )
 
 
 def require_fill_value(ctx: Context, at: str, dtype: str | None, default: Any) -> None:

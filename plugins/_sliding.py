@@ -76,7 +76,12 @@ def per_axis(ctx: Context, at: str, count: int, default: Any, *, least: int = 1)
 def refuse_numpy(ctx: Context, values: Sequence[Any], at: str, since: str = "conv_lengths_are_terms") -> None:
     """Arithmetic on dim tags takes plain integers only."""
     if any(isinstance(value, NumpyInt) for value in values) and ctx.dialect.has(since):
-        raise invalid(f"has a NumPy integer in {at}, where a plain one belongs", at=at, help="wrap it in int()")
+        raise invalid(
+            f"has a NumPy integer in {at}, where a plain one belongs",
+            at=at,
+            help="wrap it in int()",
+            note=ctx.dialect.history(since),
+        )
 
 
 def window_sizes(ctx: Context, at: str, *, tags: bool = False) -> list[Any]:

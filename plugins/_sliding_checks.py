@@ -29,11 +29,14 @@ def check_input(ctx: Context, x: TensorType, layout: Layout, count: int, at: str
 
 def check_merged_batch(ctx: Context, x: TensorType, out: TensorType) -> None:
     """Once other axes are merged into the batch, RETURNN cannot work out new sequence lengths."""
-    if ctx.dialect.has("merged_batch_loses_lengths") and (batch := marked(x, "batch")).operands:
+    if (batch := marked(x, "batch")).operands and ctx.dialect.has("merged_batch_loses_lengths"):
         changed = [out.dims[axis] for axis in out.dynamic_axes if out.dims[axis] not in x.dims]
         if changed and changed[0].varies_over:
             message = "changes the length of a dynamic axis, which RETURNN cannot do after a merge into the batch"
-            raise unsupported(message, dims=[batch], help='use "padding": "same" with no stride, or merge afterwards')
+            advice = 'use "padding": "same" with no stride, or merge afterwards'
+            raise unsupported(
+                message, dims=[batch], help=advice, note=ctx.dialect.history("merged_batch_loses_lengths")
+            )
 
 
 def _check_names(ctx: Context, layout: Layout) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from netlint.plugin import Context, Dim, Fault, Undecidable, codes, unit_names
+from netlint.plugin import Context, Dim, Fault, Undecidable, codes, is_unit
 from netlint_plugins._faults import invalid, mismatch
 
 State = dict[str | None, Dim]
@@ -190,18 +190,18 @@ def find_cell(ctx: Context, *, stepwise_only: bool) -> Cell | None:
         name = "nativelstm2" if ctx.dialect.has("lstm_is_nativelstm2") else "nativelstm"
     elif name in ("lstmblock", "lstmblockfused") or (name == "cudnnlstm" and ctx.device == "cpu"):
         name = "standardlstm" if stepwise_only else "nativelstm2"
-    return _CELLS.get(name) if name in unit_names(ctx.dialect.release) else None
+    return _CELLS.get(name) if is_unit(name, ctx.dialect.release) else None
 
 
 def check_unit(ctx: Context, cell: Cell | None) -> Cell:
     """The cell, once "unit" and the keys of `unit_opts` have been checked."""
-    unit, known = ctx.option("unit"), unit_names(ctx.dialect.release)
+    unit = ctx.option("unit")
     if cell is None:
         if isinstance(unit, (int, float, list, tuple, dict, type(None))):
             raise ctx.bad_value("unit", "the name of a cell")
         if not isinstance(unit, str):
             raise Undecidable("its unit is not given by name", ctx.span("unit"))
-        unusable = unit.lower() not in known or unit.lower() in _NO_CELLS.split()
+        unusable = not is_unit(unit.lower(), ctx.dialect.release) or unit.lower() in _NO_CELLS.split()
         if unusable and ctx.is_certain(unit) and ctx.is_certain(f"{unit}Cell"):
             raise ctx.unknown_name("unit", unit, [*_CELLS, "lstm", "lstmp", "lstmblock", "lstmblockfused"])
         raise Undecidable(f"its unit {unit!r} needs TensorFlow 1 or another library", ctx.span("unit"))

@@ -138,7 +138,11 @@ def gauss_window_attention(ctx: Context) -> TensorType:
     base, out = _one_frame_of_base(ctx)
     if ctx.option("inner_size", None):
         if ctx.dialect.has("tensor_shape_is_read_only"):
-            raise invalid("has an inner_size, on which this RETURNN fails", at="inner_size")
+            raise invalid(
+                "has an inner_size, on which this RETURNN fails",
+                at="inner_size",
+                note=ctx.dialect.history("tensor_shape_is_read_only"),
+            )
         out = out.insert_dim(ctx.new_dim(f"{ctx.name}:inner", ctx.integer("inner_size"), at="inner_size"), -2)
     ctx.building(out)
     ctx.integer("window_size")

@@ -142,7 +142,9 @@ def _check_form(ctx: Context, layout: Layout, slides: Sequence[Slide], groups: i
 def _check_strided_dilated(ctx: Context, layout: Layout, count: int) -> None:
     form, at = f"a {count}-D conv with both strides and dilation", "dilation_rate"
     if not ctx.dialect.has("conv_strides_with_dilation"):
-        raise unsupported(f"is {form}, which this release cannot build", at=at)
+        raise unsupported(
+            f"is {form}, which this release cannot build", at=at, note=ctx.dialect.history("conv_strides_with_dilation")
+        )
     if count == 1 and layout.outer[0].is_batch:
         note = "Without oneDNN its gradient fails, and TensorFlow 2.3 cannot build it."
         checks.report_on_cpu(ctx, form, at, always=False, note=note)

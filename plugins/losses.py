@@ -21,11 +21,13 @@ def _option(ctx: Context, key: str, default: Any = None) -> Any:
     return ctx.option((ctx.loss_options, key), default)
 
 
-def _misfit(ctx: Context, problem: str, *tensors: TensorType, help: str | None = None) -> Fault:
+def _misfit(ctx: Context, problem: str, *tensors: TensorType, help: str | None = None, since: str = "") -> Fault:
     """The fault of an output or target. `problem` follows "which"."""
     dims = [tensor.feature_dim for tensor in tensors if tensor.feature_dim]
     message = f"has the loss {ctx.raw(_at(ctx))!r}, which {problem}"
-    return loss_mismatch(message, at=_at(ctx, "target"), dims=dims, help=help)
+    return loss_mismatch(
+        message, at=_at(ctx, "target"), dims=dims, help=help, note=ctx.dialect.history(since) if since else None
+    )
 
 
 def _ends_in_softmax(ctx: Context) -> bool | None:
@@ -60,7 +62,7 @@ def _check_layout(ctx: Context, output: TensorType, target: TensorType | None) -
     elif moved.dynamic_axes:
         several = len(moved.dynamic_axes) + (moved.batch_axis is not None) > 1
         if several and ctx.dialect.has("loss_needs_marked_time"):
-            raise _misfit(ctx, f"needs a time axis among the dynamic axes of {output}")
+            raise _misfit(ctx, f"needs a time axis among the dynamic axes of {output}", since="loss_needs_marked_time")
     elif target and paired and target.time_axis is not None:
         raise _misfit(ctx, f"cannot compare {output}, which has no time axis, with the sequence {target}")
 
@@ -70,7 +72,9 @@ def _check_classes(ctx: Context, output: TensorType, target: TensorType, extra: 
         raise _misfit(ctx, f"cannot compare {output} with the target {target}: their ranks differ", output)
     have, want = output.feature_dim, target.feature_dim
     if want is None and ctx.dialect.has("loss_needs_target_features"):
-        raise _misfit(ctx, f"needs a target with features or classes, but that is {target}")
+        raise _misfit(
+            ctx, f"needs a target with features or classes, but that is {target}", since="loss_needs_target_features"
+        )
     if want is None or want.size_or_unknown == "?" or (have and have.size_or_unknown == "?"):
         return
     needed = None if want.size is None else want.size + extra

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 from netlint.plugin import Context, Dim, Layer, LoopPlace, TensorType, layer_rule
 from netlint_plugins._axes import marked
 from netlint_plugins._cells import MaskedPlace
@@ -123,7 +125,9 @@ def unmask(ctx: Context) -> TensorType:
     direct = ctx.sources()[0].layer_class == "masked_computation"
     if direct and ctx.loop is None and ctx.dialect.has("unmask_needs_a_loop"):
         message = "reads a masked_computation outside a rec unit, on which RETURNN fails"
-        raise broken_loop(message, help="put a copy layer between the two")
+        raise broken_loop(
+            message, help="put a copy layer between the two", note=ctx.dialect.history("unmask_needs_a_loop")
+        )
     if mask.time_dim not in x.dims:
         _check_mask(mask, stepwise=False)
     return out
@@ -159,4 +163,5 @@ def _verdict(ctx: Context, condition: Layer) -> bool | None:
 def _branch(ctx: Context, at: str, *, build: bool) -> TensorType:
     if isinstance(ctx.raw(at), str) and not ctx.dialect.has("cond_needs_layer_dicts"):
         return ctx.layer(at).output
-    return ctx.inline(at, build=build).output
+    with ctx.dialect.blaming("cond_needs_layer_dicts") if isinstance(ctx.raw(at), str) else nullcontext():
+        return ctx.inline(at, build=build).output

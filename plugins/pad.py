@@ -23,7 +23,9 @@ def pad(ctx: Context) -> TensorType:
     for index, (axis, (left, right)) in enumerate(zip(axes, amounts, strict=True)):
         if dims[axis].is_batch and (left, right) != (0, 0):
             if ctx.dialect.has("padded_axes_are_terms"):
-                raise wrong_axis("cannot pad the batch axis", at="axes")
+                raise wrong_axis(
+                    "cannot pad the batch axis", at="axes", note=ctx.dialect.history("padded_axes_are_terms")
+                )
             raise Undecidable("it pads the batch axis")
         dims[axis] = padded = left + dims[axis] + right
         identify(padded, declared[index], "out_dims")
@@ -32,7 +34,7 @@ def pad(ctx: Context) -> TensorType:
     out = x.replace(dims=dims)
     ctx.building(out)
     if not axes and ctx.dialect.has("pad_names_each_axis"):
-        raise wrong_axis("names no axis to pad", at="axes")
+        raise wrong_axis("names no axis to pad", at="axes", note=ctx.dialect.history("pad_names_each_axis"))
     if value and value.output.known and value.output.rank:
         raise unsuitable(f"needs a scalar to pad with, but gets {value.output}", at="value")
     sizes = [[side.size if isinstance(side, Dim) else side for side in pair] for pair in amounts]

@@ -31,7 +31,11 @@ def pool(ctx: Context) -> TensorType:
         check_merged_batch(ctx, x, out)
         masked = ctx.option("use_time_mask", False) and any(dim.varies_over for dim in layout.spatial)
         if masked and mode == "avg" and ctx.dialect.has("average_pool_mask_broken"):
-            raise unsupported("averages with use_time_mask, which this release cannot build", at="use_time_mask")
+            raise unsupported(
+                "averages with use_time_mask, which this release cannot build",
+                at="use_time_mask",
+                note=ctx.dialect.history("average_pool_mask_broken"),
+            )
         if not idle:
             _check_form(ctx, layout, slides)
         elif any(slide.margin for slide in slides):

@@ -149,7 +149,12 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         return out
     if end is None and not (axis.is_dynamic and axis.root.loopable) and ctx.dialect.has("loops_need_tagged_lengths"):
         why = "whose lengths RETURNN loses track of" if axis.is_dynamic else "which is static"
-        raise broken_loop(f"cannot run a net dict over the axis {axis}, {why}", at="from", dims=[axis])
+        raise broken_loop(
+            f"cannot run a net dict over the axis {axis}, {why}",
+            at="from",
+            dims=[axis],
+            note=ctx.dialect.history("loops_need_tagged_lengths"),
+        )
     if open_ended and not loop.failed:
         fault = _check_ending(ctx, end, source)
         if fault:
@@ -158,7 +163,8 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
     optimize = ctx.setting("optimize_move_layers_out", True) if optimize is None else optimize
     whole = loop.build(["output", *["end"] * (open_ended and end is not None)], optimize=bool(optimize))
     if loop.iterates and source is not None and ctx.dialect.has("loop_source_is_checked"):
-        _check_source_layout(source)
+        with ctx.dialect.blaming("loop_source_is_checked"):
+            _check_source_layout(source)
     if whole is None or not (whole.output.known and out.known):
         return out
     if axis not in whole.output.dims and whole.output.time_dim is not None:

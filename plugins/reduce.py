@@ -127,7 +127,7 @@ def top_k(ctx: Context) -> TensorType:
     require_maskable(x, axes, "axis")
     if searched[0].varies_over and x.rank > len(searched[0].varies_over) + 1 and ctx.dialect.has("top_k_mask_broken"):
         message = f"cannot mask the dynamic axis {searched[0]} of {x}, as RETURNN does so only without further axes"
-        raise unsuitable(message, at="axis", dims=searched)
+        raise unsuitable(message, at="axis", dims=searched, note=ctx.dialect.history("top_k_mask_broken"))
     if is_int(k) and dims[-1].size not in (k, None):
         raise contradiction(f"takes {k} entries, but its k_dim is {dims[-1]}", at="k_dim", dims=dims[-1:])
     if is_int(k) and not any(dim.is_dynamic for dim in searched) and k > prod(dim.size or 0 for dim in searched):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.plugin import BATCH, Context, Dim, Fault, TensorType, layer_rule
+from netlint.plugin import BATCH, Context, Dim, TensorType, layer_rule
 from netlint_plugins._axes import marked
 from netlint_plugins._faults import invalid, mismatch, unsuitable
 from netlint_plugins._results import require_dtype
@@ -13,16 +13,17 @@ from netlint_plugins._results import require_dtype
 def _input(ctx: Context, *, labels: bool = False) -> TensorType:
     """The input of a class that only old releases can build."""
     x = ctx.input()
-    if ctx.dialect.has("segment_layers_broken"):
-        raise _broken(ctx)
+    _refuse_if(ctx, "segment_layers_broken")
     if labels and not x.sparse:
         raise unsuitable(f"needs sparse input, but gets {x}", at="from")
     return x
 
 
-def _broken(ctx: Context) -> Fault:
-    message = f"is of the class {ctx.option('class')!r}, which this release of RETURNN has but cannot build"
-    return unsuitable(message, at="class", help="set --returnn-version if the config is for an older release")
+def _refuse_if(ctx: Context, change: str) -> None:
+    if ctx.dialect.has(change):
+        message = f"is of the class {ctx.option('class')!r}, which this release of RETURNN has but cannot build"
+        advice = "set --returnn-version if the config is for an older release"
+        raise unsuitable(message, at="class", help=advice, note=ctx.dialect.history(change))
 
 
 def _sized(ctx: Context, at: str, kind: str) -> Dim:
@@ -88,8 +89,7 @@ def swap_time_feature(ctx: Context) -> TensorType:
 def fill_unused(ctx: Context) -> TensorType:
     x = ctx.input()
     ctx.building(x)
-    if ctx.dialect.has("fill_unused_broken"):
-        raise _broken(ctx)
+    _refuse_if(ctx, "fill_unused_broken")
     _require_sequence_of_vectors(x)
     return x
 

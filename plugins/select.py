@@ -65,7 +65,13 @@ def shift_axis(ctx: Context) -> TensorType:
         return out if adjusts else x
     if pads and adjusts and ctx.dialect.has("lengths_must_be_defined"):
         message = f"pads the static axis {old} back to its size, yet declares it shorter"
-        raise unsuitable(message, at="axis", dims=[old], help='set "adjust_size_info": False')
+        raise unsuitable(
+            message,
+            at="axis",
+            dims=[old],
+            help='set "adjust_size_info": False',
+            note=ctx.dialect.history("lengths_must_be_defined"),
+        )
     return x if pads else out
 
 

@@ -15,8 +15,9 @@ def self_attention(ctx: Context) -> TensorType:
     values = output_features(ctx, f"{ctx.name}_self_att_feat")
     first = some_sources(ctx)[0].output
     if first.known:
-        if ctx.dialect.has("self_attention_needs_dense_input"):
-            first.require_axis("feature")
+        if first.feature_axis is None and ctx.dialect.has("self_attention_needs_dense_input"):
+            with ctx.dialect.blaming("self_attention_needs_dense_input"):
+                first.require_axis("feature")
         dims = [marked(first, "batch"), *filter(None, [first.time_dim]), values]
         out = TensorType(dims, time=None if first.time_axis is None else 1, bare=first.bare)
     else:

@@ -55,7 +55,12 @@ def _batch_major_output(ctx: Context, x: TensorType, **more: Any) -> TensorType:
 
 def _refuse_broken(ctx: Context, advice: str) -> None:
     if ctx.dialect.has("old_signal_layers_broken"):
-        raise unsuitable("is of a class that this release of RETURNN cannot build", at="class", help=advice)
+        raise unsuitable(
+            "is of a class that this release of RETURNN cannot build",
+            at="class",
+            help=advice,
+            note=ctx.dialect.history("old_signal_layers_broken"),
+        )
 
 
 @layer_rule("mel_filterbank")

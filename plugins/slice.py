@@ -104,7 +104,12 @@ def _check_starts(ctx: Context, x: TensorType, cut: Dim, starts: TensorType) -> 
     is_static_tag = isinstance(size, Dim) and not size.is_dynamic and not ctx.option("min_size", None)
     if is_static_tag and ctx.dialect.has("slice_nd_static_tag_broken"):
         message = f"has the static tag {size} as its size, which RETURNN cannot combine with a start from a layer"
-        raise invalid(message, at="size", help='give the number as "size" and the tag as "out_spatial_dim"')
+        raise invalid(
+            message,
+            at="size",
+            help='give the number as "size" and the tag as "out_spatial_dim"',
+            note=ctx.dialect.history("slice_nd_static_tag_broken"),
+        )
     if not cut.is_dynamic and (x.rank < 2 or x.dims[1].is_dynamic):
         message = f"cannot slice the static axis {cut} of {x}: RETURNN then needs a static axis in second place"
         raise unsuitable(message, at="axis", dims=[cut], help="transpose the input")

@@ -1,38 +1,34 @@
 #!/usr/bin/env python3
-"""Write netlint/model/table.json: the layer classes, options, losses, units and activations that RETURNN knows.
+"""Write netlint/model/table.json: RETURNN's layer classes, options, losses, units and activations, and their dates.
 
-    scripts/generate_table.py [--archives DIR]
+    scripts/generate_table.py CLONE [--archives DIR] [--list-releases]
 
-The installed RETURNN is imported, so this needs the `verify` extra. Older releases are downloaded into DIR with pip
-and only parsed. Afterwards, set `NEWEST` in netlint/model/release.py to the installed release.
+CLONE is a git clone of RETURNN, whose source is only parsed. Releases that are newer than it are downloaded into DIR
+with pip. The installed RETURNN is imported for the names that it takes from TensorFlow, so this needs the `verify`
+extra. Afterwards, set `NEWEST` in netlint/model/release.py to the newest release.
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib
-import importlib.metadata
 import json
 import os
-import subprocess
-import sys
-import tarfile
 import tempfile
-import zipfile
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from returnn_source import WANTED, Entry, Source
+from returnn_history import Files, History, grouped, published_releases
+from returnn_source import WANTED, Source
+
+from netlint.model.lifetime import BEGINNING, Lifetime, both, format_lifetime
+from netlint.model.published import published
 
 TABLE = Path(__file__).resolve().parent.parent / "netlint" / "model" / "table.json"
-
-# One for each half year, and more in 2021, when options came and went quickly.
-OLD_RELEASES = """
-    1.20200112.152700 1.20200624.213954 1.20201223.155209 1.20210331.144355 1.20210628.4350 1.20210921.223001
-    1.20211130.163233 1.20211229.175612 1.20220627.145923 1.20221224.120821 1.20230630.235353 1.20231230.164342
-    1.20240628.104058 1.20241224.13515 1.20250630.144055 1.20251221.203418 1.20260611.15739
-"""
+ALWAYS = (BEGINNING,)
+Headings = dict[tuple[str, ...], dict[str, Lifetime]]
 
 # Cells of tf.contrib, which RETURNN registers under TensorFlow 1 (the cuDNN ones only on a GPU).
 CONTRIB_UNITS = """
@@ -53,65 +49,42 @@ ORDINARY_ACTIVATIONS = """
 """
 
 
-def read_archive(release: str, folder: Path) -> Source:
-    """An old release's source, downloaded unless `folder` has it."""
-    day, _, time = release.rpartition(".")
-    pattern = f"returnn-{day}.*{time}[.-]*"  # Some file names keep the time's leading zeros.
-    if not any(folder.glob(pattern)):
-        command = ["pip", "download", "--quiet", "--no-deps", "--dest", str(folder), f"returnn=={release}"]
-        subprocess.run([sys.executable, "-m", *command], check=True)
-    archive = next(folder.glob(pattern))
-    if archive.suffix == ".whl":
-        with zipfile.ZipFile(archive) as wheel:
-            return Source({name: wheel.read(name) for name in sorted(wheel.namelist()) if WANTED.search(name)})
-    with tarfile.open(archive) as tar:
-        files = ((m.name, tar.extractfile(m)) for m in tar if m.isfile() and WANTED.search(m.name))
-        return Source({name: file.read() for name, file in files if file})
+def read_facts(files: Files) -> Iterator[tuple[str, ...]]:
+    """Each is a heading and then a name."""
+    source = Source(files)
+    for family, root, entries in (("layers", "LayerBase", source.layers()), ("losses", "Loss", source.losses())):
+        yield from ((family, "common", key) for key in source.entry(root).options)
+        for name, entry in entries.items():
+            yield family, name
+            yield family, name, "name", entry.name
+            yield family, name, "bases", " ".join(entry.bases)
+            for part in ("options", "required", "flags"):
+                yield from ((family, name, part, key) for key in getattr(entry, part))
+    yield from (("units", name) for name in source.units())
+    yield from (("activations", name) for name in source.utilities)
 
 
-def read_installed() -> Source:
-    folder = Path(str(importlib.metadata.distribution("returnn").locate_file("returnn")))
-    paths = sorted(folder.glob("tf/**/*.py"))
-    return Source({path.as_posix(): path.read_bytes() for path in paths if WANTED.search(path.as_posix())})
-
-
-def presence(samples: Iterable[Iterable[str]]) -> dict[str, int]:
-    """For each name, a mask whose bit i says that sample i has it."""
-    masks: dict[str, int] = {}
-    for index, names in enumerate(samples):
-        for name in names:
-            masks[name] = masks.get(name, 0) | 1 << index
-    return masks
-
-
-def grouped(masks: dict[str, int], usual: int) -> dict[str, str]:
-    """Names joined by spaces, under their mask in hex; the key is "*" for the `usual` mask."""
-    groups: dict[str, list[str]] = {}
-    for name, mask in sorted(masks.items()):
-        groups.setdefault("*" if mask == usual else f"{mask:x}", []).append(name)
-    return {key: " ".join(names) for key, names in sorted(groups.items())}
-
-
-def family(sources: list[Source], root: str, entries_of: Callable[[Source], dict[str, Entry]]) -> dict[str, Any]:
-    """The layer classes or the losses. Each lists only where its options differ from those of `root`."""
-    samples = [entries_of(source) for source in sources]
-    common = presence(source.entry(root).options for source in sources)
-    classes = {}
-    for name, exists in sorted(presence(samples).items()):
-        history = [sample.get(name) for sample in samples]
-        latest = next(entry for entry in reversed(history) if entry)
-        options = dict.fromkeys(common, 0) | presence(entry.options if entry else () for entry in history)
-        own = {key: mask for key, mask in options.items() if mask != common.get(key, 0) & exists}
+def family(headings: Headings, kind: str) -> dict[str, Any]:
+    """The layer classes or the losses. Each lists only where its options differ from the common ones."""
+    common, classes = headings[kind, "common"], {}
+    for name, exists in sorted(headings[(kind,)].items()):
+        options = dict.fromkeys(common, ()) | headings[kind, name, "options"]
+        own = {key: life for key, life in options.items() if life != both(common.get(key, ()), exists)}
+        proper_name = latest(headings[kind, name, "name"])
         row = {
-            "name": latest.name if latest.name != name else None,
-            "in": f"{exists:x}",
-            "bases": " ".join(latest.bases),
+            "name": proper_name if proper_name != name else None,
+            "in": format_lifetime(exists),
+            "bases": latest(headings[kind, name, "bases"]),
             "options": grouped(own, exists),
-            "required": grouped(presence(entry.required if entry else () for entry in history), exists),
-            "flags": grouped(presence(entry.flags if entry else () for entry in history), exists),
+            "required": grouped(headings[kind, name, "required"], exists),
+            "flags": grouped(headings[kind, name, "flags"], exists),
         }
         classes[name] = {key: value for key, value in row.items() if value}
-    return {"common": grouped(common, (1 << len(sources)) - 1), "classes": classes}
+    return {"common": grouped(common, ALWAYS), "classes": classes}
+
+
+def latest(lifetimes: dict[str, Lifetime]) -> str:
+    return max(lifetimes, key=lambda name: (len(lifetimes[name]) % 2, lifetimes[name][-1]))
 
 
 def tensorflow_names() -> set[str]:
@@ -127,18 +100,19 @@ def installed_units() -> set[str]:
     return set(layer._rnn_cells_dict)
 
 
-def build_table(archives: Path) -> dict[str, Any]:
-    releases = OLD_RELEASES.split()
-    sources = [*(read_archive(release, archives) for release in releases), read_installed()]
-    everywhere = (1 << len(sources)) - 1
-    foreign_units = (installed_units() - sources[-1].units()) | {*CONTRIB_UNITS.split(), *UNIT_ALIASES.split()}
-    foreign_activations = tensorflow_names() | {"neg", "none"}
+def build_table(history: History) -> dict[str, Any]:
+    headings: Headings = defaultdict(dict)
+    for (*heading, name), lifetime in history.lifetimes(WANTED, read_facts).items():
+        headings[tuple(heading)][name] = lifetime
+    units = headings[("units",)]
+    foreign_units = {*installed_units(), *CONTRIB_UNITS.split()} - units.keys() | {*UNIT_ALIASES.split()}
+    foreign_activations = dict.fromkeys(tensorflow_names() | {"neg", "none"}, ALWAYS)
     return {
-        "releases": [*releases, importlib.metadata.version("returnn")],
-        "layers": family(sources, "LayerBase", Source.layers),
-        "losses": family(sources, "Loss", Source.losses),
-        "units": grouped(presence(source.units() | foreign_units for source in sources), everywhere),
-        "activations": grouped(presence(source.utilities | foreign_activations for source in sources), everywhere),
+        "newest": str(history.published[-1]),
+        "layers": family(headings, "layers"),
+        "losses": family(headings, "losses"),
+        "units": grouped(units | dict.fromkeys(foreign_units, ALWAYS), ALWAYS),
+        "activations": grouped(headings[("activations",)] | foreign_activations, ALWAYS),
         "ordinary_activations": " ".join(ORDINARY_ACTIVATIONS.split()),
     }
 
@@ -153,11 +127,15 @@ def render(value: Any, depth: int = 0) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("clone", type=Path, metavar="CLONE", help="a git clone of RETURNN")
     parser.add_argument("--archives", type=Path, metavar="DIR", help="keep the downloaded releases here")
-    archives = parser.parse_args().archives
+    parser.add_argument("--list-releases", action="store_true", help="first ask pip, and rewrite published.txt")
+    args = parser.parse_args()
     os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
+    if args.list_releases:
+        TABLE.with_name("published.txt").write_text("".join(f"{release}\n" for release in published_releases()))
     with tempfile.TemporaryDirectory() as scratch:
-        TABLE.write_text(render(build_table(archives or Path(scratch))) + "\n")
+        TABLE.write_text(render(build_table(History(args.clone, args.archives or Path(scratch), published()))) + "\n")
     print(f"wrote {TABLE}")
 
 

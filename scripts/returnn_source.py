@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+
+from returnn_history import Files, statements
 
 # Until mid-2020 the modules were flat.
 LAYER_MODULES = r"tf/layers/\w+|TFNetwork\w*Layer|TFNetworkNeuralTransducer|tf/native_op|TFNativeOp"
 UTILITY_MODULES = r"tf/util/basic|TFUtil"
-WANTED = re.compile(rf"/({LAYER_MODULES}|{UTILITY_MODULES})\.py$")
+WANTED = rf"(returnn/)?({LAYER_MODULES}|{UTILITY_MODULES})\.py"
 
 LAYER_ALIASES = {"forward": "linear", "hidden": "linear"}
 LOSS_ALIASES = {"sse_sigmoid": "bin_ce"}
 SET_BY_NETWORK = {"name", "network", "base_network"}
+BLOCKS = (ast.stmt, ast.ExceptHandler)
 CELL_ROOTS = {"RNNCell", "RecSeqCellOp"}
 
 
@@ -28,6 +31,10 @@ class Entry:
     options: set[str]
     required: set[str]
     flags: set[str]
+
+
+_ENTRIES: dict[tuple[object, ...], Entry] = {}
+"""From one commit to the next, most classes stay as they are."""
 
 
 @dataclass
@@ -51,11 +58,14 @@ def is_name(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name
 
 
-def method_calls(node: ast.AST, *methods: str) -> Iterator[tuple[ast.expr, ast.Call]]:
+@lru_cache(maxsize=20_000)
+def method_calls(node: ast.AST, *methods: str) -> list[tuple[ast.expr, ast.Call]]:
     """Each call of one of the methods below `node`, after the object it is called on."""
-    for call in ast.walk(node):
-        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr in methods:
-            yield call.func.value, call
+    return [
+        (call.func.value, call)
+        for call in ast.walk(node)
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr in methods
+    ]
 
 
 def keys_called(node: ast.AST, variable: str, method: str, arguments: int | None = None) -> set[str]:
@@ -70,10 +80,12 @@ def keys_indexed(node: ast.AST, variable: str, context: type[ast.expr_context]) 
     return {key for item in items if is_name(item.value, variable) and (key := text_of(item.slice))}
 
 
+@lru_cache(maxsize=20_000)
 def keys_removed(node: ast.AST, variable: str) -> set[str]:
     return keys_called(node, variable, "pop") | keys_indexed(node, variable, ast.Del)
 
 
+@lru_cache(maxsize=20_000)
 def keys_filled(node: ast.AST, variable: str) -> set[str]:
     """The keys that the code may add. `d["x"] = f(d["x"])` adds none."""
     keys = keys_called(node, variable, "setdefault")
@@ -90,6 +102,7 @@ def keys_filled(node: ast.AST, variable: str) -> set[str]:
     return keys
 
 
+@lru_cache(maxsize=20_000)
 def keys_always_read(statement: ast.stmt, variable: str) -> set[str]:
     """The keys without which the statement raises."""
     code: ast.AST = statement.test if isinstance(statement, (ast.Assert, ast.If)) else statement
@@ -119,9 +132,9 @@ def is_parent(owner: ast.expr, lineage: list[str]) -> bool:
     return isinstance(owner, ast.Name) and owner.id in lineage
 
 
-def module_names(statements: list[ast.stmt]) -> Iterator[str]:
+def module_names(body: Sequence[ast.AST]) -> Iterator[str]:
     """The globals that a module defines or imports."""
-    for statement in statements:
+    for statement in body:
         if isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
             yield statement.name
         elif isinstance(statement, (ast.Import, ast.ImportFrom)):
@@ -130,21 +143,19 @@ def module_names(statements: list[ast.stmt]) -> Iterator[str]:
             names = (part for part in ast.walk(statement) if isinstance(part, ast.Name))
             yield from (name.id for name in names if isinstance(name.ctx, ast.Store))
         else:
-            yield from module_names([part for part in ast.iter_child_nodes(statement) if isinstance(part, ast.stmt)])
+            yield from module_names([part for part in ast.iter_child_nodes(statement) if isinstance(part, BLOCKS)])
 
 
 class Source:
     """One release, given as the content of each file whose path matches `WANTED`."""
 
-    def __init__(self, files: dict[str, bytes]) -> None:
+    def __init__(self, files: Files) -> None:
         self.classes: dict[str, ast.ClassDef] = {}
         self.utilities: set[str] = set()
         """The globals of the module in which activations are looked up last."""
         for path, content in files.items():
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                body = ast.parse(content, path).body
-            if re.search(rf"/({UTILITY_MODULES})\.py$", path):
+            body = statements(content)
+            if re.search(rf"({UTILITY_MODULES})\.py$", path):
                 self.utilities.update(module_names(body))
             else:
                 self.classes.update({node.name: node for node in body if isinstance(node, ast.ClassDef)})
@@ -162,6 +173,12 @@ class Source:
 
     def entry(self, class_name: str, name: str = "") -> Entry:
         lineage = self._lineage(class_name)
+        key = (name, *(self.classes[ancestor] for ancestor in lineage))
+        if key not in _ENTRIES:
+            _ENTRIES[key] = self._read_entry(lineage, name)
+        return _ENTRIES[key]
+
+    def _read_entry(self, lineage: list[str], name: str) -> Entry:
         options, required, is_open = self._constructor(lineage)
         rewrite = Rewrite()
         self._follow_rewrite(lineage, rewrite)

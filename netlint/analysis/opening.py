@@ -62,12 +62,17 @@ Opener = Callable[[Options], Opened]
 
 def open_file(path: str, options: Options, text: str | bytes | None = None) -> Opened:
     """`text` stands in for the file's content. Raises `InputError` if the file cannot be read."""
+    return file_opener(path, options, text)(options)
+
+
+def file_opener(path: str, options: Options, text: str | bytes | None = None) -> Opener:
+    """Parses once, for a file that is opened under several releases."""
     seen = read_small_file(path, MAX_PEEK) if text is None else text
     impression = impression_of(path, decode(seen).text) if seen is not None else Impression(for_rnn=True)
     if impression.foreign:
-        return Opened(path, skipped=impression.foreign)
+        return lambda _: Opened(path, skipped=impression.foreign)
     parsed = parse_config(path, text, options)
-    return (_open_script(parsed, options) if impression.script else None) or _open_config(parsed, impression, options)
+    return lambda now: (impression.script and _open_script(parsed, now)) or _open_config(parsed, impression, now)
 
 
 def _open_script(parsed: ParsedConfig, options: Options) -> Opened | None:

@@ -17,12 +17,14 @@ MAX_CALLS_SHOWN = 3
 def refusal(error: ConfigError | SettingError) -> Finding:
     """The error at which RETURNN stops before it builds anything."""
     if isinstance(error, SettingError):
-        return Finding(error.code, "error", error.message, locate(error.span), help=error.help)
+        return Finding(error.code, "error", error.message, locate(error.span), note=error.note, help=error.help)
     if error.kind in SYNTAX_ERRORS:
         return Finding(codes.SYNTAX_ERROR, "error", f"{error.kind}: {error.message}", locate(error.span))
     calls = tuple(Label(span.locate(), "called from here") for span in error.calls[:MAX_CALLS_SHOWN])
     message = f"{error.kind}: {error.message}" if error.message else error.kind
-    return Finding(codes.PYTHON_FAILURE, "error", message, locate(error.span), labels=calls)
+    return Finding(
+        codes.PYTHON_FAILURE, "error", message, locate(error.span), labels=calls, note=error.note, help=error.help
+    )
 
 
 def not_checked(what: str, why: Unknown) -> Finding:

@@ -75,7 +75,8 @@ def _device(selector: Selector) -> Iterator[Finding]:
     device = text_setting(selector.settings, "device", "")
     if device not in ("", "cpu", "gpu") and not selector.options.device and selector.dialect.has("plain_device_names"):
         message = f"the TensorFlow backend has no device {describe(device)}"
-        yield refusal(SettingError(message, value_span(selector.settings, "device"), help='use "cpu" or "gpu"'))
+        span, history = value_span(selector.settings, "device"), selector.dialect.history("plain_device_names")
+        yield refusal(SettingError(message, span, help='use "cpu" or "gpu"', note=history))
 
 
 def _optimizer(selector: Selector) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from netlint.checkpoint.store import CheckpointStore
+from netlint.checks.defaults import check_defaults
 from netlint.checks.layouts import check_layouts
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.scenario import Device, Scenario
@@ -45,6 +46,7 @@ def preview(
         replace(x, note=f"{remark} {x.note or ''}".strip()) if x.layer and (x.code, x.layer) not in old else x
         for x in findings
     ]
+    findings += check_defaults(build(scenario), own.dialect, scenario.dialect)
     if options.load is None:
         findings += _check_parameters_fit(scenario, build(scenario), before, version)
     for device in () if unspelt else devices:

@@ -35,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--fix", action="store_true", help="make the edits that keep the network as it is")
     group.add_argument("--diff", action="store_true", help="show the edits and write nothing; exit 1 if there are any")
     group.add_argument("--unsafe-fixes", action="store_true", help="also make edits that guess, such as for typos")
+    group.add_argument(
+        "--upgrade-to", metavar="VERSION", help="bring configs from --returnn-version to this, or to 'newest'"
+    )
     group = parser.add_argument_group("output")
     group.add_argument("--format", choices=FORMATS, default="text", help="default: text")
     group.add_argument("--notes", action="store_true", help="show notes too, such as why a layer was not checked")
@@ -42,6 +45,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.upgrade_to is not None:
+        from netlint.cli.upgrading import upgrade_files
+
+        return upgrade_files(args)
     if not (args.fix or args.diff):
         if args.unsafe_fixes:
             raise InputError("--unsafe-fixes goes with --fix or --diff")

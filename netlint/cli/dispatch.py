@@ -19,6 +19,7 @@ COMMANDS = {
     "annotate": "write each layer's shape into a comment",
     "inspect": "list the variables of a checkpoint",
     "diff": "say whether one config's checkpoints load into another",
+    "releases": "say which releases of RETURNN a config works with",
     "verify": "build a config in real RETURNN, which EXECUTES it, and compare",
     "explain": "say what a code such as NL301 means",
 }

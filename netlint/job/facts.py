@@ -12,6 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from netlint.model.lifetime import Lifetime, holds, includes, lifetimes_in
+from netlint.model.published import history_of_error
 from netlint.model.release import Release
 
 
@@ -31,6 +32,11 @@ class Facts(NamedTuple):
 
     def ever_had(self, heading: str, name: str) -> bool:
         return name in ever(heading)
+
+    def history(self, name: object, *headings: str) -> str | None:
+        """The note for an error that is one because the name stands under one of the headings, or does not."""
+        lifetimes = (ever(heading).get(name, ()) for heading in headings if isinstance(name, str))
+        return next(filter(None, (history_of_error(lifetime, self.release) for lifetime in lifetimes)), None)
 
     def each(self, heading: str) -> list[str]:
         return [name for name in ever(heading) if self.has(heading, name)]

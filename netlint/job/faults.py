@@ -12,12 +12,19 @@ class SettingError(Exception):
     """RETURNN certainly refuses a setting."""
 
     def __init__(
-        self, message: str, span: Span | None = None, *, help: str | None = None, code: str = codes.BAD_SETTING
+        self,
+        message: str,
+        span: Span | None = None,
+        *,
+        help: str | None = None,
+        note: str | None = None,
+        code: str = codes.BAD_SETTING,
     ) -> None:
         super().__init__(message)
         self.message = message
         self.span = span
         self.help = help
+        self.note = note
         self.code = code
 
 

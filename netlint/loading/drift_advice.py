@@ -13,6 +13,7 @@ from netlint.model.dialect import CHANGES
 from netlint.model.edits import set_option, set_value
 from netlint.model.findings import Edit
 from netlint.model.network import Network
+from netlint.model.published import last_before
 from netlint.model.shapes import Origin, ParameterAxis
 from netlint.model.spans import Location, locate
 from netlint.model.values import value_span
@@ -68,7 +69,8 @@ def feature_axis_advice(changes: Sequence[AxisChange], scenario: Scenario, netwo
 
 def _split_advice(change: AxisChange, options: dict[Any, Any], cause: str, scenario: Scenario) -> Advice:
     dims, marks_wrongly = tuple(options["dims"]), scenario.dialect.has(_WRONG_MARK)
-    releases = f"RETURNN {CHANGES[_WRONG_MARK].first} to {CHANGES[_WRONG_MARK].last}"
+    broken, mended = CHANGES[_WRONG_MARK].lifetime
+    releases = f"RETURNN {broken} to {last_before(mended)}"
     wanted: tuple[int, ...] | None = None
     if -1 in dims[:-1] and marks_wrongly and dims[-1] == change.saved:
         cause += f" {releases} mark the -1 piece instead of the last, and you lint for {scenario.dialect.release}."

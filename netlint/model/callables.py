@@ -12,6 +12,10 @@ from netlint.model.spans import Span
 class ConfigError(Exception):
     """An exception that Python would certainly raise on the path taken."""
 
+    note: str | None = None
+    """For one that other releases of RETURNN would not raise: since when."""
+    help: str | None = None
+
     def __init__(self, kind: str, message: str, span: Span | None = None, calls: Sequence[Span] = ()) -> None:
         super().__init__(f"{kind}: {message}")
         self.kind = kind

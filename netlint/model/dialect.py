@@ -1,89 +1,123 @@
-"""The one table of what differs by `behavior_version` or by release."""
+"""The one table of behaviour that differs by `behavior_version` or by release.
+
+A release is named after the time of its commit, so each date is that of the commit which made the change.
+scripts/date_change.py finds it.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from netlint.model.faults import Fault
+from netlint.model.lifetime import Lifetime, holds, parse_lifetime
+from netlint.model.published import history_of_error
 from netlint.model.release import NEWEST, Release
+
+_VERSIONS_INTRODUCED = parse_lifetime(
+    "20210818.110131 20210827.132226 20211108.200927 20211123.200415 20211126.122102 20211127.44319 20211129.235246 "
+    "20211201.140305 20211203.170110 20211207.20241 20211217.121942 20220106.84839 20221013.140224 20221019.145714 "
+    "20221116.161235 20221116.213604 20230419.150438 20230902.224924 20231113.113322 20240105.13626 20240425.174222"
+)
+"""From `behavior_version` 1 up. A release treats a version that is newer than itself as the newest that it knows."""
 
 
 class Change(NamedTuple):
-    """A behaviour that holds from a `behavior_version` upward, or over a range of releases (both ends included)."""
+    """A behaviour that holds over some releases, from a `behavior_version` upward."""
 
+    lifetime: Lifetime
+    what: str
     behavior_version: int = 0
-    first: Release | None = None
-    last: Release | None = None
+
+
+def _versioned(version: int, what: str) -> Change:
+    return Change((_VERSIONS_INTRODUCED[version - 1],), what, version)
+
+
+def _dated(lifetime: str, what: str) -> Change:
+    return Change(parse_lifetime(lifetime), what)
 
 
 CHANGES: dict[str, Change] = {
-    "from_required": Change(1),
-    "optimizer_flags_refused": Change(2),
-    "dot_named_axes": Change(3),
-    "broadcast_needs_out_shape": Change(4),
-    "integer_axes_refused": Change(5),
-    "merge_dims_keeps_order": Change(6),
-    "positional_axes_refused": Change(7),
-    "conv_needs_in_spatial_dims": Change(8),
-    "channels_first_by_default": Change(9),
-    "conv_bias_by_default": Change(10),
-    "size_one_axes_do_not_match": Change(11),
-    "batch_norm_v2": Change(12),
-    "rec_output_time_checked": Change(13),
-    "dot_strict_matching": Change(14),
-    "strict_dim_equality": Change(16),
-    "window_axis_first": Change(18),
-    "plain_device_names": Change(first=Release(20221026, 0)),
-    "lstm_is_nativelstm2": Change(first=Release(20211201, 141837)),
-    "nativelstm_refuses_state": Change(first=Release(20211201, 141837)),
-    "cells_lose_rnn_scope": Change(first=Release(20221114, 192410)),
-    "self_attention_needs_dense_input": Change(first=Release(20220220, 145809)),
-    "unmask_needs_a_loop": Change(first=Release(20220310, 113152)),
-    "cond_needs_layer_dicts": Change(first=Release(20221123, 152014)),
-    "tensor_shape_is_read_only": Change(first=Release(20210921, 223001)),
-    "time_is_never_the_feature": Change(first=Release(20211130, 163233)),
-    "dynamic_axes_are_compared": Change(first=Release(20211130, 163233)),
-    "batch_norm_masks_need_time": Change(first=Release(20211130, 163233)),
-    "loops_need_tagged_lengths": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
-    "merged_batch_loses_lengths": Change(first=Release(20261022, 211313)),  # likewise
-    "dot_masks_its_sources": Change(first=Release(20261022, 211313)),  # likewise
-    "loop_source_is_checked": Change(first=Release(20261022, 211313)),  # likewise
-    "configs_in_packages_are_imported": Change(first=Release(20230216, 112717)),
-    "config_annotations_are_strings": Change(first=Release(20230224, 154303)),
-    "backend_required": Change(first=Release(20230405, 0)),
-    "pad_masks_sequences": Change(21),
-    "combine_dims_keeps_order": Change(first=Release(20210825, 90421)),
-    "split_dims_marks_feature": Change(first=Release(20210922, 145802)),
-    "split_dims_marks_time": Change(first=Release(20211001, 122256)),
-    "merge_dims_marks_feature": Change(first=Release(20211013, 165332)),
-    "pad_names_each_axis": Change(first=Release(20211126, 182417)),
-    "pool_is_laid_out_as_conv": Change(first=Release(20211129, 120244)),
-    "padded_axes_are_terms": Change(first=Release(20211214, 153941)),
-    "merged_axes_are_terms": Change(first=Release(20220104, 224527)),
-    "split_dims_keeps_kind": Change(first=Release(20220117, 133800)),
-    "conv_lengths_are_terms": Change(first=Release(20220223, 184412)),
-    "conv_strides_with_dilation": Change(first=Release(20221117, 112647)),
-    "sizes_are_plain_integers": Change(first=Release(20230414, 234522)),
-    "conv_filter_has_tags": Change(first=Release(20230531, 113338)),
-    "average_pool_mask_broken": Change(first=Release(20250304, 2245)),
-    "transposed_conv_padding_in_lower_case": Change(first=Release(20260104, 203800)),
-    "old_signal_layers_broken": Change(first=Release(20261022, 0)),
-    "weight_noise_saves_state": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
-    "split_dims_marks_wrong_feature": Change(first=Release(20210922, 145802), last=Release(20211001, 101325)),
-    "variable_has_no_batch_axis": Change(first=Release(20211130, 0)),
-    "range_in_axis_drops_axes": Change(first=Release(20210921, 0)),
-    "slice_is_a_term": Change(first=Release(20220627, 0)),
-    "segment_layers_broken": Change(first=Release(20210921, 223001)),
-    "slice_nd_static_tag_broken": Change(first=Release(20221224, 120821)),
-    "gather_forgets_time": Change(first=Release(20230630, 0)),
-    "top_k_mask_broken": Change(first=Release(20261022, 211313)),  # the oldest release it was seen in
-    "lengths_must_be_defined": Change(first=Release(20221224, 120821)),
-    "fill_unused_broken": Change(first=Release(20261022, 211313)),  # with TensorFlow 2; older ones also ran on 1
-    "dim_needs_dimension": Change(first=Release(20230224, 154303)),
-    "tensor_dim_is_read_only": Change(first=Release(20211130, 163233)),
-    "loss_needs_target_features": Change(first=Release(20220627, 145923)),
-    "loss_needs_marked_time": Change(first=Release(20230630, 235353)),
+    "from_required": _versioned(1, "a layer must have `from`"),
+    "optimizer_flags_refused": _versioned(2, "switches such as `adam = True` are refused"),
+    "dot_named_axes": _versioned(3, "dot layers must name their axes"),
+    "broadcast_needs_out_shape": _versioned(4, "broadcasting all sources needs `out_shape`"),
+    "integer_axes_refused": _versioned(5, "integer axes are refused"),
+    "merge_dims_keeps_order": _versioned(6, "merge_dims keeps the order given"),
+    "positional_axes_refused": _versioned(7, "axis names that depend on order are refused"),
+    "conv_needs_in_spatial_dims": _versioned(8, "conv and pool over several axes need `in_spatial_dims`"),
+    "channels_first_by_default": _versioned(9, "conv and pool put channels first on a GPU"),
+    "conv_bias_by_default": _versioned(10, "conv layers have a bias by default"),
+    "size_one_axes_do_not_match": _versioned(11, "axes of size 1 match no others"),
+    "batch_norm_v2": _versioned(12, "batch norm has new defaults and variables"),
+    "rec_output_time_checked": _versioned(13, "a loop's output must have its time axis"),
+    "dot_strict_matching": _versioned(14, "dot layers match axes strictly"),
+    "strict_dim_equality": _versioned(16, "dim tags of equal size are not equal"),
+    "zoneout_gives_its_output": _versioned(17, "zoneoutlstm gives its output after zoneout"),
+    "window_axis_first": _versioned(18, "window layers put their axis first"),
+    "pad_masks_sequences": _versioned(21, "pad layers heed sequence lengths"),
+    "combine_dims_keeps_order": _dated("20210825.90421", "combine_dims keeps the order given"),
+    "range_in_axis_drops_axes": _dated("20210921.0", "range_in_axis drops the other axes"),
+    "segment_layers_broken": _dated("20210921.223001", "the segment layers fail"),
+    "tensor_shape_is_read_only": _dated("20210921.223001", "a tensor's shape cannot be set"),
+    "split_dims_marks_feature": _dated("20210922.145802", "split_dims marks the feature axis"),
+    "split_dims_marks_wrong_feature": _dated(
+        "20210922.145802 20211001.122256", "split_dims marks the -1 piece as the feature axis"
+    ),
+    "split_dims_marks_time": _dated("20211001.122256", "split_dims marks the time axis"),
+    "merge_dims_marks_feature": _dated("20211013.165332", "merge_dims marks the feature axis"),
+    "pad_names_each_axis": _dated("20211126.182417", "pad layers take one padding for each axis named"),
+    "pool_is_laid_out_as_conv": _dated("20211129.120244", "pool layers order their axes as conv layers do"),
+    "variable_has_no_batch_axis": _dated("20211130.0", "variable layers have no batch axis by default"),
+    "batch_norm_masks_need_time": _dated("20211130.163233", "batch norm with `masked_time` needs a time axis"),
+    "dynamic_axes_are_compared": _dated("20211130.163233", "axes of different lengths do not match"),
+    "tensor_dim_is_read_only": _dated("20211130.163233", "a tensor's `dim` cannot be set"),
+    "time_is_never_the_feature": _dated("20211130.163233", '"F" never stands for the time axis'),
+    "lstm_is_nativelstm2": _dated("20211201.141837", 'the unit "lstm" means nativelstm2'),
+    "nativelstm_refuses_state": _dated("20211201.141837", "the unit nativelstm refuses an initial state"),
+    "padded_axes_are_terms": _dated("20211214.153941", "axes that are padded alike are equal"),
+    "merged_axes_are_terms": _dated("20220104.224527", "axes that are merged alike are equal"),
+    "split_dims_keeps_kind": _dated("20220117.133800", "the pieces of a split axis keep its kind"),
+    "self_attention_needs_dense_input": _dated("20220220.145809", "self_attention needs a dense input"),
+    "conv_lengths_are_terms": _dated("20220223.184412", "axes that are strided alike are equal"),
+    "unmask_needs_a_loop": _dated("20220310.113152", "unmask needs a loop"),
+    "slice_is_a_term": _dated("20220627.0", "axes that are sliced alike are equal"),
+    "loss_needs_target_features": _dated("20220627.145923", "a loss needs a target with a known size"),
+    "plain_device_names": _dated("20221026.0", '`device` must be "cpu" or "gpu"'),
+    "cells_lose_rnn_scope": _dated(
+        "20221114.192410", 'the variables of TensorFlow\'s cells lose "rnn/" from their names'
+    ),
+    "conv_strides_with_dilation": _dated("20221117.112647", "conv layers take strides with dilation"),
+    "cond_needs_layer_dicts": _dated("20221123.152014", "the branches of cond must be layer dicts"),
+    "lengths_must_be_defined": _dated("20221224.120821", "a dynamic axis must have lengths"),
+    "slice_nd_static_tag_broken": _dated("20221224.120821", "slice_nd fails on a static dim tag"),
+    "configs_in_packages_are_imported": _dated("20230216.112717", "a config in a package is imported as a module"),
+    "config_annotations_are_strings": _dated("20230224.154303", "a config's annotations are not evaluated"),
+    "dim_needs_dimension": _dated("20230224.154303", "`Dim` and `DimensionTag` take the dimension first, and need it"),
+    "backend_required": _dated("20230405.0", "a config must name its backend"),
+    "sizes_are_plain_integers": _dated("20230414.234522", "sizes cannot be NumPy integers"),
+    "conv_filter_has_tags": _dated("20230531.113338", "a conv layer's filter is matched by its dim tags"),
+    "gather_forgets_time": _dated("20230630.0", "gather layers drop the time mark"),
+    "loss_needs_marked_time": _dated("20230630.235353", "a loss needs a marked time axis"),
+    "average_pool_mask_broken": _dated("20250304.2245", "masked average pooling fails"),
+    "transposed_conv_padding_in_lower_case": _dated("20260104.203800", "transposed_conv needs `padding` in lower case"),
+    "old_signal_layers_broken": _dated("20261022.0", "the older signal-processing layers fail"),
+    "dot_masks_its_sources": _dated("20261022.211313", "dot layers mask their sources"),
+    "fill_unused_broken": _dated("20261022.211313", "fill_unused fails"),
+    "loop_source_is_checked": _dated("20261022.211313", "a loop's source must have its axis"),
+    "loops_need_tagged_lengths": _dated("20261022.211313", "a loop needs the lengths of its axis"),
+    "merged_batch_loses_lengths": _dated("20261022.211313", "lengths are lost when the batch is merged"),
+    "top_k_mask_broken": _dated("20261022.211313", "top_k fails over a dynamic axis"),
+    "weight_noise_saves_state": _dated("20261022.211313", "weight noise saves a random generator's state"),
 }
+
+
+def newest_behavior_version(release: Release) -> int:
+    """Of those whose effect on net dicts netlint knows in full."""
+    return sum(introduced <= release for introduced in _VERSIONS_INTRODUCED)
 
 
 @dataclass(frozen=True)
@@ -96,10 +130,24 @@ class Dialect:
     """The config's own version, while a rule is asked what would compute something else at this one."""
 
     def has(self, change: str) -> bool:
-        """Whether the named entry of `CHANGES` holds."""
-        since, first, last = CHANGES[change]
-        return self.behavior_version >= since and (first or self.release) <= self.release <= (last or self.release)
+        """Whether the named entry of `CHANGES` holds. Ask last: `netlint releases` tries each answer."""
+        lifetime, _, since = CHANGES[change]
+        return self.behavior_version >= since and holds(lifetime, self.release, "change", change)
 
     def gains(self, change: str) -> bool:
         """Whether it holds here, and did not at `upgraded_from`."""
-        return self.upgraded_from is not None and self.upgraded_from < CHANGES[change][0] and self.has(change)
+        since = CHANGES[change].behavior_version
+        return self.upgraded_from is not None and self.upgraded_from < since and self.has(change)
+
+    def history(self, change: str) -> str | None:
+        """The note for an error that is one only because of what `has(change)` says."""
+        return history_of_error(CHANGES[change].lifetime, self.release)
+
+    @contextmanager
+    def blaming(self, change: str) -> Iterator[None]:
+        """Gives that note to a fault that is raised inside."""
+        try:
+            yield
+        except Fault as fault:
+            fault.note = fault.note or self.history(change)
+            raise

@@ -31,3 +31,13 @@ def set_option(holder: Any, key: Any, value: Any, *, safe: bool = False) -> tupl
         return set_value(value_span(holder, key), value, safe=safe)
     span = span_of(holder)
     return (Edit("add_option", span.locate(), as_source(value), key, safe),) if span else ()
+
+
+def rename_option(holder: Any, key: str, new: str) -> tuple[Edit, ...]:
+    span = span_of(holder)
+    return (Edit("rename_option", span.locate(), as_source(new), key),) if span else ()
+
+
+def remove_option(holder: Any, key: str) -> tuple[Edit, ...]:
+    span = span_of(holder)
+    return (Edit("remove_option", span.locate(), "None", key),) if span else ()

@@ -24,11 +24,11 @@ class Label:
 class Edit:
     """A change to the config that removes a finding."""
 
-    action: Literal["replace", "add_option"]
-    """"replace" puts `code` in place of the expression at `location`; "add_option" adds it to the dict there."""
+    action: Literal["replace", "add_option", "rename_option", "remove_option"]
+    """"replace" puts `code` in place of the expression at `location`. The others concern `option` in the dict there."""
     location: Location
     code: str
-    """Python source of the new value."""
+    """Python source of the new value, or of the new key."""
     option: str | None = None
     safe: bool = False
     """The network and its parameters stay as they are."""

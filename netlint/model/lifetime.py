@@ -48,6 +48,15 @@ def includes(lifetime: Lifetime, release: Release) -> bool:
     return bisect_right(lifetime, release) % 2 == 1
 
 
+def both(first: Lifetime, second: Lifetime) -> Lifetime:
+    """When two facts hold together."""
+    edges: list[Release] = []
+    for release in sorted({*first, *second}):
+        if (includes(first, release) and includes(second, release)) != len(edges) % 2:
+            edges.append(release)
+    return tuple(edges)
+
+
 def holds(lifetime: Lifetime, release: Release, kind: str, name: str, owner: str = "") -> bool:
     """Whether the release has the `Fact` that the last three arguments make."""
     if (asked := _asked.get()) is not None:

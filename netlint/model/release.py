@@ -27,5 +27,7 @@ class Release(NamedTuple):
         raise InputError(f"{text!r} is not a RETURNN version like 1.20210929.143323 or a date like 2021-09-29")
 
 
+OLDEST = Release(20190513, 131010)
+"""The first that was published."""
 NEWEST = Release(20261022, 211313)
 """The release that netlint's tables and tests are checked against."""

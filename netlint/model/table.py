@@ -1,8 +1,7 @@
 """The names that RETURNN knows: layer classes and their options, losses, rec units and activations.
 
-`table.json` is written by scripts/generate_table.py from a sample of releases. Each name stands under a mask whose
-bit i says that sample i has it. A release between two samples accepts what either accepts, and requires only what both
-require. A `release` of None means the newest.
+scripts/generate_table.py writes `table.json` from RETURNN's history. Each name stands under its lifetime. What decides
+a verdict is asked through `holds`; the lists of names are for suggestions.
 """
 
 from __future__ import annotations
@@ -11,75 +10,109 @@ import ast
 import builtins
 import json
 import os
-from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-from netlint.model.release import Release
+from netlint.model.lifetime import Lifetime, holds, includes, is_watched, lifetimes_in, parse_lifetime
+from netlint.model.published import history_of_error
+from netlint.model.release import NEWEST, OLDEST, Release
 
 
 class LayerClass(NamedTuple):
-    """What a layer dict of one class may and must hold."""
+    """What a layer dict of one class may and must hold, in one release."""
 
     name: str
     """RETURNN's `layer_class`: "linear" for the alias "forward"."""
+    release: Release
     options: frozenset[str]
     required: frozenset[str]
     """Keys without which the layer cannot be built. One that is only templated may do without some of them."""
-    open: bool
-    """It takes any other key too."""
     bases: tuple[str, ...]
     """The Python class and its ancestors, nearest first."""
-    recurrent: bool
-    """The class attribute. Some layers change it on the instance."""
+    lifetimes: dict[str, dict[str, Lifetime]]
+    """Of each name under "options", "required" and "flags"."""
+
+    @property
+    def open(self) -> bool:
+        """It takes any other key too."""
+        return self.release < OLDEST or self._has("flags", "open", "any option")
+
+    @property
+    def recurrent(self) -> bool:
+        """The class attribute. Some layers change it on the instance."""
+        return self._has("flags", "recurrent", "flag")
+
+    def takes(self, key: Any) -> bool:
+        return self._has("options", key, "option")
+
+    def refused(self, keys: Iterable[Any]) -> list[Any]:
+        if not is_watched() and self.options.issuperset(keys):
+            return []
+        others = [key for key in keys if not self.takes(key)]
+        return others if others and not self.open else []
+
+    def missing(self, keys: Iterable[Any]) -> list[str]:
+        absent = (key for key in self.lifetimes["required"] if key not in keys)
+        return sorted(key for key in absent if self._has("required", key, "required") and self.release >= OLDEST)
+
+    def history(self, part: str, key: Any) -> str | None:
+        """The note for an error about a key of "options" or "required"."""
+        return history_of_error(self.lifetimes[part].get(key, ()), self.release)
+
+    def _has(self, part: str, name: Any, kind: str) -> bool:
+        lifetime = self.lifetimes[part].get(name)
+        return lifetime is not None and holds(lifetime, self.release, kind, name, self.name)
 
 
-def covers(release: Release | None) -> bool:
-    """Whether the release lies within the sampled ones. Outside them, a name that the table lacks may still exist."""
-    return release is None or _samples()[0] <= release <= _samples()[-1]
+def covers(release: Release) -> bool:
+    """Whether the release lies within the published ones. Outside them, a name that the table lacks may still exist."""
+    return OLDEST <= release <= NEWEST
 
 
-@cache
-def layer_class_names(release: Release | None = None) -> tuple[str, ...]:
+def layer_class_names(release: Release = NEWEST) -> tuple[str, ...]:
     """Every value that "class" may have, aliases included."""
-    return _class_names("layers", release)
+    return _names("layers", release)
 
 
-@cache
-def layer_class(name: str, release: Release | None = None) -> LayerClass | None:
+def layer_class(name: str, release: Release = NEWEST) -> LayerClass | None:
     """Case matters, as it does to RETURNN."""
-    return _look_up("layers", name, release)
+    return _class("layers", name, release) if _has("layers", name, release, "class") else None
 
 
-@cache
-def loss_names(release: Release | None = None) -> tuple[str, ...]:
-    return _class_names("losses", release)
+def layer_class_called(python_class: str, release: Release) -> LayerClass | None:
+    names = (name for name, row in _table()["layers"]["classes"].items() if row["bases"].split()[0] == python_class)
+    return next(filter(None, (layer_class(name, release) for name in names)), None)
 
 
-@cache
-def loss_class(name: str, release: Release | None = None) -> LayerClass | None:
+def loss_names(release: Release = NEWEST) -> tuple[str, ...]:
+    return _names("losses", release)
+
+
+def loss_class(name: str, release: Release = NEWEST) -> LayerClass | None:
     """A loss, whose `options` are the keys of `loss_opts`."""
-    return _look_up("losses", name, release)
+    return _class("losses", name, release) if _has("losses", name, release, "loss") else None
 
 
-@cache
-def unit_names(release: Release | None = None) -> tuple[str, ...]:
+def unit_names(release: Release = NEWEST) -> tuple[str, ...]:
     """Rec cells, with those that need TensorFlow 1 or a GPU. RETURNN puts a unit's name in lower case first."""
-    return tuple(sorted(_present(_table()["units"], _nearest(release))))
+    return _names("units", release)
 
 
-@cache
-def activation_names(release: Release | None = None) -> tuple[str, ...]:
+def is_unit(name: str, release: Release = NEWEST) -> bool:
+    return _has("units", name, release, "unit")
+
+
+def activation_names(release: Release = NEWEST) -> tuple[str, ...]:
     """The activations worth suggesting. `is_activation` accepts far more."""
-    return tuple(name for name in _table()["ordinary_activations"].split() if is_activation(name, release))
+    ordinary = _table()["ordinary_activations"].split()
+    return tuple(name for name in ordinary if includes(lifetimes("activations").get(name, ()), release))
 
 
-def is_activation(text: str, release: Release | None = None) -> bool:
+def is_activation(text: str, release: Release = NEWEST) -> bool:
     """Whether RETURNN finds a function for the text: a name, arithmetic such as "2 * sigmoid", or code in `x`."""
     if "(" in text:
         return _is_activation_code(text)
-    known = _activations(release)
     pending = [text]
     while pending:
         term = pending.pop()
@@ -88,7 +121,7 @@ def is_activation(text: str, release: Release | None = None) -> bool:
             if len(operands) > 2:  # RETURNN unpacks the pieces into two names.
                 return False
             pending += [operand for operand in operands if not _is_number(operand)]
-        elif term and term not in known:
+        elif term and not _has("activations", term, release, "activation"):
             return False
     return True
 
@@ -120,54 +153,40 @@ def _table() -> dict[str, Any]:
 
 
 @cache
-def _samples() -> list[Release]:
-    return [Release(*map(int, version.split(".")[1:])) for version in _table()["releases"]]
+def lifetimes(family: str) -> dict[str, Lifetime]:
+    """Of all "layers", "losses", "units" or "activations" that there ever were."""
+    if family in ("units", "activations"):
+        return lifetimes_in(_table()[family])
+    return {name: parse_lifetime(row["in"]) for name, row in _table()[family]["classes"].items()}
 
 
-def _nearest(release: Release | None) -> int:
-    """The mask of the release's own sample, or of the samples on either side of it."""
-    samples = _samples()
-    if release is None or release >= samples[-1]:
-        return 1 << len(samples) - 1
-    index = bisect_left(samples, release)
-    return 1 << index if index == 0 or samples[index] == release else 3 << index - 1
+def history(family: str, name: Any, release: Release) -> str | None:
+    """The note for an error about a name that other releases may have."""
+    return history_of_error(lifetimes(family).get(name, ()), release)
 
 
-def _masks(groups: dict[str, str], usual: int = -1) -> Iterator[tuple[str, int]]:
-    for key, names in groups.items():
-        mask = usual if key == "*" else int(key, 16)
-        for name in names.split():
-            yield name, mask
-
-
-def _present(groups: dict[str, str], samples: int) -> frozenset[str]:
-    return frozenset(name for name, mask in _masks(groups) if mask & samples)
+def _has(family: str, name: str, release: Release, kind: str) -> bool:
+    lifetime = lifetimes(family).get(name)
+    return lifetime is not None and holds(lifetime, release, kind, name)
 
 
 @cache
-def _activations(release: Release | None) -> frozenset[str]:
-    return _present(_table()["activations"], _nearest(release))
+def _names(family: str, release: Release) -> tuple[str, ...]:
+    return tuple(sorted(name for name, lifetime in lifetimes(family).items() if includes(lifetime, release)))
 
 
-def _class_names(family: str, release: Release | None) -> tuple[str, ...]:
-    samples = _nearest(release)
-    return tuple(name for name, row in _table()[family]["classes"].items() if int(row["in"], 16) & samples)
+@cache
+def _lifetimes_of_class(family: str, name: str) -> dict[str, dict[str, Lifetime]]:
+    row, exists = _table()[family]["classes"][name], lifetimes(family)[name]
+    parts = {part: lifetimes_in(row.get(part, {}), exists) for part in ("options", "required", "flags")}
+    return parts | {"options": lifetimes_in(_table()[family]["common"]) | parts["options"]}
 
 
-def _look_up(family: str, name: str, release: Release | None) -> LayerClass | None:
-    row = _table()[family]["classes"].get(name)
-    if row is None or not (exists := int(row["in"], 16)) & _nearest(release):
-        return None
-    samples = _nearest(release) & exists
-    options = dict(_masks(_table()[family]["common"])) | dict(_masks(row.get("options", {})))
-    required = frozenset(key for key, mask in _masks(row.get("required", {})) if mask & samples == samples)
-    flags = _present(row.get("flags", {}), samples)
-    before_all_samples = release is not None and release < _samples()[0]
-    return LayerClass(
-        name=row.get("name", name),
-        options=frozenset(key for key, mask in options.items() if mask & _nearest(release)),
-        required=frozenset() if before_all_samples else required,
-        open=before_all_samples or "open" in flags,
-        bases=tuple(row["bases"].split()),
-        recurrent="recurrent" in flags,
+@cache
+def _class(family: str, name: str, release: Release) -> LayerClass:
+    row, parts = _table()[family]["classes"][name], _lifetimes_of_class(family, name)
+    options, required = (
+        frozenset(key for key, lifetime in parts[part].items() if includes(lifetime, release))
+        for part in ("options", "required")
     )
+    return LayerClass(row.get("name", name), release, options, required, tuple(row["bases"].split()), parts)

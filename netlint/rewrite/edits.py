@@ -22,20 +22,27 @@ class Editor:
     """One parsed file, to which any set of edits can be applied."""
 
     def __init__(self, content: bytes) -> None:
-        try:
-            self._wrapper = MetadataWrapper(cst.parse_module(content), unsafe_skip_copy=True)
-        except (cst.ParserSyntaxError, SyntaxError, ValueError) as error:
-            raise NotEditable("it is not plain Python") from error
+        self._wrapper = MetadataWrapper(parse(content), unsafe_skip_copy=True)
         self._content = content
         self._positions = self._wrapper.resolve(PositionProvider)
 
     def apply(self, edits: Sequence[Edit]) -> tuple[bytes, list[Edit]]:
         """The new content, and the edits that found their place."""
         module, rewriter = self._wrapper.module, _Rewriter(self._positions, edits)
-        changed = module.visit(rewriter).bytes
-        if module.bytes != self._content:
-            changed = _with_original_bytes(self._content, module.bytes, changed)
-        return changed, rewriter.applied
+        return printed(self._content, module, module.visit(rewriter)), rewriter.applied
+
+
+def parse(content: bytes) -> cst.Module:
+    try:
+        return cst.parse_module(content)
+    except (cst.ParserSyntaxError, SyntaxError, ValueError) as error:
+        raise NotEditable("it is not plain Python") from error
+
+
+def printed(content: bytes, module: cst.Module, changed: cst.Module) -> bytes:
+    """The bytes of `changed`, where `module` is what `content` was parsed to."""
+    before = module.bytes
+    return changed.bytes if before == content else _with_original_bytes(content, before, changed.bytes)
 
 
 def _with_original_bytes(original: bytes, printed: bytes, changed: bytes) -> bytes:
@@ -68,11 +75,12 @@ class _Rewriter(cst.CSTTransformer):
         for edit in self._edits.pop(self._range(original_node), ()):
             around = cst.Module([]).code_for_node(updated_node) + edit.location.text
             value = cst.parse_expression(_quoted_like(edit.code, around))
-            changed = (
-                _replaced(updated_node, value)
-                if edit.option is None
-                else _added(updated_node, edit.option, value, around)
-            )
+            if edit.option is None:
+                changed: cst.BaseExpression | None = _replaced(updated_node, value)
+            elif edit.action == "add_option":
+                changed = _added(updated_node, edit.option, value, around)
+            else:
+                changed = _with_key(updated_node, edit.option, value if edit.action == "rename_option" else None)
             if changed is not None:
                 updated_node = changed
                 self.applied.append(edit)
@@ -110,11 +118,45 @@ def _added(
     if isinstance(holder, cst.Call) and is_dict_call and option.isidentifier() and option not in ("from", "class"):
         if any(argument.keyword is None and argument.star != "**" for argument in holder.args):
             return None  # A keyword would override the dict that comes before it, for every layer made here.
-        equals = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
-        new = cst.Arg(value, cst.Name(option), equals)
-        starred = [argument.star == "**" for argument in holder.args]
-        return holder.with_changes(args=_inserted(holder.args, new, starred, holder.whitespace_before_args))
+        return with_keyword(holder, option, value)
     return None
+
+
+def keyword_argument(name: str, value: cst.BaseExpression) -> cst.Arg:
+    return cst.Arg(value, cst.Name(name), cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace("")))
+
+
+def with_keyword(call: cst.Call, name: str, value: cst.BaseExpression) -> cst.Call:
+    """For a call whose arguments all have keywords."""
+    new, starred = keyword_argument(name, value), [argument.star == "**" for argument in call.args]
+    return call.with_changes(args=_inserted(call.args, new, starred, call.whitespace_before_args))
+
+
+def _with_key(holder: cst.BaseExpression, option: str, new: Any) -> cst.BaseExpression | None:
+    """With the option under the `new` key, or without it."""
+    field = "elements" if isinstance(holder, cst.Dict) else "args"
+    items = list(getattr(holder, field, ()))
+    index = next((index for index, item in enumerate(items) if _key_of(item) == option), None)
+    if index is None:
+        return None
+    old = items[index]
+    if new is not None:
+        key = {"key": new} if field == "elements" else {"keyword": cst.Name(new.evaluated_value)}
+        items[index] = old.with_changes(**key)
+    else:
+        del items[index]
+        if items and index == len(items):  # The last item holds the layout of the closing bracket.
+            closing = {"whitespace_after_arg": old.whitespace_after_arg} if field == "args" else {}
+            items[-1] = items[-1].with_changes(comma=old.comma, **closing)
+    changed = holder.with_changes(**{field: items})
+    before, after = (cst.Module([]).code_for_node(node).count("#") for node in (holder, changed))
+    return changed if before == after else None  # No comment is lost.
+
+
+def _key_of(item: Any) -> object:
+    if isinstance(item, cst.Arg):
+        return item.keyword and item.keyword.value
+    return getattr(getattr(item, "key", None), "evaluated_value", None)
 
 
 def _inserted(items: Sequence[Any], new: Any, starred: list[bool], opening: Any) -> list[Any]:

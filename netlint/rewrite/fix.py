@@ -23,12 +23,15 @@ class Fixed(NamedTuple):
     findings: int
 
 
-def fix(content: bytes, lint: Lint, lint_as_it_runs: LintLayouts, *, unsafe: bool) -> Fixed:
-    """`lint` gives the findings to fix; `lint_as_it_runs` previews nothing, hides nothing, and tries each device."""
+def fix(content: bytes, lint: Lint, lint_as_it_runs: LintLayouts, *, unsafe: bool, path: str | None = None) -> Fixed:
+    """`lint` gives the findings to fix; `lint_as_it_runs` previews nothing, hides nothing, and tries each device.
+
+    `content` is that of the config, or of the module at `path`.
+    """
     count = 0
     for _ in range(_MOST_ROUNDS):
         result = lint(content)
-        offered = Counter(finding.edits for finding in fixable(result))
+        offered = Counter(finding.edits for finding in fixable(result, path))
         doubtful = [edits for edits in offered if not all(edit.safe for edit in edits)]
         if not offered or (len(doubtful) == len(offered) and not unsafe):
             break

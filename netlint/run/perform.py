@@ -25,6 +25,10 @@ def perform(request: Request) -> Outcome:
     return Outcome(result, suppressed, keeps=not (options.plugins or installed_plugins()))
 
 
+def has_comments(path: str, content: str | bytes | None) -> bool:
+    return bool(_with_comments({path: content}))
+
+
 def _with_comments(contents: dict[str, str | bytes | None]) -> dict[str, str]:
     """The texts that may hold a comment for netlint. None stands for what is in the file."""
     texts = {

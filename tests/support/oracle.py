@@ -49,7 +49,7 @@ def source_of(value):
     return repr(value)
 
 
-def config_text(network, extern_data=None, *, header="", **settings):
+def config_text(network, extern_data=None, *, header="", preamble=PREAMBLE, **settings):
     """A whole config. `network` and `extern_data` are dicts or Python source; `header` is source put before them."""
     lines = [f"{key} = {source_of(value)}" for key, value in settings.items()]
     lines.append(textwrap.dedent(header).strip("\n"))
@@ -62,13 +62,13 @@ def config_text(network, extern_data=None, *, header="", **settings):
         else:
             entries = (f"    {source_of(name)}: {source_of(entry)}," for name, entry in value.items())
             lines += [f"{key} = {{", *entries, "}"]
-    return PREAMBLE + "\n".join(line for line in lines if line) + "\n"
+    return preamble + "\n".join(line for line in lines if line) + "\n"
 
 
-def lint(text, task="train"):
+def lint(text, task="train", release=None):
     from netlint.analysis.pipeline import analyse
 
-    return analyse("oracle.config", Options(task=task, epoch="last", device="cpu"), text)
+    return analyse("oracle.config", Options(task=task, epoch="last", device="cpu", returnn_version=release), text)
 
 
 def is_excused(disagreement, unknown):
@@ -83,8 +83,10 @@ def as_names(names):
 
 
 class Oracle:
-    def __init__(self):
-        self._socket_path = os.environ.get("NETLINT_ORACLE_SOCKET")
+    def __init__(self, python=None, environment=None):
+        """`python` and its `environment` are for another RETURNN than the installed one."""
+        self._python, self._environment = python or sys.executable, environment
+        self._socket_path = None if python else os.environ.get("NETLINT_ORACLE_SOCKET")
         self._server = None
         self._folder = None
         self.classes_compared = set()
@@ -171,9 +173,11 @@ class Oracle:
     def _start(self):
         self._folder = tempfile.TemporaryDirectory(prefix="oracle")  # pytest's folders are too long for a socket.
         path, log = Path(self._folder.name, "socket"), Path(self._folder.name, "log")
-        command = [sys.executable, Path(__file__).with_name("oracle_server.py"), path, "--until-stdin-closes"]
+        command = [self._python, Path(__file__).with_name("oracle_server.py"), path, "--until-stdin-closes"]
         with log.open("wb") as output:
-            self._server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output)
+            self._server = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=self._environment
+            )
         deadline = time.monotonic() + START_SECONDS
         while not path.exists():
             if self._server.poll() is not None or time.monotonic() > deadline:

@@ -4,12 +4,12 @@
 
 A client sends one line of JSON and reads the probe's report until the connection closes. Besides the probe's own keys,
 a job may hold "text" (the config, in place of "path"), "compile_ops", "cluster" and "details". These shortcuts are for
-tests, which is why they are not in the probe that `netlint verify` runs.
+tests, which is why they are not in the probe that `netlint verify` runs. For old releases, this runs on Python 3.8.
 """
 
 import contextlib
 import gc
-import importlib
+import importlib.util
 import json
 import os
 import select
@@ -22,7 +22,10 @@ import warnings
 from pathlib import Path
 from unittest import mock
 
-from netlint.verify import probe
+# By its path, because the Python of an old release cannot import netlint.
+_spec = importlib.util.spec_from_file_location("probe", Path(__file__).parents[2] / "netlint" / "verify" / "probe.py")
+probe = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(probe)
 
 JOB_SECONDS = 600
 
@@ -49,12 +52,12 @@ def stand_in_for_native_op(maker, grad_func=None):
     def op(*args, name=None, **kwargs):
         values = [*args, *(kwargs[spec["name"].lower()] for spec in inputs[len(args) :])]
         tensors = []
-        for value, spec in zip(values, inputs, strict=True):
+        for value, spec in zip(values, inputs):  # noqa: B905
             tensors.append(tf.convert_to_tensor(value, dtype=spec.get("dtype", "float32")))
             tensors[-1].shape.assert_has_rank(spec["ndim"])
         dtypes = [spec.get("dtype", "float32") for spec in outputs]
         results = tf.raw_ops.PyFuncStateless(input=tensors, token="stand-in", Tout=dtypes, name=name or maker.name)
-        for result, spec in zip(results, outputs, strict=True):
+        for result, spec in zip(results, outputs):  # noqa: B905
             result.set_shape(
                 [size if isinstance(size, int) else tensors[size[0]].shape[size[1]] for size in spec["shape"]]
             )
@@ -75,11 +78,10 @@ def as_on_cluster(path):
         if name not in vars(tf):
             setattr(tf, name, getattr(tf.compat.v1, name))
     sys.path.insert(0, os.path.dirname(path))
-    with (
-        mock.patch("os.makedirs"),
-        mock.patch("os.path.exists", lambda name: os.path.basename(name) != "__init__.py"),
-        mock.patch("subprocess.check_output", lambda command, **kwargs: os.fsencode(command[-1])),
-    ):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch("os.makedirs"))
+        stack.enter_context(mock.patch("os.path.exists", lambda name: os.path.basename(name) != "__init__.py"))
+        stack.enter_context(mock.patch("subprocess.check_output", lambda command, **_: os.fsencode(command[-1])))
         yield
 
 

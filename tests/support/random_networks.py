@@ -7,7 +7,12 @@ The verdict is always RETURNN's.
 
 from support.oracle import Code, config_text, lint
 
+from netlint.model.release import Release
+
 HEADER = 'time, width, mid = SpatialDim("time"), FeatureDim("width", 6), SpatialDim("mid", 4)'
+PLAIN_PREAMBLE = "#!rnn.py\nuse_tensorflow = True\n"
+FIRST_WITH_TAGS = Release(20211201, 0)
+"""Networks for older releases do without dim tags and the ways to name axes that came with them."""
 BEHAVIOR_VERSIONS = [0, 0, 0, 1, 3, 4, 5, 6, 7, 8, 10, 11, 12, 14, 16, 18, 22, 38]
 INPUTS = [
     {"dim": 6},
@@ -29,10 +34,12 @@ KEEP_FAULT = 0.3
 
 
 class Grower:
-    def __init__(self, random):
-        self.random = random
-        self.extern_data = {"data": random.choice(INPUTS)}
-        self.settings = {"header": HEADER, "behavior_version": random.choice(BEHAVIOR_VERSIONS)}
+    def __init__(self, random, release=None):
+        self.random, self.release = random, release
+        self.has_tags = release is None or Release.parse(release) >= FIRST_WITH_TAGS
+        self.extern_data = {"data": random.choice([x for x in INPUTS if self.has_tags or "dim_tags" not in x])}
+        self.settings = {"header": HEADER} if self.has_tags else {"preamble": PLAIN_PREAMBLE}
+        self.settings["behavior_version"] = random.choice(BEHAVIOR_VERSIONS)
         self.network, self.shapes = {}, {}
 
     def grow(self):
@@ -56,7 +63,7 @@ class Grower:
 
     def add(self, name, layer):
         self.network[name] = {**layer, "is_output_layer": True}
-        result = lint(config_text(self.network, self.extern_data, **self.settings))
+        result = lint(config_text(self.network, self.extern_data, **self.settings), release=self.release)
         self.shapes[name] = result.layers[name].output if name in result.layers else None
         return self.shapes[name] is not None and not any(found.severity == "error" for found in result.findings)
 
@@ -68,6 +75,8 @@ class Grower:
 
     def name_of(self, shape, axis):
         names = {shape.batch_axis: ["B"], shape.time_axis: ["T"], shape.feature_axis: ["F"]}.get(axis, [])
+        if not self.has_tags:
+            return self.random.choice(names or [axis])
         size = shape.sizes[axis]
         names += [f"dim:{size}"] if size and shape.sizes.count(size) == 1 else []
         names += [Code(shape.names[axis])] if shape.names[axis] in ("time", "width", "mid") else []
@@ -85,7 +94,9 @@ class Grower:
         options = {"padding": self.random.choice(["same", "valid"])}
         options |= self.maybe(strides=self.random.choice([2, tuple(self.random.randint(1, 3) for _ in range(count))]))
         options |= self.maybe(0.1, dilation_rate=2)
-        options |= self.maybe(0.6, in_spatial_dims=[self.name_of(shape, axis) for axis in axes])
+        options |= self.maybe(
+            0.6 if self.has_tags else 0.03, in_spatial_dims=[self.name_of(shape, axis) for axis in axes]
+        )
         return tuple(self.random.choice([1, 2, 3, 3, 5]) for _ in range(count)), options
 
     def conv(self, source, shape):
@@ -126,6 +137,8 @@ class Grower:
         other = self.random.choice(list(self.shapes))
         first, second = self.axis(shape), self.axis(self.shapes[other])
         options = self.random.choice([{"reduce": first}, {"red1": first, "red2": self.random.choice([first, second])}])
+        if not self.has_tags and "reduce" in options and not self.slips():
+            options = {"red1": first, "red2": first}
         if self.random.random() > 0.5:
             options["var1"] = self.random.choice([None, "auto", self.axis(shape)])
             options["var2"] = self.random.choice([None, "auto", self.axis(self.shapes[other])])

@@ -54,5 +54,6 @@ def _dataclasses(job: Job) -> Iterator[Finding]:
             "AttributeError: a dataclass cannot be defined in the config file itself",
             locate(span),
             cause="RETURNN compiles the config with its annotations as strings, and it is no module yet.",
+            note=Dialect(job.facts.release).history("config_annotations_are_strings"),
             help="move the class into a module that the config imports",
         )

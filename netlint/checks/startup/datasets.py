@@ -55,7 +55,15 @@ def _check(job: Job, dataset: Dataset) -> Iterator[Finding]:
     if not facts.has("dataset classes", name):
         message, known = f"`{dataset.what}` has the unknown class {name!r}", facts.suggestions("dataset classes")
         severity: Severity = "warning" if config.unread_imports else "error"
-        yield misspelt(codes.BAD_DATASET, message, dataset.class_span, name, known, severity)
+        yield misspelt(
+            codes.BAD_DATASET,
+            message,
+            dataset.class_span,
+            name,
+            known,
+            severity,
+            history=facts.history(name, "dataset classes"),
+        )
         return
     written = [option for option in dataset.options if option not in dataset.inherited]
     yield from _options(job, "dataset", name, dataset.options, written, f"`{dataset.what}`", dataset.span)
@@ -81,10 +89,21 @@ def _options(
     for option in unknown:
         message = f"{what} has the option {option!r}, which {name} does not take"
         known = set(facts.suggestions(common, own)) - options.keys()
-        yield misspelt(codes.BAD_DATASET, message, key_span(options, option) or span, option, known)
+        yield misspelt(
+            codes.BAD_DATASET,
+            message,
+            key_span(options, option) or span,
+            option,
+            known,
+            history=facts.history(option, own, common),
+        )
     missing = [option for option in facts.each(f"{name} needs") if option not in options]
     if missing and not unknown:
-        yield _bad(f"{what} lacks {listing(map(repr, missing))}, which {name} needs", span)
+        yield _bad(
+            f"{what} lacks {listing(map(repr, missing))}, which {name} needs",
+            span,
+            note=facts.history(missing[0], f"{name} needs"),
+        )
 
 
 def check_vocabulary(job: Job, options: dict[Any, Any], what: str) -> Iterator[Finding]:
@@ -93,7 +112,14 @@ def check_vocabulary(job: Job, options: dict[Any, Any], what: str) -> Iterator[F
         return
     if not job.facts.has("vocabulary classes", name):
         message, known = f"{what} has the unknown class {name!r}", job.facts.suggestions("vocabulary classes")
-        yield misspelt(codes.BAD_DATASET, message, value_span(options, "class"), name, known)
+        yield misspelt(
+            codes.BAD_DATASET,
+            message,
+            value_span(options, "class"),
+            name,
+            known,
+            history=job.facts.history(name, "vocabulary classes"),
+        )
         return
     yield from _options(job, "vocabulary", name, options, [key for key in options if key != "class"], what, span)
     vocabulary, stated = read_vocabulary(options, job.files), options.get("num_labels")
@@ -105,7 +131,12 @@ def check_vocabulary(job: Job, options: dict[Any, Any], what: str) -> Iterator[F
     label = options.get("unknown_label", "@" if name == "CharacterTargets" else "UNK")
     if isinstance(label, str) and label not in vocabulary.labels and job.facts.refuses("label_outside_vocabulary"):
         message = f"the unknown_label of {what} is {label!r}, which {vocabulary.origin} lacks"
-        yield _bad(message, value_span(options, "unknown_label") or span, help="name one of its labels, or None")
+        yield _bad(
+            message,
+            value_span(options, "unknown_label") or span,
+            help="name one of its labels, or None",
+            note=job.facts.history("label_outside_vocabulary", "refusals"),
+        )
 
 
 def _parts(job: Job, dataset: Dataset) -> Iterator[Finding]:
@@ -149,10 +180,19 @@ def _partitions(job: Job, dataset: Dataset) -> Iterator[Finding]:
     if not is_int(partition) or partition == 1:
         return
     if is_int(repeat) and repeat != 1 and job.facts.refuses("partition_with_repeat"):
-        yield _bad(f"`{dataset.what}` has both partition_epoch and repeat_epoch", dataset.span_of("repeat_epoch"))
+        yield _bad(
+            f"`{dataset.what}` has both partition_epoch and repeat_epoch",
+            dataset.span_of("repeat_epoch"),
+            note=job.facts.history("partition_with_repeat", "refusals"),
+        )
     elif is_int(cache) and cache and job.facts.refuses("partition_with_cache"):
         message = f"`{dataset.what}` has a partition_epoch, so it cannot have a cache"
-        yield _bad(message, dataset.span_of("cache_byte_size"), help="set cache_byte_size to 0")
+        yield _bad(
+            message,
+            dataset.span_of("cache_byte_size"),
+            help="set cache_byte_size to 0",
+            note=job.facts.history("partition_with_cache", "refusals"),
+        )
 
 
 def _hdf_files(job: Job, dataset: Dataset) -> Iterator[Finding]:

@@ -23,7 +23,14 @@ def check_learning_rate(job: Job) -> Iterator[Finding]:
     control = settings.get("learning_rate_control")
     if isinstance(control, str) and not facts.has("controls", control):
         message, span = f"there is no learning_rate_control {control!r}", value_span(settings, "learning_rate_control")
-        yield misspelt(codes.BAD_OPTIMIZER, message, span, control, facts.suggestions("controls"))
+        yield misspelt(
+            codes.BAD_OPTIMIZER,
+            message,
+            span,
+            control,
+            facts.suggestions("controls"),
+            history=facts.history(control, "controls"),
+        )
     rates = job.config.values.get("learning_rates")
     is_array = isinstance(rates, NumpyArray) and rates.shape is not None
     if is_array or (isinstance(rates, (tuple, float)) and rates):
@@ -33,10 +40,22 @@ def check_learning_rate(job: Job) -> Iterator[Finding]:
         refused = "epoch" if job.backend == "tensorflow" else "network"
         if not schedule.takes_any and facts.refuses(f"{job.backend}_schedule_without_kwargs"):
             message = "`dynamic_learning_rate` must take **kwargs"
-            yield about(job, "dynamic_learning_rate", codes.BAD_OPTIMIZER, message)
+            yield about(
+                job,
+                "dynamic_learning_rate",
+                codes.BAD_OPTIMIZER,
+                message,
+                note=facts.history(f"{job.backend}_schedule_without_kwargs", "refusals"),
+            )
         elif refused in schedule.names and facts.refuses(f"{job.backend}_schedule_with_{refused}"):
             message = f"with this backend, `dynamic_learning_rate` cannot have the parameter `{refused}`"
-            yield about(job, "dynamic_learning_rate", codes.BAD_OPTIMIZER, message)
+            yield about(
+                job,
+                "dynamic_learning_rate",
+                codes.BAD_OPTIMIZER,
+                message,
+                note=facts.history(f"{job.backend}_schedule_with_{refused}", "refusals"),
+            )
 
 
 def check_optimizer(job: Job) -> Iterator[Finding]:
@@ -57,7 +76,14 @@ def check_optimizer(job: Job) -> Iterator[Finding]:
 def _torch_settings(job: Job) -> Iterator[Finding]:
     if job.lacks("optimizer") and job.names_data and job.facts.refuses("torch_without_optimizer"):
         message = "the PyTorch backend has no default optimizer"
-        yield about(job, "optimizer", codes.INCOMPLETE_JOB, message, help='add optimizer = {"class": "adamw"}')
+        yield about(
+            job,
+            "optimizer",
+            codes.INCOMPLETE_JOB,
+            message,
+            help='add optimizer = {"class": "adamw"}',
+            note=job.facts.history("torch_without_optimizer", "refusals"),
+        )
     for key, value in job.settings.items():
         if value and not isinstance(value, Unknown) and job.facts.has("torch refuses", key):
             yield about(job, key, codes.REFUSED_SETTING, f"the PyTorch backend refuses `{key}`")
@@ -80,7 +106,15 @@ def _class_and_options(job: Job, written: str, options: dict[Any, Any]) -> Itera
         known = [x for x in facts.suggestions(f"{backend} optimizers") if not x.endswith("optimizer")]
         severity: Severity = "warning" if may_exist else "error"
         message = f"there is no optimizer {written!r}"
-        yield misspelt(codes.BAD_OPTIMIZER, message, value_span(options, "class"), written, known, severity)
+        yield misspelt(
+            codes.BAD_OPTIMIZER,
+            message,
+            value_span(options, "class"),
+            written,
+            known,
+            severity,
+            history=facts.history(name, f"{backend} optimizers"),
+        )
         return
     own = "own optimizers", f"{short}optimizer"
     if backend == "tensorflow" and facts.ever_had(*own) and not facts.has(*own):

@@ -19,9 +19,21 @@ def about(job: Job, key: str, code: str, message: str, severity: Severity = "err
 
 
 def misspelt(
-    code: str, message: str, span: Span | None, word: Any, known: Iterable[str], severity: Severity = "error"
+    code: str,
+    message: str,
+    span: Span | None,
+    word: Any,
+    known: Iterable[str],
+    severity: Severity = "error",
+    *,
+    history: str | None = None,
 ) -> Finding:
-    """With the name that was probably meant, and the edit if `word` is written at `span` in quotes."""
+    """With the name that was probably meant, and the edit if `word` is written at `span` in quotes.
+
+    A word with a `history` in other releases is no slip.
+    """
+    if history:
+        return Finding(code, severity, message, locate(span), note=history)
     choices = sorted(known)
     same = [name for name in choices if name.lower() == str(word).lower()]
     close = same[0] if same else did_you_mean(str(word), choices)

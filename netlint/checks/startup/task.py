@@ -15,8 +15,8 @@ from netlint.model.spans import Span, locate
 from netlint.model.values import Unknown, value_span
 
 
-def _lacking(job: Job, message: str, help: str) -> Finding:
-    return about(job, "task", codes.INCOMPLETE_JOB, message, help=help)
+def _lacking(job: Job, message: str, help: str, note: str | None = None) -> Finding:
+    return about(job, "task", codes.INCOMPLETE_JOB, message, help=help, note=note)
 
 
 def check_task(job: Job, has_checkpoint: bool) -> Iterator[Finding]:
@@ -33,12 +33,29 @@ def check_task(job: Job, has_checkpoint: bool) -> Iterator[Finding]:
     limit = job.settings.get("max_seq_length")
     if task == "search" and limit and not isinstance(limit, Unknown) and facts.refuses("search_with_length_limit"):
         message = "search refuses a `max_seq_length`, since it must not drop sequences"
-        yield about(job, "max_seq_length", codes.REFUSED_SETTING, message, help="set it to 0 for this task")
+        yield about(
+            job,
+            "max_seq_length",
+            codes.REFUSED_SETTING,
+            message,
+            help="set it to 0 for this task",
+            note=facts.history("search_with_length_limit", "refusals"),
+        )
     if task in FORWARD_TASKS and not job.data_setting:
         if job.lacks("forward_batch_size") and facts.refuses("forward_without_batch_size"):
-            yield _lacking(job, "task forward needs `forward_batch_size`", "set it; `batch_size` does not count here")
+            yield _lacking(
+                job,
+                "task forward needs `forward_batch_size`",
+                "set it; `batch_size` does not count here",
+                note=facts.history("forward_without_batch_size", "refusals"),
+            )
     elif task in FORWARD_TASKS and job.lacks("forward_callback") and facts.refuses("torch_without_callback"):
-        yield _lacking(job, "task forward needs a `forward_callback`", "set it to a ForwardCallbackIface or its class")
+        yield _lacking(
+            job,
+            "task forward needs a `forward_callback`",
+            "set it to a ForwardCallbackIface or its class",
+            note=facts.history("torch_without_callback", "refusals"),
+        )
 
 
 def _data(job: Job) -> Iterator[Finding]:
@@ -60,7 +77,12 @@ def _model(job: Job, has_checkpoint: bool) -> Iterator[Finding]:
         and job.lacks("load_epoch")
         and job.facts.refuses("eval_without_epoch")
     ):
-        yield _lacking(job, "task eval needs to know the epoch to score", "set `load`, `epoch` or `load_epoch`")
+        yield _lacking(
+            job,
+            "task eval needs to know the epoch to score",
+            "set `load`, `epoch` or `load_epoch`",
+            note=job.facts.history("eval_without_epoch", "refusals"),
+        )
     elif job.backend == "tensorflow" and job.lacks("model") and job.lacks("allow_random_model_init"):
         yield _lacking(job, f"task {job.task} has no model to load", "set `load`, or `model` to take its newest epoch")
 
@@ -72,14 +94,25 @@ def _training_limits(job: Job) -> Iterator[Finding]:
     if job.backend == "torch":
         is_unset = "batch_size" not in job.settings and not job.settings.doubt
         if is_unset and not is_batched_otherwise and facts.refuses("torch_without_batch_size"):
-            yield _lacking(job, "the PyTorch backend has no default `batch_size`", "set it")
+            yield _lacking(
+                job,
+                "the PyTorch backend has no default `batch_size`",
+                "set it",
+                note=facts.history("torch_without_batch_size", "refusals"),
+            )
     elif "batch_size" in values and size in (None, 0) and not is_batched_otherwise and facts.refuses("no_batch_size"):
         message = f"`batch_size` must be a positive number or a dict, not {describe(size)}"
-        yield about(job, "batch_size", codes.REFUSED_SETTING, message)
+        yield about(job, "batch_size", codes.REFUSED_SETTING, message, note=facts.history("no_batch_size", "refusals"))
     if job.backend == "tensorflow" and (count is None or (is_int(count) and count < 1 and count != -1)):
         yield about(job, "max_seqs", codes.REFUSED_SETTING, f"`max_seqs` cannot be {count}", help="-1 means no limit")
     if isinstance(start, (str, int)) and start != "auto" and facts.refuses("own_start_batch"):
-        yield about(job, "start_batch", codes.REFUSED_SETTING, '`start_batch` can only be "auto"')
+        yield about(
+            job,
+            "start_batch",
+            codes.REFUSED_SETTING,
+            '`start_batch` can only be "auto"',
+            note=facts.history("own_start_batch", "refusals"),
+        )
 
 
 def check_network_for_task(job: Job, network: Network) -> Iterator[Finding]:

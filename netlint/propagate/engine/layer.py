@@ -8,6 +8,7 @@ from netlint.model import codes, table
 from netlint.model.edits import set_value
 from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.findings import Severity, did_you_mean
+from netlint.model.successors import successor_of_class, successor_of_option
 from netlint.model.tensor import OpaqueTensor
 from netlint.model.values import Unknown, doubt_of, key_span
 from netlint.propagate.engine import crashes
@@ -91,13 +92,18 @@ def _check_class(ctx: Reader, node: Node, rule: LayerRule | None) -> None:
     name = ctx.option("class")
     if not isinstance(name, str):
         raise Undecidable("its class is not given by name", ctx.span("class"))
-    known = table.layer_class(name, ctx.dialect.release)
+    release = ctx.dialect.release
+    known = table.layer_class(name, release)
     ctx.outcome.layer_class = known.name if known else name
     if rule is not None:
         return
     ctx.sources()
     if known is None and ctx.is_certain(name):
-        raise ctx.unknown_name("class", name, table.layer_class_names(ctx.dialect.release), codes.UNKNOWN_CLASS)
+        names, history = table.layer_class_names(release), table.history("layers", name, release)
+        fault = ctx.unknown_name("class", name, names, codes.UNKNOWN_CLASS, history=history)
+        if history:
+            fault.help, fault.edits = successor_of_class(node.options)
+        raise fault
     registered = name in ctx.run.scenario.config.registered_classes
     why = "which the config defines" if registered else "for which netlint has no rule"
     raise Undecidable(f"it is of the class {name!r}, {why}", ctx.span("class"))
@@ -135,28 +141,33 @@ def _read_nested(ctx: Reader, names: Any) -> None:
 
 def _check_options(ctx: Reader, node: Node) -> Remark | None:
     known = table.layer_class(node.options["class"], ctx.dialect.release)
-    if known is None or (node.options.keys() <= known.options and known.required <= node.options.keys()):
+    if known is None:
         return None
     severity: Severity = "error" if ctx.is_certain() else "warning"
-    for key, value in () if known.open else node.options.items():
-        if key in known.options or (isinstance(value, Unknown) and value.maybe_absent):
+    for key in known.refused(node.options):
+        if isinstance(value := node.options[key], Unknown) and value.maybe_absent:
             continue
-        span = key_span(node.options, key)
-        guess = did_you_mean(str(key), known.options - node.options.keys())
-        edits = set_value(span, guess) if guess and span and _is_quoted(span) else ()
-        message = f"has the option {key!r}, which {known.name} layers do not take"
-        fault = Fault(codes.UNKNOWN_OPTION, message, help=f"did you mean {guess!r}?" if guess else None, edits=edits)
-        remark = ctx.remark(fault, severity)._replace(span=span or node.name_span, needs_building=True)
+        span = key_span(node.options, key) or node.name_span
+        remark = ctx.remark(_unknown_option(node, known, key), severity)._replace(span=span, needs_building=True)
         if severity == "error":
             return remark
         ctx.outcome.remarks.append(remark)
-    missing = sorted(known.required - node.options.keys())
+    missing = known.missing(node.options)
     if missing and severity == "error":
-        fault = Fault(
-            codes.MISSING_OPTION, f"lacks the option{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}"
-        )
+        message = f"lacks the option{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}"
+        fault = Fault(codes.MISSING_OPTION, message, note=known.history("required", missing[0]))
         return ctx.remark(fault)._replace(needs_building=True)
     return None
+
+
+def _unknown_option(node: Node, known: table.LayerClass, key: Any) -> Fault:
+    message, span = f"has the option {key!r}, which {known.name} layers do not take", key_span(node.options, key)
+    if history := known.history("options", key):
+        advice, edits = successor_of_option(known.name, node.options, key)
+        return Fault(codes.UNKNOWN_OPTION, message, note=history, help=advice, edits=edits)
+    guess = did_you_mean(str(key), known.options - node.options.keys())
+    edits = set_value(span, guess) if guess and span and _is_quoted(span) else ()
+    return Fault(codes.UNKNOWN_OPTION, message, help=f"did you mean {guess!r}?" if guess else None, edits=edits)
 
 
 def _is_quoted(span: Any) -> bool:

@@ -147,8 +147,8 @@ class Propagation(ABC):
         if not isinstance(name, str) or (name in self.scenario.config.registered_classes and name not in rules):
             return None
         known = table.layer_class(name, release)
-        if known is None and table.layer_class(name) is not None and table.covers(release):
-            return None  # A later release added it.
+        if known is None and name in table.lifetimes("layers") and table.covers(release):
+            return None  # Other releases have it.
         return rules.get(name) or rules.get(known.name if known else "")
 
     @abstractmethod

@@ -63,8 +63,9 @@ class Reader(Context):
             raise self.bad_value(at, "the name of a loss")
         known = table.loss_class(name, self.dialect.release)
         rule = self.run.registry.losses.get(name) or self.run.registry.losses.get(known.name if known else "")
-        if rule is None and known is None and self.is_certain(name):
-            raise self.unknown_name(at, name, table.loss_names(self.dialect.release))
+        if known is None and (rule is None or name in table.lifetimes("losses")) and self.is_certain(name):
+            history = table.history("losses", name, self.dialect.release)
+            raise self.unknown_name(at, name, table.loss_names(self.dialect.release), history=history)
         if rule is None:
             raise Undecidable(f"netlint has no rule for the loss {name!r}", self.span(at))
         return rule

@@ -118,7 +118,7 @@ class Context(OptionReader, ABC):
 
     def _axes(self, find: Callable[..., _Axes], tensor: TensorType, at: OptionPath, default: Any) -> _Axes:
         description, positional = self.option(at, default), dict[str, Any]()
-        if not self.dialect.has("time_is_never_the_feature") and tensor.feature_dim is None:
+        if tensor.feature_dim is None and not self.dialect.has("time_is_never_the_feature"):
             tensor = tensor.replace(feature=tensor.time_axis)
         try:
             found = find(tensor, description, positional.setdefault)
@@ -148,7 +148,17 @@ class Context(OptionReader, ABC):
 
     def align(self, tensor: TensorType, to: TensorType) -> TensorType:
         """`tensor` with its axes in the order of `to`, and axes of size 1 where it lacks one."""
-        return matching.align(tensor, to, self.leniency(any_lengths=not self.dialect.has("dynamic_axes_are_compared")))
+        try:
+            return matching.align(tensor, to, self.leniency())
+        except Fault as fault:
+            try:
+                aligned = matching.align(tensor, to, self.leniency(any_lengths=True))
+            except Fault:
+                raise fault from None
+            if not self.dialect.has("dynamic_axes_are_compared"):
+                return aligned
+            fault.note = fault.note or self.dialect.history("dynamic_axes_are_compared")
+            raise
 
     @abstractmethod
     def default_output(self, out_type: Any = REQUIRED, *, target_tag: bool = False) -> TensorType:

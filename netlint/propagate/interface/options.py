@@ -117,8 +117,9 @@ class OptionReader:
         """The name of an activation function. RETURNN looks it up only when it builds the layer."""
         name = self.raw(at, default)
         if isinstance(name, str) and not table.is_activation(name, self.dialect.release):
-            known = table.activation_names(self.dialect.release)
-            self._remark(self.unknown_name(at, name, known), "error" if self.is_certain() else "warning", late=True)
+            history = table.history("activations", name, self.dialect.release)
+            fault = self.unknown_name(at, name, table.activation_names(self.dialect.release), history=history)
+            self._remark(fault, "error" if self.is_certain() else "warning", late=True)
         return name
 
     def is_certain(self, name: str | None = None) -> bool:
@@ -134,8 +135,18 @@ class OptionReader:
             codes.BAD_VALUE, f"has {_label(at)} = {self.option(at, None)!r:.80}, but it must be {expected}", at=at
         )
 
-    def unknown_name(self, at: OptionPath, value: Any, known: Iterable[str], code: str = codes.BAD_VALUE) -> Fault:
-        """The fault of a value that is none of the `known` names, with a suggestion."""
+    def unknown_name(
+        self,
+        at: OptionPath,
+        value: Any,
+        known: Iterable[str],
+        code: str = codes.BAD_VALUE,
+        *,
+        history: str | None = None,
+    ) -> Fault:
+        """The fault of a value that is none of the `known` names, with a suggestion, or else with its `history`."""
+        if history:
+            return Fault(code, f"has the unknown {_label(at)} {value!r:.80}", at=at, note=history)
         known = list(known)
         guess = did_you_mean(value.lower(), known) if isinstance(value, str) else None
         guess = value.lower() if isinstance(value, str) and value.lower() in known else guess

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from netlint.model import codes
+from netlint.model import codes, table
 from netlint.model.faults import Fault
 from netlint.model.tensor import TensorType
 from netlint.propagate.graph.reading import Reader
@@ -23,6 +23,10 @@ def apply_option(ctx: Reader, output: TensorType) -> None:
     for key in value if isinstance(value, dict) else ctx.option("batch_norm") and ():
         if key not in _OPTIONS:
             raise ctx.unknown_name("batch_norm", key, _OPTIONS, codes.UNKNOWN_OPTION)
+        # The layer class has always had the same options.
+        if (known := table.layer_class("batch_norm", ctx.dialect.release)) and known.refused([key]):
+            history = known.history("options", key)
+            raise ctx.unknown_name("batch_norm", key, (), codes.UNKNOWN_OPTION, history=history)
     declare(ctx, output, ("batch_norm",))
 
 
@@ -52,11 +56,16 @@ def declare(ctx: Reader, tensor: TensorType, at: tuple[Any, ...] = ()) -> None:
     masks = measures and tensor.known and ctx.option((*at, "masked_time"), True)
     if (
         masks
-        and ctx.dialect.has("batch_norm_masks_need_time")
         and (tensor.time_axis is None or tensor.batch_axis is None)
+        and ctx.dialect.has("batch_norm_masks_need_time")
     ):
         message = f"masks the time axis for batch norm, but {tensor} lacks a time or batch axis"
-        raise Fault(codes.UNSUITABLE_INPUT, message, help='set "masked_time": False')
+        raise Fault(
+            codes.UNSUITABLE_INPUT,
+            message,
+            help='set "masked_time": False',
+            note=ctx.dialect.history("batch_norm_masks_need_time"),
+        )
 
 
 def _refuse_unstated_masking(ctx: Reader, at: tuple[Any, ...]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from netlint.model import codes, table
 from netlint.model.faults import Fault, Undecidable
+from netlint.model.successors import successor_of_option
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown, doubt_of
 from netlint.propagate.graph.reading import Reader
@@ -41,11 +42,16 @@ def _read_options(ctx: Reader, at: str, opts: str) -> LossRule | None:
         raise ctx.bad_value(opts, "a dict")
     known = table.loss_class(ctx.option(at), ctx.dialect.release)
     if known and ctx.is_certain():
-        for key in () if known.open else options:
-            if key not in known.options:
-                raise ctx.unknown_name(opts, key, sorted(known.options), codes.UNKNOWN_OPTION)
-        for key in sorted(known.required - set(options)):
-            raise Fault(codes.MISSING_OPTION, f"lacks {key!r} in its {opts}", at=opts)
+        for key in known.refused(options):
+            history = known.history("options", key)
+            fault = ctx.unknown_name(opts, key, sorted(known.options), codes.UNKNOWN_OPTION, history=history)
+            if history:
+                fault.help, fault.edits = successor_of_option(known.name, options, key)
+            raise fault
+        for key in known.missing(options):
+            raise Fault(
+                codes.MISSING_OPTION, f"lacks {key!r} in its {opts}", at=opts, note=known.history("required", key)
+            )
     for key in (*rule.layer_options, "custom_inv_norm_factor"):
         ctx.layer((opts, key), None)
     return rule

@@ -156,6 +156,7 @@ class DataView(StandIn):
                 codes.CONTRADICTED_DECLARATION,
                 f"sets {name} = {value!r:.40} on {tensor}, which RETURNN refuses",
                 help=advice,
+                note=ctx.dialect.history("tensor_dim_is_read_only"),
             )
         if not (name == "dim" and tensor.sparse) and not (name == "sparse" and tensor.feature_dim is None):
             raise Undecidable(f"its code sets {name}")

@@ -22,8 +22,7 @@ _DERIVED = ("name", "network", "sources", "loss", "target", "size_target")
 
 def infer(trace: Trace, python_class: str, arguments: Mapping[str, Any]) -> DataView:
     ctx, owner = trace.ctx, trace.ctx.node
-    classes = (table.layer_class(name, ctx.dialect.release) for name in table.layer_class_names(ctx.dialect.release))
-    found = next((cls for cls in classes if cls and cls.bases[0] == python_class), None)
+    found = table.layer_class_called(python_class, ctx.dialect.release)
     if found is None or arguments.get("target") is not None or "out_type" in arguments:
         raise Undecidable(f"netlint cannot follow this use of {python_class}")
     given: dict[str, Layer] = {}

@@ -17,6 +17,7 @@ from netlint.source.interpreter import attributes, branches, containers, files, 
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Frame, Module, Namespace
 from netlint.source.interpreter.origins import canonical, is_never_read, is_well_known
+from netlint.source.interpreter.returnn_imports import check_module, check_name
 from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, OutOfBudget, present
 from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import dotted_name
@@ -59,6 +60,7 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
     if is_well_known(name):
         if name.partition(".")[0] not in (*sys.stdlib_module_names, "numpy", "returnn", "tensorflow") and vm.in_try():
             vm.may_raise(Unknown(f"{name} may not be installed", span))
+        check_module(vm, name, span)
         return External(canonical(name), span)
     package, _, last = name.rpartition(".")
     parent = import_module(vm, package, span) if package else None
@@ -162,6 +164,7 @@ def run_import_from(vm: Machine, node: cst.ImportFrom, frame: Frame) -> None:
     for alias in node.names:
         wanted, place = dotted_name(alias.name), span
         if not isinstance(module, Module):
+            check_name(vm, module, wanted, span)
             value = attributes.get_attr(vm, module, wanted)
             if isinstance(value, Unknown):
                 value.span = span

@@ -276,9 +276,12 @@ class Machine(ABC):
     def in_try(self) -> bool:
         return any(frame.guards for frame in self.stack)
 
-    def fail(self, kind: str, message: str, span: Span | None = None) -> Raised | Opaque:
+    def fail(
+        self, kind: str, message: str, span: Span | None = None, *, note: str | None = None, help: str | None = None
+    ) -> Raised | Opaque:
         """The exception to raise for a Python failure. One that an environment variable would avert is not certain."""
         error = Raised(kind, message, span)
+        error.note, error.help = note, help
         error.certain = not (self.read_unset_variable and "NoneType" in message)
         if error.certain or self.in_try():
             return error

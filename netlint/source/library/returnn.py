@@ -39,7 +39,8 @@ _DIM_METHODS: dict[str, DimOperator] = {
     "ceildiv_left": "ceildiv_left",
     "ceildiv_right": "ceildiv",
 }
-_OLD_TENSOR_PARAMETERS = ("name", "shape", "dtype", "dim")
+OLD_DIM_PARAMETERS = ("kind", "description", "dimension")
+OLD_TENSOR_PARAMETERS = ("name", "shape", "dtype", "dim")
 _REGISTRIES = ("._LayerClassDict", "._LossClassDict", "._rnn_cells_dict")
 
 
@@ -72,7 +73,9 @@ def _size(vm: Machine, dimension: Any, options: TracedDict) -> int | Unknown | N
         return bare(doubt)
     if isinstance(dimension, (NumpyInt, float, str, list, tuple, dict)) and vm.dialect.has("dim_needs_dimension"):
         found = "numpy.int64" if isinstance(dimension, NumpyInt) else type_name(dimension)
-        raise vm.fail("TypeError", f"unexpected dimension type: {found}")
+        raise vm.fail(
+            "TypeError", f"unexpected dimension type: {found}", note=vm.dialect.history("dim_needs_dimension")
+        )
     if dimension is None and options.get("vocab") is not None:
         return Unknown("its size is that of a vocabulary", vm.site.span)
     if dimension is None or isinstance(dimension, DeclaredTensor):
@@ -115,12 +118,25 @@ def _require(vm: Machine, callee: str, options: TracedDict, name: str) -> None:
         raise vm.fail("TypeError", f"{callee}() missing 1 required positional argument: '{name}'")
 
 
+def _refuse_old_dim(vm: Machine, args: tuple[Any, ...]) -> None:
+    if len(args) > 1:
+        message = f"takes 2 positional arguments but {len(args) + 1} were given"
+    elif args and "dimension" in vm.kwargs and not containers.unsure_of(vm, vm.kwargs):
+        message = "got multiple values for argument 'dimension'"
+    elif not args and not vm.kwargs.doubt:
+        message = "missing 1 required positional argument: 'dimension'"
+    else:
+        return
+    advice = "give `dimension=None` for a dynamic axis, and `kind` and `description` by keyword"
+    raise vm.fail("TypeError", f"Dim.__init__() {message}", note=vm.dialect.history("dim_needs_dimension"), help=advice)
+
+
 @reads_keywords
 def _dim(vm: Machine, *args: Any) -> Any:
-    is_new = vm.dialect.has("dim_needs_dimension")
-    options = _named(vm, "Dim.__init__", ("dimension",) if is_new else ("kind", "description", "dimension"), args)
+    is_new = bool(args or "dimension" not in vm.kwargs) and vm.dialect.has("dim_needs_dimension")
     if is_new:
-        _require(vm, "Dim.__init__", options, "dimension")
+        _refuse_old_dim(vm, args)
+    options = _named(vm, "Dim.__init__", ("dimension",) if is_new else OLD_DIM_PARAMETERS, args)
     name = options.get("name") or options.get("description")
     return _new_dim(vm, name, options.get("kind"), options.get("dimension"), options)
 
@@ -220,8 +236,8 @@ def _derives_from(vm: Machine, dim: Any, base: DeclaredDim, depth: int = 0) -> b
 
 @reads_keywords
 def _tensor(vm: Machine, *args: Any) -> Any:
-    is_new = vm.dialect.has("dim_needs_dimension")
-    options = _named(vm, "Tensor.__init__", ("name", "dims", "dtype") if is_new else _OLD_TENSOR_PARAMETERS, args)
+    is_new = len(args) > 1 and vm.dialect.has("dim_needs_dimension")
+    options = _named(vm, "Tensor.__init__", ("name", "dims", "dtype") if is_new else OLD_TENSOR_PARAMETERS, args)
     return DeclaredTensor(options, vm.site.span)
 
 
