@@ -107,12 +107,26 @@ def _check_steps(ctx: Context, cell: Cell, source: TensorType, axis: Dim, out: T
     if axis is not SINGLE_STEP:
         if axis not in source.dims:
             raise wrong_axis(f"should run over {axis}, which its input {source} lacks", at="axis", dims=[axis])
+        if out.rank > 3:
+            _check_side_axes(ctx, source, out)
     elif not cell.native and not has_state:
         raise unsuitable(f"needs a time axis or an enclosing loop, but its input is {source}", at="from")
     elif not cell.native and ctx.raw("direction") == -1:
         raise broken_loop("runs one step at a time, so it cannot run backwards", at="direction")
     elif source.feature_axis is not None and out.feature_axis != out.rank - 1:
         raise unsuitable(f"runs a single step, so it needs the features of {source} last", at="from")
+
+
+def _check_side_axes(ctx: Context, source: TensorType, out: TensorType) -> None:
+    if ctx.dialect.lacks("cells_take_more_axes"):
+        message = f"needs an input with only batch, time and features, but gets {source}"
+        raise unsuitable(message, at="from", note=ctx.dialect.history("cells_take_more_axes"))
+    is_in_order = source.sparse or source.feature_axis == max(
+        set(range(source.rank)) - {source.batch_axis, source.time_axis}
+    )
+    if not (is_in_order and out.batch_axis in (1, None)) and ctx.dialect.lacks("cells_move_features_last"):
+        message = f"needs the further axes of {source} between its batch and its features"
+        raise unsuitable(message, at="from", note=ctx.dialect.history("cells_move_features_last"))
 
 
 def _check_length_limit(ctx: Context, cell: Cell) -> None:

@@ -253,4 +253,8 @@ def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str)
     size, at = term.size_or_unknown, "strides" if slide.stride > 1 and ctx.raw("strides") else at
     if isinstance(size, int) and size < 0:
         return ctx.new_dim(name, 0, at=at)
+    if term != old and ctx.dialect.lacks("conv_lengths_are_terms"):
+        term.root.base = (
+            old if ctx.dialect.has("conv_axes_derive" if family == "conv" else "pooled_axes_derive") else None
+        )
     return renamed(ctx, term, name, at, kind="spatial")

@@ -127,7 +127,10 @@ def _leave_beam(ctx: Context, source: Layer, out: TensorType) -> TensorType:
 @layer_rule("decide")
 def decide(ctx: Context) -> TensorType:
     source = only_source(ctx)
-    return _leave_beam(ctx, source, source.output.batch_major() if source.output.known else source.output)
+    out = source.output
+    if out.known and out.batch_axis != 0 and (ctx.flags.search or ctx.dialect.has("decide_is_batch_major")):
+        out = out.batch_major()
+    return _leave_beam(ctx, source, out)
 
 
 @layer_rule("decide_keep_beam", sources="optional")

@@ -208,6 +208,8 @@ def _branch_type(ctx: Context, at: str, layer: Layer | None, dtype: str | None) 
     value = ctx.option(at)
     if not isinstance(value, (int, float)):
         raise ctx.bad_value(at, "the name of a layer, or a number")
+    if ctx.dialect.lacks("switch_takes_numbers"):
+        raise invalid(f"has a number for {at}, not a layer", at=at, note=ctx.dialect.history("switch_takes_numbers"))
     own = "bool" if isinstance(value, bool) else "int32" if isinstance(value, int) else "float32"
     return TensorType((), own if dtype == "" else dtype)
 

@@ -189,6 +189,9 @@ def transposed_conv(ctx: Context) -> TensorType:
     if not bias and ctx.option("with_bias", True):
         ctx.parameter("bias", n_out)
 
+    if isinstance(ctx.option("remove_padding", 0), int) and ctx.dialect.lacks("transposed_conv_trims_alike"):
+        history = ctx.dialect.history("transposed_conv_trims_alike")
+        raise invalid(f'needs a tuple such as {(0,) * count} for "remove_padding"', at="remove_padding", note=history)
     if count not in (1, 2):
         raise unsupported(f"has a {count}-D filter, but RETURNN transposes only 1-D and 2-D convs", at="filter_size")
     if layout:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from netlint.plugin import Context, Dim, TensorType, describe_axis, layer_rule, map_axes
+from netlint.plugin import Context, Dim, Fault, TensorType, describe_axis, layer_rule, map_axes
 from netlint_plugins._axes import checked
 from netlint_plugins._faults import invalid, mismatch, pointing_at, unsuitable, wrong_axis
 from netlint_plugins._options import holds_integer, numbered_axes, two_sources
@@ -55,19 +55,19 @@ def dot(ctx: Context) -> TensorType:
     _check_same(a.dims(a.shared), b.dims(list(pairs.values())), "pairs", a, b, "from")
     _check_same(a.dims(a.summed), b.dims(b.summed), "sums over", a, b, keys[0])
     _check_product(ctx, a, b)
-    if ctx.option("use_mask", True) and ctx.dialect.has("dot_masks_its_sources"):
-        _check_masking(ctx, a, b, keys[0])
+    dynamic = [[dim for dim in side.dims(side.summed) if dim.is_dynamic] for side in (a, b)]
+    fault = all(dynamic) and ctx.option("use_mask", True) and _masking_fault(ctx, a, b, dynamic, keys[0])
+    if fault and ctx.dialect.has("dot_masks_its_sources"):
+        fault.note = ctx.dialect.history("dot_masks_its_sources")
+        raise fault
     return out
 
 
-def _check_masking(ctx: Context, a: _Side, b: _Side, at: str) -> None:
+def _masking_fault(ctx: Context, a: _Side, b: _Side, dynamic: list[list[Dim]], at: str) -> Fault | None:
     """To sum over a dynamic axis, RETURNN zeroes the padding of one factor, unless it knows that to be zero."""
-    dynamic = [[dim for dim in side.dims(side.summed) if dim.is_dynamic] for side in (a, b)]
-    if not all(dynamic):
-        return
     advice = 'set "use_mask": False'
     if any(dim.is_batch for dim in dynamic[0]):
-        raise unsuitable("sums over the batch, which it cannot mask", at=at, help=advice)
+        return unsuitable("sums over the batch, which it cannot mask", at=at, help=advice)
     maskable = [
         all(over in side.x.dims for dim in dims for over in dim.varies_over or ())
         for side, dims in zip((a, b), dynamic, strict=True)
@@ -76,7 +76,8 @@ def _check_masking(ctx: Context, a: _Side, b: _Side, at: str) -> None:
     unmasked = second.facts.get("computed_by", second.layer_class) in _NEVER_MASKED
     if not maskable[0] and (not maskable[1] or (a.x.rank < b.x.rank and unmasked)):
         message = f"must mask the axis {dynamic[0][0]} of {a.x}, which lacks the batch axis that its lengths need"
-        raise unsuitable(message, at=at, help=advice)
+        return unsuitable(message, at=at, help=advice)
+    return None
 
 
 def _is_old_style(ctx: Context, keys: tuple[str, str]) -> bool:
@@ -88,6 +89,11 @@ def _is_old_style(ctx: Context, keys: tuple[str, str]) -> bool:
     if ctx.option("add_var2_if_empty", False):
         ctx.refuse("dot_named_axes", "sets add_var2_if_empty", at="add_var2_if_empty", help="use an expand_dims layer")
     if "auto" in (ctx.option("var1", None), ctx.option("var2", None)):
+        if ctx.dialect.lacks("dot_takes_auto"):
+            at = "var1" if ctx.option("var1", None) == "auto" else "var2"
+            raise wrong_axis(
+                f'has {at} = "auto", which names no axis', at=at, note=ctx.dialect.history("dot_takes_auto")
+            )
         return False
     return refused or not ctx.dialect.has("dot_named_axes")
 
@@ -147,6 +153,9 @@ def _with_own_axes(ctx: Context, a: _Side, b: _Side, old: bool) -> tuple[_Side, 
 def _unmatched(ctx: Context, side: _Side, other: _Side) -> list[int]:
     loose = not ctx.dialect.has("dot_strict_matching")
     leniency = ctx.leniency(by_size=loose, any_kind=loose, placeholders=loose)
+    if loose and ctx.dialect.lacks("derived_axes_need_one_size"):
+        stretch = ctx.dialect.lacks("size_one_axes_do_not_match") and ctx.dialect.lacks("dot_never_broadcasts")
+        leniency = leniency._replace(derived=True, broadcast=stretch)
     candidates = other.dims(other.shared)
     return [axis for axis in side.shared if not any(leniency.match(side.x.dims[axis], dim) for dim in candidates)]
 

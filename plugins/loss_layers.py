@@ -89,7 +89,9 @@ def ctc_loss(ctx: Context) -> TensorType:
     out = TensorType([BATCH])
     ctx.building(out)
     if logits.known and labels.known:
-        _check_labels(labels, _scores(ctx, logits, "logits"), (1, 0), "targets")
+        classes = _scores(ctx, logits, "logits")
+        if ctx.dialect.has("ctc_loss_counts_classes"):
+            _check_labels(labels, classes, (1, 0), "targets")
     return out
 
 

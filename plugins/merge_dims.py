@@ -125,6 +125,10 @@ def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
         return new
 
     new_feature, new_time = place(feature), place(time)
+    if time in axes and ctx.dialect.lacks("merged_time_is_forgotten"):
+        out = out.replace(feature=new_feature) if x.feature_mark != "default" else out
+        others = out.replace(time=None).spatial_axes
+        return out.replace(time=new_time if new_time != out.batch_axis else next(iter(others), None))
     if x.feature_mark == "default" and not ctx.dialect.has("merge_dims_marks_feature"):
         unmarked = out.replace(time=None if new_time == out.batch_axis else new_time)
         if unmarked.feature_axis is not None:
@@ -141,4 +145,8 @@ def _product(ctx: Context, parts: list[Dim]) -> Dim:
         return merged
     merged = reduce(mul, parts)
     identify(merged, ctx.dim("out_dim"), "out_dim")
-    return merged if ctx.dialect.has("merged_axes_are_terms") else renamed(ctx, merged, f"{ctx.name}_merge_dims")
+    if ctx.dialect.has("merged_axes_are_terms"):
+        return merged
+    if merged not in parts:
+        merged.root.base = None
+    return renamed(ctx, merged, f"{ctx.name}_merge_dims")

@@ -93,9 +93,22 @@ def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: 
         if ctx.option("keep_dims", False):
             raise invalid("cannot keep its dims when it reduces over batch and time at once", at="keep_dims")
         return
+    if x.time_axis in axes and len(axes) > 1:
+        _check_old_masking(ctx, x, axes, mode, at)
     require_maskable(x, masked, at)
     if x.dtype and ((mode in ("mean", "avg") and x.dtype != "float32") or (x.dtype == "bool" and "arg" in mode)):
         raise unsuitable(f"cannot take the {mode} of {x.dtype} over a dynamic axis", at="mode", help="cast it")
+
+
+def _check_old_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: str) -> None:
+    """For time together with other axes."""
+    if mode in ("mean", "avg"):
+        change, fails = "mean_masks_any_axes", x.batch_axis not in axes or ctx.option("keep_dims", False)
+    else:
+        change, fails = "reduce_masks_every_axis", any(axis != x.time_axis for axis in measured_axes(x) if axis in axes)
+    if fails and ctx.dialect.lacks(change):
+        message = f"takes the {mode} over time and other axes of {x} at once, which this release cannot"
+        raise unsuitable(message, at=at, help="reduce in two steps", note=ctx.dialect.history(change))
 
 
 @layer_rule("cumsum")

@@ -25,9 +25,20 @@ def split_dims(ctx: Context) -> TensorType:
     out = _with_pieces(ctx, x, axis, pieces, rest)
     ctx.building(out)
 
+    if old.is_dynamic and not old.is_batch and rest is not None and pieces[rest] != old:
+        _check_old_lengths(ctx, x, axis, rest)
     if not old.is_batch or ctx.dialect.has("split_dims_keeps_kind"):
         _check_padding(old, given, pieces, padded)
     return out
+
+
+def _check_old_lengths(ctx: Context, x: TensorType, axis: int, rest: int) -> None:
+    """Old releases look for the lengths in the input, at the place that the rest has in the output."""
+    misplaced = rest > 0 and axis + rest not in x.dynamic_axes
+    for change in ("split_dims_pads", *["split_dims_moves_lengths"] * misplaced):
+        if ctx.dialect.lacks(change):
+            message = f"cannot split the dynamic axis {x.dims[axis]} into {ctx.option('dims')} in this release"
+            raise unsuitable(message, at="dims", note=ctx.dialect.history(change))
 
 
 def _with_pieces(ctx: Context, x: TensorType, axis: int, pieces: list[Dim], rest: int | None) -> TensorType:
@@ -39,10 +50,14 @@ def _with_pieces(ctx: Context, x: TensorType, axis: int, pieces: list[Dim], rest
     def place(mark: int, within: int) -> int:
         return mark + (within if mark == axis else len(pieces) - 1 if mark > axis else 0)
 
-    misplaces = ctx.dialect.has("split_dims_marks_wrong_feature")
     in_time = _of_kind(pieces, "spatial")[0] if rest is None else rest
     in_feature = _of_kind(pieces, "feature")[-1] if ctx.dialect.has("split_dims_keeps_kind") else len(pieces) - 1
-    if feature == axis and rest is not None and rest != in_feature and misplaces:
+    if (
+        feature == axis
+        and rest is not None
+        and rest != in_feature
+        and ctx.dialect.has("split_dims_marks_wrong_feature")
+    ):
         in_feature = rest
         _warn_of_wrong_mark(ctx, pieces, rest)
     if time is None or ctx.dialect.has("split_dims_marks_time"):
@@ -86,7 +101,14 @@ def _rest_tag(ctx: Context, old: Dim, index: int, size: Any, others: int) -> Dim
     if others == 1:
         return old
     name = f"{ctx.name}_split_dims{index}_rem"
-    rest = ctx.new_dim(name, size, old.kind, at="dims", base=old, varies_over=old.varies_over)
+    rest = ctx.new_dim(
+        name,
+        size,
+        old.kind,
+        at="dims",
+        base=old if ctx.dialect.has("split_axes_derive") else None,
+        varies_over=old.varies_over,
+    )
     rest.loopable = False
     return rest
 

@@ -54,6 +54,11 @@ def text_of(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
+@lru_cache(maxsize=20_000)
+def source_of(node: ast.AST) -> str:
+    return ast.unparse(node)
+
+
 def is_name(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name
 
@@ -230,6 +235,9 @@ class Source:
             return set(names), required, False
         rest = init.args.kwarg.arg
         own = set(names) | keys_removed(init, rest)
+        # Until 2021, batch norm took out whichever keys one of its methods has for parameters.
+        for method in re.findall(r"getargspec\(self\.(\w+)\)", source_of(init)):
+            own |= set(parameters_of(self._methods(lineage, method)[0][1])[0][1:])
         calls = [
             call
             for owner, call in method_calls(init, "__init__")

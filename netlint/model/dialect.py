@@ -112,6 +112,32 @@ CHANGES: dict[str, Change] = {
     "merged_batch_loses_lengths": _dated("20261022.211313", "lengths are lost when the batch is merged"),
     "top_k_mask_broken": _dated("20261022.211313", "top_k fails over a dynamic axis"),
     "weight_noise_saves_state": _dated("20261022.211313", "weight noise saves a random generator's state"),
+    "axes_named_by_size": _dated("20211128.0", 'an axis can be named as "dim:N"'),
+    "cells_take_more_axes": _dated("20211128.0", "a cell unit runs over an input with more than three axes"),
+    "cells_move_features_last": _dated("20230901.0", "a cell unit takes further axes in any order"),
+    "mean_masks_any_axes": _dated("20230101.0", "reduce takes a mean over time together with other axes"),
+    "reduce_masks_every_axis": _dated("20211101.0", "reduce masks dynamic axes other than time"),
+    "dot_takes_auto": _dated("20221020.0", 'dot layers take "auto" for var1 and var2'),
+    "dot_never_broadcasts": _dated("20230216.160810", "dot layers do not pair an axis of size 1 with another"),
+    "derived_axes_need_one_size": _dated(
+        "20230630.144332", "axes that derive from one match only if their sizes agree"
+    ),
+    "equal_axes_match_first": _dated("20220308.225919", "an axis is matched with its equal before any that is like it"),
+    "first_source_names_each_axis": _dated("20220308.225919", "of two axes that match, the earlier source's stays"),
+    "each_axis_matches_once": _dated("20211218.22011", "no two axes of a source match the same axis of another"),
+    "pooled_axes_derive": _dated("20211129.120244", "a pooled axis is matched with the one that it comes from"),
+    "split_axes_derive": _dated(
+        "20211207.153256", "the rest of a split axis is matched with the one that it comes from"
+    ),
+    "conv_axes_derive": _dated("20210917.220332", "a convolved axis is matched with the one that it comes from"),
+    "split_dims_pads": _dated("20210101.0", "split_dims splits a dynamic axis into pieces of any size"),
+    "split_dims_moves_lengths": _dated("20211207.153256", "split_dims keeps lengths where the -1 is not first"),
+    "merged_time_is_forgotten": _dated("20210801.0", "no axis takes the place of a time axis that is merged away"),
+    "decide_is_batch_major": _dated("20211101.0", "decide puts the batch first outside search too"),
+    "ctc_loss_counts_classes": _dated("20230101.0", "ctc_loss checks the number of classes"),
+    "switch_takes_numbers": _dated("20210126.4322", "switch layers take numbers for their branches"),
+    "batch_norm_has_version_2": _dated("20220105.0", "batch norm has the `param_version` 2"),
+    "transposed_conv_trims_alike": _dated("20210101.0", "transposed_conv needs no tuple for `remove_padding`"),
 }
 
 
@@ -133,6 +159,9 @@ class Dialect:
         """Whether the named entry of `CHANGES` holds. Ask last: `netlint releases` tries each answer."""
         lifetime, _, since = CHANGES[change]
         return self.behavior_version >= since and holds(lifetime, self.release, "change", change)
+
+    def lacks(self, change: str) -> bool:
+        return not self.has(change)
 
     def gains(self, change: str) -> bool:
         """Whether it holds here, and did not at `upgraded_from`."""

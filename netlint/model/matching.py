@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from netlint.model import codes
@@ -32,15 +32,13 @@ class Leniency(NamedTuple):
     """Two dynamic axes match."""
     derived: bool = False
     """Axes of one size (or both dynamic) match if they derive from one tag."""
+    in_old_release: Callable[[str], bool] = lambda change: False
+    """Whether the release is older than a change of these rules."""
 
     def match(self, a: Dim, b: Dim) -> bool:
         if a == b:
             return True
-        if (
-            self.derived
-            and a.size_or_unknown == b.size_or_unknown
-            and (_earliest_of_its_size(a) is _earliest_of_its_size(b))
-        ):
+        if self.derived and self._derive_from_one(a, b):
             return True
         if self.any_features and a.kind == b.kind == "feature":
             return True
@@ -59,6 +57,11 @@ class Leniency(NamedTuple):
             return True
         return self.unmeasured and any(dim.varies_over is None or _is_placeholder(dim) for dim in (a, b))
 
+    def _derive_from_one(self, a: Dim, b: Dim) -> bool:
+        if a.size_or_unknown == b.size_or_unknown and _earliest_of_its_size(a) is _earliest_of_its_size(b):
+            return True
+        return [*_ancestry(a)][-1] is [*_ancestry(b)][-1] and self.in_old_release("derived_axes_need_one_size")
+
     def find(self, dim: Dim, among: Sequence[Dim]) -> int | None:
         """The index of the closest match."""
         for index, other in enumerate(among):
@@ -71,14 +74,20 @@ class Leniency(NamedTuple):
         return None
 
 
-def _earliest_of_its_size(dim: Dim) -> Dim:
-    earliest = current = dim.root
+def _ancestry(dim: Dim) -> Iterator[Dim]:
+    """The tag, then what it derives from."""
+    current: Dim | None = dim.root
     seen = set()
-    while current.base is not None and id(current) not in seen:
+    while current is not None and id(current) not in seen:
         seen.add(id(current))
-        current = current.base.root
-        if current.size_or_unknown == dim.size_or_unknown:
-            earliest = current
+        yield current
+        current = current.base.root if current.base is not None else None
+
+
+def _earliest_of_its_size(dim: Dim) -> Dim:
+    earliest = dim.root
+    for ancestor in _ancestry(dim):
+        earliest = ancestor if ancestor.size_or_unknown == dim.size_or_unknown else earliest
     return earliest
 
 
@@ -91,9 +100,13 @@ def distinct_dims(tensors: Sequence[TensorType], leniency: Leniency) -> tuple[li
     distinct: list[Dim] = []
     places = []
     for tensor in tensors:
-        free, own = list(range(len(distinct))), []
+        free, own, earlier = list(range(len(distinct))), [], distinct[:]
         for dim in tensor.dims:
             found = leniency.find(dim, [distinct[index] for index in free])
+            taken = leniency.find(dim, earlier) if found is None and len(free) < len(earlier) else None
+            if taken is not None and leniency.in_old_release("each_axis_matches_once"):
+                own.append(taken)
+                continue
             if found is None:
                 own.append(len(distinct))
                 distinct.append(dim)
@@ -118,7 +131,9 @@ def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType
         axis = leniency.find(dim, common.dims)
         if axis is None:
             common = common.insert_dim(dim)
-        elif common.dims[axis] != dim:
+        elif common.dims[axis] != dim and (
+            _is_placeholder(common.dims[axis]) or not leniency.in_old_release("first_source_names_each_axis")
+        ):
             common = common.replace_dim(axis, dim)
     return common
 
@@ -131,6 +146,10 @@ def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency
     for axis in axes:
         dim = tensor.dims[axis]
         free = [index for index in range(onto.rank) if index not in mapping.values()]
+        first = next((index for index in free if usual.match(onto.dims[index], dim)), None)
+        if first is not None and onto.dims[first] != dim and leniency.in_old_release("equal_axes_match_first"):
+            mapping[axis] = first
+            continue
         for attempt in attempts:
             fitting = [index for index in free if attempt.match(onto.dims[index], dim)]
             if fitting:

@@ -8,7 +8,8 @@ from netlint.model import codes
 from netlint.model.findings import Finding, Label
 from netlint.model.lengths import length_of
 from netlint.model.network import LayerResult, Loss, Network
-from netlint.model.shapes import LayerShape, LayerState
+from netlint.model.shapes import LayerShape, LayerState, Shape
+from netlint.model.tensor import TensorType
 from netlint.model.values import TracedDict
 from netlint.propagate.engine.parameters import collect_parameters
 from netlint.propagate.engine.rows import Row
@@ -33,7 +34,7 @@ def collect(run: Propagation, root: NetScope, rows: list[Row], inputs: dict[str,
         remarks += _remarks(run, row)
     remarks += shared_remarks + _duplicates(root, rows)
     network.findings = [_finding(remark) for remark in _without_repeats(remarks)]
-    network.inputs = {layer.name: layer.output.shape() for layer in inputs.values()}
+    network.inputs = {layer.name: _shape(run, layer.output) for layer in inputs.values()}
     network.losses, network.is_complete = list(_losses(rows, inputs)), not run.incomplete
     return network
 
@@ -50,6 +51,14 @@ def _losses(rows: list[Row], inputs: dict[str, Layer]) -> Iterator[Loss]:
             yield Loss(row.node.path, row.outcome.loss, frames, next(origins, None))
 
 
+def _shape(run: Propagation, tensor: TensorType) -> Shape | None:
+    is_unmarked = tensor.known and not tensor.sparse and tensor.feature_mark == "default"
+    has_only_time = is_unmarked and tensor.feature_axis is None and tensor.time_axis is not None
+    if has_only_time and run.dialect.lacks("time_is_never_the_feature"):
+        tensor = tensor.replace(feature=tensor.time_axis)
+    return tensor.shape()
+
+
 def _result(run: Propagation, row: Row, parameters_known: bool) -> LayerResult:
     node, outcome, state = row.node, row.outcome, row.state
     output = outcome.output
@@ -63,7 +72,7 @@ def _result(run: Propagation, row: Row, parameters_known: bool) -> LayerResult:
         node.path,
         outcome.layer_class,
         state,
-        output.shape(),
+        _shape(run, output),
         unchecked,
         parent.node.path if parent else None,
         row.in_rec,

@@ -46,6 +46,11 @@ class Loop(Protocol):
         """Build these layers, the outputs and the losses. Gives "output" over all steps if it left the loop."""
 
 
+def _names_a_size(description: Any) -> bool:
+    parts = description if isinstance(description, (list, tuple)) else [description]
+    return any(isinstance(part, str) and part.lower().startswith("dim:") for part in parts)
+
+
 class Context(OptionReader, ABC):
     """One layer, as its rule sees it. A rule may be run several times, so it keeps no state of its own.
 
@@ -125,6 +130,9 @@ class Context(OptionReader, ABC):
         except Fault as fault:
             fault.at = at
             raise
+        if _names_a_size(description) and self.dialect.lacks("axes_named_by_size"):
+            message = f"names an axis by its size in {description!r}, which this release cannot"
+            raise Fault(codes.UNKNOWN_AXIS, message, at=at, note=self.dialect.history("axes_named_by_size"))
         for style, written in positional.items():
             change = "integer_axes_refused" if style == "integer" else "positional_axes_refused"
             if self.dialect.has(change):
@@ -138,7 +146,7 @@ class Context(OptionReader, ABC):
 
     def leniency(self, **ways: bool) -> Leniency:
         """Axis matching as the dialect does it, with the named fields of `Leniency` set."""
-        return Leniency(self.dialect.has("strict_dim_equality"), **ways)
+        return Leniency(self.dialect.has("strict_dim_equality"), in_old_release=self.dialect.lacks, **ways)
 
     @abstractmethod
     def common(

@@ -34,6 +34,9 @@ def declare(ctx: Reader, tensor: TensorType, at: tuple[Any, ...] = ()) -> None:
     if not ctx.has((*at, "masked_time")) and ctx.dialect.has("batch_norm_v2"):
         _refuse_unstated_masking(ctx, at)
     version = ctx.one_of((*at, "param_version"), (0, 1, 2), 2 if ctx.dialect.has("batch_norm_v2") else 0)
+    if version == 2 and ctx.dialect.lacks("batch_norm_has_version_2"):
+        history = ctx.dialect.history("batch_norm_has_version_2")
+        raise ctx.unknown_name((*at, "param_version"), 2, (), history=history)
     names = ["mean", "variance"]
     names += [name for name, use in (("gamma", "use_std"), ("beta", "use_shift")) if ctx.option((*at, use), True)]
     if tensor.known and tensor.dtype and not tensor.dtype.startswith("float"):
