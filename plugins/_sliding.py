@@ -243,7 +243,8 @@ def slid_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channels:
 
 
 def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str) -> Dim:
-    family = "pool" if at == "pool_size" and not ctx.dialect.has("pool_is_laid_out_as_conv") else "conv"
+    is_pool = at == "pool_size"
+    family = "pool" if is_pool and not ctx.dialect.has("pool_is_laid_out_as_conv") else "conv"
     name = f"{ctx.name}:{family}:s{index}"
     if old is None:
         return ctx.new_dim(name, None, at=at, varies_over=None)
@@ -253,8 +254,6 @@ def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str)
     size, at = term.size_or_unknown, "strides" if slide.stride > 1 and ctx.raw("strides") else at
     if isinstance(size, int) and size < 0:
         return ctx.new_dim(name, 0, at=at)
-    if term != old and ctx.dialect.lacks("conv_lengths_are_terms"):
-        term.root.base = (
-            old if ctx.dialect.has("conv_axes_derive" if family == "conv" else "pooled_axes_derive") else None
-        )
+    if term != old:
+        term.root.derives_since = "pool_is_laid_out_as_conv" if is_pool else "conv_axes_derive"
     return renamed(ctx, term, name, at, kind="spatial")

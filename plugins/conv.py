@@ -189,8 +189,8 @@ def transposed_conv(ctx: Context) -> TensorType:
     if not bias and ctx.option("with_bias", True):
         ctx.parameter("bias", n_out)
 
-    if isinstance(ctx.option("remove_padding", 0), int) and ctx.dialect.lacks("transposed_conv_trims_alike"):
-        history = ctx.dialect.history("transposed_conv_trims_alike")
+    if isinstance(ctx.option("remove_padding", 0), int) and ctx.dialect.has("transposed_conv_needs_trims"):
+        history = ctx.dialect.history("transposed_conv_needs_trims")
         raise invalid(f'needs a tuple such as {(0,) * count} for "remove_padding"', at="remove_padding", note=history)
     if count not in (1, 2):
         raise unsupported(f"has a {count}-D filter, but RETURNN transposes only 1-D and 2-D convs", at="filter_size")
@@ -207,7 +207,8 @@ def transposed_conv(ctx: Context) -> TensorType:
 def _transposed_slides(ctx: Context, sizes: list[int]) -> list[Slide]:
     if isinstance(ctx.option("strides", None), int):
         raise ctx.bad_value("strides", "a tuple with one stride for each spatial axis")
-    any_case = not ctx.dialect.has("transposed_conv_padding_in_lower_case") or ctx.option("out_spatial_dims", None)
+    any_case = ctx.option("padding", "same") in ("same", "valid") or ctx.option("out_spatial_dims", None)
+    any_case = any_case or ctx.dialect.lacks("transposed_conv_padding_in_lower_case")
     padding = (word if any_case else Context.one_of)(ctx, "padding", ("same", "valid"), "same")
     strides = sliding.per_axis(ctx, "strides", len(sizes), sizes)
     return [Slide(size, stride, padding=padding) for size, stride in zip(sizes, strides, strict=True)]

@@ -129,10 +129,10 @@ def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
         out = out.replace(feature=new_feature) if x.feature_mark != "default" else out
         others = out.replace(time=None).spatial_axes
         return out.replace(time=new_time if new_time != out.batch_axis else next(iter(others), None))
-    if x.feature_mark == "default" and not ctx.dialect.has("merge_dims_marks_feature"):
-        unmarked = out.replace(time=None if new_time == out.batch_axis else new_time)
-        if unmarked.feature_axis is not None:
-            return unmarked
+    unmarked = out.replace(time=None if new_time == out.batch_axis else new_time)
+    differs = unmarked.feature_axis not in (None, new_feature)
+    if x.feature_mark == "default" and differs and ctx.dialect.lacks("merge_dims_marks_feature"):
+        return unmarked
     new_feature = None if new_feature == out.batch_axis else new_feature
     out = out.replace(time=None if time != feature and new_time in (out.batch_axis, new_feature) else new_time)
     return out if out.feature_axis == new_feature and x.feature_mark == "default" else out.replace(feature=new_feature)
@@ -145,8 +145,6 @@ def _product(ctx: Context, parts: list[Dim]) -> Dim:
         return merged
     merged = reduce(mul, parts)
     identify(merged, ctx.dim("out_dim"), "out_dim")
-    if ctx.dialect.has("merged_axes_are_terms"):
-        return merged
     if merged not in parts:
-        merged.root.base = None
-    return renamed(ctx, merged, f"{ctx.name}_merge_dims")
+        merged.root.derives_since = "merged_axes_are_terms"
+    return merged if ctx.dialect.has("merged_axes_are_terms") else renamed(ctx, merged, f"{ctx.name}_merge_dims")

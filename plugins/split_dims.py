@@ -106,10 +106,10 @@ def _rest_tag(ctx: Context, old: Dim, index: int, size: Any, others: int) -> Dim
         size,
         old.kind,
         at="dims",
-        base=old if ctx.dialect.has("split_axes_derive") else None,
+        base=old,
         varies_over=old.varies_over,
     )
-    rest.loopable = False
+    rest.loopable, rest.derives_since = False, "split_dims_moves_lengths"
     return rest
 
 

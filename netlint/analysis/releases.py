@@ -17,6 +17,8 @@ from netlint.model.release import Release
 from netlint.model.result import ConfigResult
 
 _LOADING, _STARTING = "NL3", "NL7"
+_FACTS_OF_STARTING = ("job", "flag")
+_NAME_IS_UNKNOWN = (codes.UNKNOWN_CLASS, codes.UNKNOWN_OPTION)
 _WORDING = {
     "class": ("the layer class {name!r} is new", "the layer class {name!r} is gone"),
     "loss": ("the loss {name!r} is new", "the loss {name!r} is gone"),
@@ -43,7 +45,7 @@ class _Sample(NamedTuple):
     def outcome(self) -> Any:
         span = self.span
         shapes = {name: parameter.shape for name, parameter in self.result.params.items()} if span.builds else None
-        return span.builds, span.starts, span.loads, shapes
+        return span.builds, span.job_fails, span.loads, shapes
 
 
 def survey(path: str, check: Callable[[Release], ConfigResult], *, has_checkpoint: bool) -> Survey:
@@ -67,14 +69,23 @@ def survey(path: str, check: Callable[[Release], ConfigResult], *, has_checkpoin
 
 
 def _samples(check: Callable[[Release], ConfigResult], has_checkpoint: bool) -> Iterator[_Sample]:
-    """Newest first."""
+    """Newest first. Whether the job starts matters only down to the first that works, and half of all facts are its."""
     last: Release | None = published()[-1]
+    one_works = False
     while last:
         with watching() as asked:
             result = check(last)
+        if one_works:
+            asked = {fact: lifetime for fact, lifetime in asked.items() if fact.kind not in _FACTS_OF_STARTING}
+            result.findings = [finding for finding in result.findings if not finding.code.startswith(_STARTING)]
+        if any(x.code in _NAME_IS_UNKNOWN for x in result.findings if x.severity == "error"):
+            # Nothing else matters until a name that is missing here is there.
+            asked = {x: life for x, life in asked.items() if x.kind != "change" and not includes(life, last)}
         since = max((edge for lifetime in asked.values() for edge in lifetime if edge <= last), default=published()[0])
         first = first_from(since) or last
-        yield _Sample(_judge(first, last, result, has_checkpoint), result, asked)
+        span = _judge(first, last, result, has_checkpoint)
+        yield _Sample(span, result, asked)
+        one_works |= span.works
         last = last_before(first)
 
 
@@ -84,10 +95,10 @@ def _judge(first: Release, last: Release, result: ConfigResult, has_checkpoint: 
     if building := [x for x in errors if x not in loading and x not in starting]:
         return ReleaseRange(first, last, False, False, None, building[0])
     if result.unchecked:
-        return ReleaseRange(first, last, None, None, None, unchecked=result.unchecked)
+        return ReleaseRange(first, last, None, False, None, unchecked=result.unchecked)
     compared = has_checkpoint and not _with_code(result, codes.CHECKPOINT_NOT_COMPARED)
     loads = False if loading else compared or None
-    return ReleaseRange(first, last, True, not starting, loads, next(iter(errors), None))
+    return ReleaseRange(first, last, True, bool(starting), loads, next(iter(errors), None))
 
 
 def _with_code(result: ConfigResult, code: str) -> list[Finding]:

@@ -39,7 +39,8 @@ def check_settings(selector: Selector, *, run_by_rnn: bool = True) -> list[Findi
 
 def _backend(selector: Selector) -> Iterator[Finding]:
     settings = selector.settings
-    if not selector.dialect.has("backend_required"):
+    is_plain = "backend" not in settings and settings.get("use_tensorflow") is True
+    if is_plain or selector.dialect.lacks("backend_required"):
         return
     backend = text_setting(settings, "backend", "")
     if backend and backend not in BACKENDS:

@@ -44,6 +44,8 @@ class Dim:
         """RETURNN made it, not the user. Generated tags with one name are equal."""
         self.base = base
         """The tag that it derives from. Broadcasting pairs up dynamic axes that share a base."""
+        self.derives_since: str | None = None
+        """The change of dialect before which RETURNN does not note that."""
         self._varies_over = varies_over
         self.origin = origin
         self.operator: Operator | None = None

@@ -58,9 +58,14 @@ class Leniency(NamedTuple):
         return self.unmeasured and any(dim.varies_over is None or _is_placeholder(dim) for dim in (a, b))
 
     def _derive_from_one(self, a: Dim, b: Dim) -> bool:
-        if a.size_or_unknown == b.size_or_unknown and _earliest_of_its_size(a) is _earliest_of_its_size(b):
-            return True
-        return [*_ancestry(a)][-1] is [*_ancestry(b)][-1] and self.in_old_release("derived_axes_need_one_size")
+        first, second = ({id(dim): dim for dim in _ancestry(side)} for side in (a, b))
+        if first.keys().isdisjoint(second):
+            return False
+        alike = a.size_or_unknown == b.size_or_unknown and _earliest_of_its_size(a) is _earliest_of_its_size(b)
+        if not alike and not self.in_old_release("derived_axes_need_one_size"):
+            return False
+        steps = (dim for key, dim in (first | second).items() if (key in first) != (key in second))
+        return not any(dim.derives_since and self.in_old_release(dim.derives_since) for dim in steps)
 
     def find(self, dim: Dim, among: Sequence[Dim]) -> int | None:
         """The index of the closest match."""

@@ -15,8 +15,8 @@ class ReleaseRange:
     first: Release
     last: Release
     builds: bool | None
-    starts: bool | None
-    """It builds, and the settings and datasets are accepted too."""
+    job_fails: bool
+    """It builds, but a setting or dataset is refused. Not asked of releases before the newest that works."""
     loads: bool | None
     error: Finding | None = None
     """The first that stops the job in the release `last`."""
@@ -28,7 +28,7 @@ class ReleaseRange:
 
     @property
     def works(self) -> bool:
-        return bool(self.builds) and False not in (self.starts, self.loads)
+        return bool(self.builds) and not self.job_fails and self.loads is not False
 
 
 @dataclass

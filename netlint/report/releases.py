@@ -26,7 +26,7 @@ def render_json(surveys: list[Survey], problems: list[str]) -> str:
 
 
 def _record(span: ReleaseRange) -> dict[str, Any]:
-    plain = ("builds", "starts", "loads", "changes", "parameter_changes", "unchecked")
+    plain = ("builds", "job_fails", "loads", "changes", "parameter_changes", "unchecked")
     return {
         "first": str(span.first),
         "last": str(span.last),
@@ -57,7 +57,7 @@ def _verdict(span: ReleaseRange) -> str:
     if not span.builds:
         return "unknown" if span.builds is None else "does not build"
     loading = {None: "", True: ", checkpoint fits", False: ", checkpoint does not fit"}[span.loads]
-    return f"builds{loading}{'' if span.starts else ', but the job does not start'}"
+    return f"builds{loading}{', but the job does not start' * span.job_fails}"
 
 
 def _some(kind: str, texts: tuple[str, ...], style: Style) -> Iterator[str]:

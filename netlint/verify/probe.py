@@ -51,8 +51,8 @@ def load_config(job: "dict[str, Any]") -> Any:
     apply_options(config, job)
     config.load_file(job["path"])
     apply_options(config, job)
-    if hasattr(module("util.basic"), "BehaviorVersion") and config.int("behavior_version", None) is not None:
-        module("util.basic").BehaviorVersion.set(config.int("behavior_version", None))
+    if hasattr(module("util.basic"), "BehaviorVersion") and config.value("behavior_version", None) is not None:
+        module("util.basic").BehaviorVersion.set(config.int("behavior_version", 0))
     return config
 
 

@@ -32,8 +32,8 @@ def concatenated(ctx: Reader, in_dim: Dim | None) -> TensorType:
     if not static:
         raise Fault(codes.NO_FEATURE_AXIS, "joins sources whose feature axes have no static size", at="from")
     joined: Dim = reduce(add, static)
-    if len(static) > 1 and ctx.dialect.lacks("merged_axes_are_terms"):
-        joined.root.base = None
+    if len(static) > 1:
+        joined.root.derives_since = "merged_axes_are_terms"
     if in_dim and in_dim.size != joined.size:
         raise Fault(
             codes.CONTRADICTED_DECLARATION,
