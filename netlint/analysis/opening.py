@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Literal
 
+from netlint.analysis.backends import torch_framework
 from netlint.checkpoint.saved import Checkpoint
+from netlint.job.job import backend_of
 from netlint.job.recognise import (
     MAX_PEEK,
     NETWORK_KEYS,
@@ -23,9 +26,11 @@ from netlint.model.callables import ConfigError
 from netlint.model.options import Options
 from netlint.model.spans import Location
 from netlint.source.config import Config
+from netlint.source.interpreter.machine import Shared
 from netlint.source.read import ParsedConfig, parse_config
 from netlint.source.syntax.parsing import FixedSpan
 from netlint.source.syntax.text import decode
+from netlint.system.environment import package_folders
 from netlint.system.files import read_small_file
 
 Runner = Literal["rnn", "script", "unknown"]
@@ -71,8 +76,22 @@ def file_opener(path: str, options: Options, text: str | bytes | None = None) ->
     impression = impression_of(path, decode(seen).text) if seen is not None else Impression(for_rnn=True)
     if impression.foreign:
         return lambda _: Opened(path, skipped=impression.foreign)
-    parsed = parse_config(path, text, options)
-    return lambda now: (impression.script and _open_script(parsed, now)) or _open_config(parsed, impression, now)
+    parse = cache(lambda for_torch: parse_config(path, text, shared_for(options, for_torch=for_torch)))
+
+    def open_with(now: Options) -> Opened:
+        parsed = parse(impression.is_for_torch)
+        opened = (_open_script(parsed, now) if impression.script else None) or _open_config(parsed, impression, now)
+        if opened.config and backend_of(opened.config.settings()) == "torch" and not impression.is_for_torch:
+            return _open_config(parse(True), impression, now)
+        return opened
+
+    return open_with
+
+
+def shared_for(options: Options, *, for_torch: bool = False) -> Shared:
+    """Only a model is made of installed packages, so the config of a net dict reads none."""
+    packages = package_folders(options.python) if for_torch else ()
+    return Shared(options.path, options.unsaved, packages, partial(torch_framework, options) if for_torch else None)
 
 
 def _open_script(parsed: ParsedConfig, options: Options) -> Opened | None:
