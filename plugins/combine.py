@@ -108,6 +108,7 @@ def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
         if dtypes_differ(source.output, out):
             message = f"needs all its sources to be {out.dtype}, but {source.name!r} is {source.output.dtype}"
             raise unsuitable(message, at=("from", index), help="cast it first")
+    _check_own_past(ctx, out)
     operation = _SYMBOLS.get(kind, kind)
     known = (*_ARITHMETIC, *_DIVISIONS, *_LOGIC, *_COMPARISONS, "squared_difference")
     if operation not in known:
@@ -125,6 +126,18 @@ def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
     if operation in _DIVISIONS and is_discrete(out.dtype):
         message = f"should give {out.dtype}, but {kind!r} gives floating-point numbers"
         raise unsuitable(message, at="kind", help='cast the sources, or use "floordiv"')
+
+
+def _check_own_past(ctx: Context, out: TensorType) -> None:
+    """Old releases start from a float for a layer's own last output, and keep that dtype if it is the first source."""
+    names = ctx.raw("from")
+    leads = isinstance(names, (list, tuple)) and names[0] == f"prev:{ctx.name}" and ctx.raw("out_type") is None
+    is_other = leads and out.known and out.rank <= 1 and out.dtype not in (None, "float32")
+    if is_other and ctx.dialect.lacks("loops_infer_dtypes"):
+        message = f"is taken for float32, as its first source is its own last output, but it reads {out.dtype}"
+        raise unsuitable(
+            message, at="from", help="put that source last", note=ctx.dialect.history("loops_infer_dtypes")
+        )
 
 
 def _follow_code(ctx: Context, out: TensorType) -> None:

@@ -124,6 +124,8 @@ CHANGES: dict[str, Change] = {
     ),
     "equal_axes_match_first": _dated("20220218.165806", "an axis is matched with its equal before any that is like it"),
     "first_source_names_each_axis": _dated("20220308.225919", "of two axes that match, the earlier source's stays"),
+    "sharing_crosses_the_loop": _dated("20210927.135416", "a layer outside a loop can share with one inside"),
+    "loops_infer_dtypes": _dated("20211228.182520", "a layer that reads its own last output need not be float32"),
     "each_axis_matches_once": _dated("20211218.22011", "no two axes of a source match the same axis of another"),
     "conv_axes_derive": _dated("20210917.220332", "a convolved axis is matched with the one that it comes from"),
     "split_dims_pads": _dated("20210120.232312", "split_dims splits a dynamic axis into pieces of any size"),

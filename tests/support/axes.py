@@ -1,9 +1,10 @@
 """Inputs in many layouts, and short ways to judge and lint layers on them."""
 
-from support.oracle import Code, config_text
+from support.oracle import FIRST_WITH_TAGS, Code, config_text
 
 from netlint.analysis.pipeline import analyse
 from netlint.model.options import Options
+from netlint.model.release import NEWEST, Release
 
 TAGS = """
 B, T, U, NEW = batch_dim, SpatialDim("time"), SpatialDim("other"), SpatialDim("new")
@@ -47,7 +48,9 @@ def assert_fails(oracle, code, layers, data=SEQUENCE, version=0):
 
 
 def linted(layers, data=SEQUENCE, header="", version=0, **options):
-    result = analyse("test.config", Options(**options), text_of(layers, data, header, behavior_version=version))
+    has_tags = Release.parse(options.get("returnn_version", str(NEWEST))) >= FIRST_WITH_TAGS
+    text = config_text(chain(layers), {"data": data}, header=TAGS * has_tags + header, behavior_version=version)
+    result = analyse("test.config", Options(**options), text)
     assert not result.problems
     return result
 

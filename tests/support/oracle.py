@@ -10,6 +10,7 @@ A server is started on first use, unless NETLINT_ORACLE_SOCKET names the socket 
 import json
 import math
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -19,6 +20,7 @@ import time
 from pathlib import Path
 
 from netlint.model.options import Options
+from netlint.model.release import Release
 from netlint.verify.built import BuildError, Built
 from netlint.verify.compare import compare
 
@@ -26,6 +28,8 @@ DEFAULT_EXTERN_DATA = {"data": {"dim": 6}, "classes": {"dim": 5, "sparse": True}
 PREAMBLE = "#!rnn.py\nfrom returnn.tf.util.data import SpatialDim, FeatureDim, batch_dim\nuse_tensorflow = True\n"
 START_SECONDS = 300
 DISAGREEMENTS_SHOWN = 6
+FIRST_WITH_TAGS = Release(20211203, 170144)
+"""Configs for older releases do without `SpatialDim` and the like."""
 
 
 class Code(str):
@@ -49,7 +53,7 @@ def source_of(value):
     return repr(value)
 
 
-def config_text(network, extern_data=None, *, header="", preamble=PREAMBLE, **settings):
+def config_text(network, extern_data=None, *, header="", **settings):
     """A whole config. `network` and `extern_data` are dicts or Python source; `header` is source put before them."""
     lines = [f"{key} = {source_of(value)}" for key, value in settings.items()]
     lines.append(textwrap.dedent(header).strip("\n"))
@@ -62,7 +66,9 @@ def config_text(network, extern_data=None, *, header="", preamble=PREAMBLE, **se
         else:
             entries = (f"    {source_of(name)}: {source_of(entry)}," for name, entry in value.items())
             lines += [f"{key} = {{", *entries, "}"]
-    return preamble + "\n".join(line for line in lines if line) + "\n"
+    body = "\n".join(line for line in lines if line) + "\n"
+    has_tags = re.search(r"\b(SpatialDim|FeatureDim|batch_dim)\b", body)  # Old releases cannot import these.
+    return (PREAMBLE if has_tags else re.sub("from returnn.*", "", PREAMBLE)) + body
 
 
 def lint(text, task="train", release=None):

@@ -5,14 +5,11 @@ enough to be interesting. Most layers with an error are drawn again, and the fir
 The verdict is always RETURNN's.
 """
 
-from support.oracle import Code, config_text, lint
+from support.oracle import FIRST_WITH_TAGS, Code, config_text, lint
 
 from netlint.model.release import Release
 
 HEADER = 'time, width, mid = SpatialDim("time"), FeatureDim("width", 6), SpatialDim("mid", 4)'
-PLAIN_PREAMBLE = "#!rnn.py\nuse_tensorflow = True\n"
-FIRST_WITH_TAGS = Release(20211201, 0)
-"""Networks for older releases do without dim tags and the ways to name axes that came with them."""
 BEHAVIOR_VERSIONS = [0, 0, 0, 1, 3, 4, 5, 6, 7, 8, 10, 11, 12, 14, 16, 18, 22, 38]
 INPUTS = [
     {"dim": 6},
@@ -38,7 +35,7 @@ class Grower:
         self.random, self.release = random, release
         self.has_tags = release is None or Release.parse(release) >= FIRST_WITH_TAGS
         self.extern_data = {"data": random.choice([x for x in INPUTS if self.has_tags or "dim_tags" not in x])}
-        self.settings = {"header": HEADER} if self.has_tags else {"preamble": PLAIN_PREAMBLE}
+        self.settings = {"header": HEADER} if self.has_tags else {}
         self.settings["behavior_version"] = random.choice(BEHAVIOR_VERSIONS)
         self.network, self.shapes = {}, {}
 

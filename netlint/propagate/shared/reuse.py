@@ -53,7 +53,9 @@ def read_reuse(ctx: Reader, at: tuple[Any, ...] = ("reuse_params",)) -> Reuse | 
     if not value:
         return None
     if isinstance(value, str):
-        return Reuse(_lender(ctx, at))
+        lender = _lender(ctx, at)
+        _check_same_place(ctx, lender[0], at)
+        return Reuse(lender)
     if not isinstance(value, dict):
         raise ctx.bad_value(at, "the name of a layer, or a dict")
     for key in value:
@@ -88,6 +90,17 @@ def _lender(ctx: Reader, at: tuple[Any, ...]) -> tuple[Node, str]:
     lookup.note_read(ctx.node, ctx.outcome, node, "parameters")
     node.scope.region.pending.append(node)
     return node, address.sub_output
+
+
+def _check_same_place(ctx: Reader, lender: Node, at: tuple[Any, ...]) -> None:
+    region = lender.scope.region
+    if ctx.loop is None or region is not ctx.node.scope.region or region.template:
+        return
+    place = region.place(lender)
+    if place and place.stepwise != ctx.loop.stepwise and ctx.dialect.lacks("sharing_crosses_the_loop"):
+        message = f"shares the parameters of {lender.path!r}, but only one of the two is moved out of the loop"
+        advice, history = 'set "optimize_move_layers_out": False', ctx.dialect.history("sharing_crosses_the_loop")
+        raise Fault(codes.BAD_SHARING, message, at=at, help=advice, note=history)
 
 
 class _Getter(HostObject):
