@@ -26,6 +26,8 @@ class Conversion(NamedTuple):
     """Completes "RETURNN converts ..."."""
     sources: tuple[str, ...]
     result: SavedVariable
+    since: str | None = None
+    """The change of dialect that brought it."""
 
 
 def find_conversions(missing: Set[str], spare: Mapping[str, SavedVariable]) -> dict[str, Conversion]:
@@ -64,7 +66,10 @@ def _from_former_name(name: str, spare: Mapping[str, SavedVariable]) -> Conversi
         for former in formers
     ]
     source = max((x for x in sources if x in spare), default=None)
-    return Conversion("LSTM weights saved under older names", (source,), spare[source]) if source else None
+    if source is None:
+        return None
+    since = "loading_moves_rnn_scope" if "/rnn/lstm_cell/" in source and "/rnn/lstm_cell/" not in name else None
+    return Conversion("LSTM weights saved under older names", (source,), spare[source], since)
 
 
 def _cell_from_native(name: str, spare: Mapping[str, SavedVariable]) -> Conversion | None:
@@ -117,7 +122,9 @@ def _batch_norm(
     result = spare[sources[0]]
     if flat:
         result = SavedVariable((result.size,), result.dtype)
-    return Conversion(f"batch norm parameters to version {2 if flat else 1}", (sources[0],), result)
+    return Conversion(
+        f"batch norm parameters to version {2 if flat else 1}", (sources[0],), result, "loading_converts_batch_norm"
+    )
 
 
 def _matrix(variable: SavedVariable) -> tuple[int | None, int | None]:

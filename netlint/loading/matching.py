@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from netlint.checkpoint.saved import Checkpoint, SavedVariable, shapes_differ
 from netlint.loading.conversions import find_conversions
+from netlint.model.dialect import Dialect
 from netlint.model.shapes import Parameter
 
 
@@ -57,13 +58,18 @@ class Matching:
 
 
 def match_parameters(
-    wanted: Sequence[Wanted], checkpoint: Checkpoint, mapping: Mapping[str, str] | None = None
+    wanted: Sequence[Wanted],
+    checkpoint: Checkpoint,
+    mapping: Mapping[str, str] | None = None,
+    *,
+    dialect: Dialect | None = None,
 ) -> Matching:
     """A parameter's own name wins, then `mapping`, then an automatic conversion."""
     saved, keys = checkpoint.variables, {x.key for x in wanted}
     required = {x.key for x in wanted if x.key not in saved and not x.parameter.optional}
     result = Matching(spare={name: x for name, x in saved.items() if name not in keys}, searched=bool(required))
     conversions = find_conversions(required, result.spare) if required else {}
+    conversions = {key: x for key, x in conversions.items() if not (dialect and x.since and dialect.lacks(x.since))}
     for item in wanted:
         parameter, key = item.parameter, item.key
         mapped = mapping.get(key) if mapping and result.searched else None

@@ -12,6 +12,7 @@ from netlint.loading.matching import Match, Matching, Wanted, match_parameters
 from netlint.loading.plan import LoadPlan, ignores_missing_variables, open_source
 from netlint.loading.preloads import selects_nothing, shadowed
 from netlint.loading.sources import Source, read_load_on_init
+from netlint.model.dialect import Dialect
 from netlint.model.findings import Finding, Severity
 from netlint.model.network import LayerResult, Network
 from netlint.model.shapes import Parameter, ParameterAxis
@@ -62,6 +63,7 @@ class Loading:
     undecided: set[str] = field(default_factory=set)
     """Parameters that a preload may have filled."""
     findings: list[Finding] = field(default_factory=list)
+    dialect: Dialect = field(default_factory=Dialect)
 
 
 def unknown_scopes(network: Network) -> tuple[str, ...]:
@@ -74,7 +76,7 @@ def unknown_scopes(network: Network) -> tuple[str, ...]:
 
 def follow_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> Loading:
     """What each checkpoint gives to the parameters that those before it left."""
-    loading = Loading()
+    loading = Loading(dialect=scenario.dialect)
     for name, layer in reversed(_built_layers(network).items()):  # inner layers are finished first
         if source := read_load_on_init(name, layer.scope, layer.options, loading.findings):
             _preload(loading, source, plan, network)
@@ -83,7 +85,7 @@ def follow_loading(plan: LoadPlan, scenario: Scenario, network: Network) -> Load
         if applies is None:
             source = replace(source, doubt=source.doubt or "it is not known whether it applies")
         if applies is not False:
-            _preload(loading, source, plan, network)
+            _preload(loading, source.as_read_by(scenario.dialect), plan, network)
     if plan.main and plan.main_source:
         source = replace(plan.main_source, ignore_missing=ignores_missing_variables(scenario.settings))
         state = [_STEP_COUNTER, *[RANDOM_STATE] * (scenario.task == "train" and has_weight_noise(scenario, network))]
@@ -141,7 +143,7 @@ def _preload(loading: Loading, source: Source, plan: LoadPlan, network: Network)
             loading.undecided |= network.parameters.keys() - plan.main.variables.keys()
         return
     if checkpoint:
-        matching = match_parameters(wanted, checkpoint, source.mapping)
+        matching = match_parameters(wanted, checkpoint, source.mapping, dialect=loading.dialect)
         _set_aside(matching, loading.undecided)
         if source.has_fallback:
             matching.undecided += matching.missing
@@ -161,7 +163,9 @@ def _load_main(
 ) -> Step:
     built = _built_layers(network)
     parameters = network.parameters | {p.name: p for p in state}
-    matching = match_parameters([Wanted(p, x) for x, p in parameters.items() if x not in loading.taken], checkpoint)
+    matching = match_parameters(
+        [Wanted(p, x) for x, p in parameters.items() if x not in loading.taken], checkpoint, dialect=loading.dialect
+    )
     for name in loading.taken:
         matching.spare.pop(name, None)
     step = Step(source, checkpoint, matching, is_main=True)

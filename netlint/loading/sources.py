@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from netlint.model import codes
+from netlint.model.dialect import Dialect
 from netlint.model.edits import set_value
 from netlint.model.findings import Finding, Severity, did_you_mean
 from netlint.model.spans import Span, locate
@@ -58,6 +59,17 @@ class Source:
             return None
         key = rest.replace(self.prefix, "")
         return None if key in self.ignored or key.startswith(tuple(self.ignored_prefixes)) else key
+
+    def as_read_by(self, dialect: Dialect) -> Source:
+        """Without the keys that the release does not know yet, and so ignores."""
+        return replace(
+            self,
+            ignored_prefixes=self.ignored_prefixes
+            if self.ignored_prefixes and dialect.has("preloads_ignore_prefixes")
+            else (),
+            mapping=self.mapping if self.mapping and dialect.has("preloads_map_names") else {},
+            has_fallback=self.has_fallback and dialect.has("preloads_fall_back"),
+        )
 
     def finding(self, code: str, severity: Severity, message: str, at: Span | None = None, **more: Any) -> Finding:
         """One about this source as a whole, or about the part of it written `at`."""

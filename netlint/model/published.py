@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from functools import cache
 from pathlib import Path
 
-from netlint.model.lifetime import Lifetime
+from netlint.model.lifetime import Lifetime, includes
 from netlint.model.release import Release
 
 
@@ -28,11 +28,13 @@ def last_before(release: Release) -> Release | None:
 
 
 def history_of_error(lifetime: Lifetime, release: Release) -> str | None:
-    """Which releases lack an error that this one gives because of a fact with that lifetime."""
-    index, said = bisect_right(lifetime, release), []
-    if index and (before := last_before(lifetime[index - 1])):
-        since = min(first_from(lifetime[index - 1]) or release, release)
+    """Which published releases lack an error that this one gives because of a fact with that lifetime."""
+    here, said = includes(lifetime, release), []
+    older = (last_before(edge) for edge in reversed(lifetime) if edge <= release)
+    if before := next((x for x in older if x and includes(lifetime, x) != here), None):
+        since = min(first_from(Release(before.date, before.time + 1)) or release, release)
         said.append(f"This fails since RETURNN {since}; {before} is the last release before that.")
-    if index < len(lifetime) and (after := first_from(lifetime[index])):
+    newer = (first_from(edge) for edge in lifetime if edge > release)
+    if after := next((x for x in newer if x and includes(lifetime, x) != here), None):
         said.append(f"RETURNN accepts this from {after} on, and you lint for {release}.")
     return " ".join(said) or None

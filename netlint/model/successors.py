@@ -1,13 +1,12 @@
-"""What replaces the layer classes and options that RETURNN has dropped."""
+"""What replaces the options that RETURNN has dropped."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from netlint.model.edits import remove_option, rename_option, set_option
+from netlint.model.edits import remove_option, rename_option
 from netlint.model.findings import Edit
 
-_RENAMED_CLASSES = {"get_seq_len": "length"}
 _RENAMED_OPTIONS = {
     ("cum_concat", "new_dim"): "out_spatial_dim",
     **{
@@ -23,11 +22,6 @@ class Successor(NamedTuple):
     help: str | None = None
     edits: tuple[Edit, ...] = ()
     """They keep the network as the last release with the old form built it."""
-
-
-def successor_of_class(layer: dict[Any, Any]) -> Successor:
-    new = _RENAMED_CLASSES.get(layer["class"])
-    return Successor(f"it is now called {new!r}", set_option(layer, "class", new)) if new else Successor()
 
 
 def successor_of_option(owner: str, options: dict[Any, Any], key: Any) -> Successor:

@@ -46,7 +46,7 @@ def outcomes_of(
                 for name in ("libcst", "netlint.source.running", "netlint.run.perform"):
                     import_module(name)  # once here, rather than once in each worker
             missing.sort(key=lambda number: -_size_of(requests[number]))  # so that no worker ends on a long one alone
-            for number, answer in in_workers(work, missing, processes or cores()):
+            for number, answer in in_workers(work, missing, processes or _cores()):
                 outcomes[number] = failed(requests[number], answer.how) if isinstance(answer, Lost) else answer
                 advance()
         else:
@@ -56,6 +56,11 @@ def outcomes_of(
     return [outcomes[number] for number in range(len(requests))]
 
 
+def worker_count(processes: int) -> int:
+    """How many to start, where 0 asks for one for each core."""
+    return (processes or _cores()) if _CAN_FORK else 1
+
+
 def _size_of(request: Request) -> int:
     try:
         return os.path.getsize(request.path)
@@ -63,7 +68,7 @@ def _size_of(request: Request) -> int:
         return 0
 
 
-def cores() -> int:
+def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

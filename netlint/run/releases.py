@@ -12,7 +12,7 @@ from netlint.model.release import Release
 from netlint.model.result import ConfigResult
 from netlint.project.discovery import Discovery
 from netlint.run.linting import Run
-from netlint.run.outcomes import cores
+from netlint.run.outcomes import worker_count
 from netlint.run.perform import has_comments, perform
 from netlint.run.pool import Lost, in_workers
 from netlint.run.request import Request
@@ -32,7 +32,7 @@ def survey_files(
         except InputError as error:
             return Survey(path, problems=[str(error)])
 
-    numbers, workers = range(len(candidates)), run.processes or cores()
+    numbers, workers = range(len(candidates)), worker_count(run.processes)
     answers = dict(
         in_workers(work, numbers, workers) if min(workers, len(numbers)) > 1 else ((n, work(n)) for n in numbers)
     )

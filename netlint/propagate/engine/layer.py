@@ -8,7 +8,7 @@ from netlint.model import codes, table
 from netlint.model.edits import set_value
 from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.findings import Severity, did_you_mean
-from netlint.model.successors import successor_of_class, successor_of_option
+from netlint.model.successors import successor_of_option
 from netlint.model.tensor import OpaqueTensor
 from netlint.model.values import Unknown, doubt_of, key_span
 from netlint.propagate.engine import crashes
@@ -100,10 +100,7 @@ def _check_class(ctx: Reader, node: Node, rule: LayerRule | None) -> None:
     ctx.sources()
     if known is None and ctx.is_certain(name):
         names, history = table.layer_class_names(release), table.history("layers", name, release)
-        fault = ctx.unknown_name("class", name, names, codes.UNKNOWN_CLASS, history=history)
-        if history:
-            fault.help, fault.edits = successor_of_class(node.options)
-        raise fault
+        raise ctx.unknown_name("class", name, names, codes.UNKNOWN_CLASS, history=history)
     registered = name in ctx.run.scenario.config.registered_classes
     why = "which the config defines" if registered else "for which netlint has no rule"
     raise Undecidable(f"it is of the class {name!r}, {why}", ctx.span("class"))
