@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from netlint.plugin import BATCH, Context, Dim, Layer, TensorType, layer_rule
-from netlint_plugins._axes import declared, fit, marked, measured_axes, same_as, sequences_first
+from netlint_plugins._axes import declared, fit, marked, measured_axes, renamed, same_as, sequences_first
 from netlint_plugins._faults import invalid, mismatch, unsuitable
 from netlint_plugins._options import (
     described_axis,
@@ -16,6 +16,13 @@ from netlint_plugins._options import (
 from netlint_plugins._results import require_fill_value, require_indices, require_lengths, require_maskable
 
 
+def _lengthened(ctx: Context, dim: Dim, side: str) -> Dim:
+    dim = declared(ctx, dim)
+    if dim.operator is None or ctx.dialect.has("lengthened_axes_are_terms"):
+        return dim
+    return renamed(ctx, dim, f"time-with-{side}:{ctx.path}")
+
+
 @layer_rule("postfix_in_time")
 def postfix_in_time(ctx: Context) -> TensorType:
     postfix = layer_if_named(ctx, "postfix")
@@ -23,7 +30,7 @@ def postfix_in_time(ctx: Context) -> TensorType:
     if keeps_features(ctx, x, "T"):
         return x
     axis = named_axis(ctx, x, "axis", "T")
-    out = x.replace_dim(axis, declared(ctx, x.dims[axis] + ctx.integer("repeat", 1)))
+    out = x.replace_dim(axis, _lengthened(ctx, x.dims[axis] + ctx.integer("repeat", 1), "postfix"))
     ctx.building(out)
     if postfix:
         if x.dims[axis] in postfix.output.dims:
@@ -51,7 +58,7 @@ def prefix_in_time(ctx: Context) -> TensorType:
         new = ctx.new_dim(f"{count.name.rpartition('/')[2]}:repeat", None, at="repeat") + old
     else:
         new = ctx.integer("repeat", 1) + old
-    out = x.replace_dim(axis, declared(ctx, new))
+    out = x.replace_dim(axis, _lengthened(ctx, new, "prefix"))
     if isinstance(count, Layer):
         out = sequences_first(out, measured_axes)
     ctx.building(out)

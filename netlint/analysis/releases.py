@@ -45,7 +45,8 @@ class _Sample(NamedTuple):
     def outcome(self) -> Any:
         span = self.span
         shapes = {name: parameter.shape for name, parameter in self.result.params.items()} if span.builds else None
-        return span.builds, span.job_fails, span.loads, shapes
+        fault = (span.error.code, span.error.layer) if span.error and not span.builds else None
+        return span.builds, span.job_fails, span.loads, shapes, fault
 
 
 def survey(path: str, check: Callable[[Release], ConfigResult], *, has_checkpoint: bool) -> Survey:

@@ -47,7 +47,7 @@ def test_an_error_of_today_names_a_release_without_it(network, more):
         ({**COPY, "batch_norm": {"param_version": 2}}, {}),
         (COPY, {"header": "SpatialDim('time')"}),
         (COPY, {"header": "import returnn.tensor"}),
-        ({**COPY, "loss": "as_is"}, {"train": {"class": "PostprocessingDataset"}, "batch_size": 10}),
+        ({**COPY, "class": "softmax", "loss": "ce"}, {"train": {"class": "PostprocessingDataset"}, "batch_size": 10}),
     ],
 )
 def test_an_error_of_an_old_release_names_the_first_without_it(layer, more):
