@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from netlint.model import codes
+from netlint.model.dialect import Dialect
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
+from netlint.model.release import NEWEST, Release
 from netlint.model.tensor import TensorType
 
 
@@ -32,8 +35,11 @@ class Leniency(NamedTuple):
     """Two dynamic axes match."""
     derived: bool = False
     """Axes of one size (or both dynamic) match if they derive from one tag."""
-    in_old_release: Callable[[str], bool] = lambda change: False
-    """Whether the release is older than a change of these rules."""
+    release: Release = NEWEST
+
+    def in_old_release(self, change: str) -> bool:
+        """Whether the release is older than a change of these rules."""
+        return Dialect(self.release).lacks(change)
 
     def match(self, a: Dim, b: Dim) -> bool:
         if a == b:
@@ -70,13 +76,24 @@ class Leniency(NamedTuple):
     def find(self, dim: Dim, among: Sequence[Dim]) -> int | None:
         """The index of the closest match."""
         for index, other in enumerate(among):
-            if other == dim:
+            if other is dim or other == dim:
                 return index
-        for attempt in (self._replace(broadcast=False), self) if self.broadcast else (self,):
+        for attempt in _stretching_last(self) if among else ():
             for index, other in enumerate(among):
                 if attempt.match(other, dim):
                     return index
         return None
+
+
+@cache
+def _stretching_last(leniency: Leniency) -> tuple[Leniency, ...]:
+    return (leniency._replace(broadcast=False), leniency) if leniency.broadcast else (leniency,)
+
+
+@cache
+def _ever_looser(leniency: Leniency) -> tuple[Leniency, ...]:
+    usual = leniency._replace(any_lengths=False)
+    return Leniency(), usual, usual._replace(broadcast=True), leniency._replace(broadcast=True, unmeasured=True)
 
 
 def _ancestry(dim: Dim) -> Iterator[Dim]:
@@ -145,13 +162,12 @@ def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType
 
 def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency: Leniency) -> dict[int, int]:
     """For each of these axes of `tensor`, its own axis of `onto`. It is a fault if one has none."""
-    usual = leniency._replace(any_lengths=False)
-    attempts = (Leniency(), usual, usual._replace(broadcast=True), leniency._replace(broadcast=True, unmeasured=True))
     mapping: dict[int, int] = {}
+    attempts = _ever_looser(leniency)
     for axis in axes:
         dim = tensor.dims[axis]
         free = [index for index in range(onto.rank) if index not in mapping.values()]
-        first = next((index for index in free if usual.match(onto.dims[index], dim)), None)
+        first = next((index for index in free if attempts[1].match(onto.dims[index], dim)), None)
         if first is not None and onto.dims[first] != dim and leniency.in_old_release("equal_axes_match_first"):
             mapping[axis] = first
             continue

@@ -146,7 +146,7 @@ class Context(OptionReader, ABC):
 
     def leniency(self, **ways: bool) -> Leniency:
         """Axis matching as the dialect does it, with the named fields of `Leniency` set."""
-        return Leniency(self.dialect.has("strict_dim_equality"), in_old_release=self.dialect.lacks, **ways)
+        return Leniency(self.dialect.has("strict_dim_equality"), release=self.dialect.release, **ways)
 
     @abstractmethod
     def common(

@@ -14,7 +14,6 @@ from netlint.model.callables import ConfigError
 from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
 from netlint.source import limits
-from netlint.source.syntax.newer_syntax import without_newer_syntax
 from netlint.source.syntax.nodes import descendants
 
 if TYPE_CHECKING:
@@ -72,13 +71,17 @@ class Source:
         """For a string given to `eval`: where the string stands. All its nodes are located there."""
         self.cache: dict[int, Any] = {}
         """What has been worked out about a node, by its id: a literal's value, a function's scope."""
+        self.forms: dict[int, Any] = {}
+        """By the id of a dict display."""
+        self.items: dict[int, tuple[Any, NodeSpan]] = {}
+        """By the id of an expression: its value if it is a literal, and its place."""
         self._reference: ast.AST | None = None
         self._parse(mode)
 
     def at(self, place: Span | None) -> Source:
         """The same code, as a string that stands at `place`."""
         moved = object.__new__(Source)
-        vars(moved).update(vars(self), place=place)
+        vars(moved).update(vars(self), place=place, forms={}, items={})
         return moved
 
     def _parse(self, mode: str) -> None:
@@ -121,6 +124,8 @@ class Source:
                     object.__setattr__(node, "value", unicodedata.normalize("NFKC", node.value))
 
     def _refuse(self, error: SyntaxError, code: str, mode: str) -> None:
+        from netlint.source.syntax.newer_syntax import without_newer_syntax
+
         if self._reference is None and (older := without_newer_syntax(code, mode)):
             if line := _too_deep(older):
                 return self._past_nesting_limit(line)
