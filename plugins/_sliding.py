@@ -76,7 +76,12 @@ def per_axis(ctx: Context, at: str, count: int, default: Any, *, least: int = 1)
 def refuse_numpy(ctx: Context, values: Sequence[Any], at: str, since: str = "conv_lengths_are_terms") -> None:
     """Arithmetic on dim tags takes plain integers only."""
     if any(isinstance(value, NumpyInt) for value in values) and ctx.dialect.has(since):
-        raise invalid(f"has a NumPy integer in {at}, where a plain one belongs", at=at, help="wrap it in int()")
+        raise invalid(
+            f"has a NumPy integer in {at}, where a plain one belongs",
+            at=at,
+            help="wrap it in int()",
+            note=ctx.dialect.history(since),
+        )
 
 
 def window_sizes(ctx: Context, at: str, *, tags: bool = False) -> list[Any]:
@@ -238,7 +243,8 @@ def slid_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channels:
 
 
 def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str) -> Dim:
-    family = "pool" if at == "pool_size" and not ctx.dialect.has("pool_is_laid_out_as_conv") else "conv"
+    is_pool = at == "pool_size"
+    family = "pool" if is_pool and not ctx.dialect.has("pool_is_laid_out_as_conv") else "conv"
     name = f"{ctx.name}:{family}:s{index}"
     if old is None:
         return ctx.new_dim(name, None, at=at, varies_over=None)
@@ -248,4 +254,6 @@ def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str)
     size, at = term.size_or_unknown, "strides" if slide.stride > 1 and ctx.raw("strides") else at
     if isinstance(size, int) and size < 0:
         return ctx.new_dim(name, 0, at=at)
+    if term != old:
+        term.root.derives_since = "pool_is_laid_out_as_conv" if is_pool else "conv_axes_derive"
     return renamed(ctx, term, name, at, kind="spatial")

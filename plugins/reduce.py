@@ -93,9 +93,22 @@ def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: 
         if ctx.option("keep_dims", False):
             raise invalid("cannot keep its dims when it reduces over batch and time at once", at="keep_dims")
         return
+    if x.time_axis in axes and len(axes) > 1:
+        _check_old_masking(ctx, x, axes, mode, at)
     require_maskable(x, masked, at)
     if x.dtype and ((mode in ("mean", "avg") and x.dtype != "float32") or (x.dtype == "bool" and "arg" in mode)):
         raise unsuitable(f"cannot take the {mode} of {x.dtype} over a dynamic axis", at="mode", help="cast it")
+
+
+def _check_old_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: str) -> None:
+    """For time together with other axes."""
+    if mode in ("mean", "avg"):
+        change, fails = "mean_masks_any_axes", x.batch_axis not in axes or ctx.option("keep_dims", False)
+    else:
+        change, fails = "reduce_masks_every_axis", any(axis != x.time_axis for axis in measured_axes(x) if axis in axes)
+    if fails and ctx.dialect.lacks(change):
+        message = f"takes the {mode} over time and other axes of {x} at once, which this release cannot"
+        raise unsuitable(message, at=at, help="reduce in two steps", note=ctx.dialect.history(change))
 
 
 @layer_rule("cumsum")
@@ -127,7 +140,7 @@ def top_k(ctx: Context) -> TensorType:
     require_maskable(x, axes, "axis")
     if searched[0].varies_over and x.rank > len(searched[0].varies_over) + 1 and ctx.dialect.has("top_k_mask_broken"):
         message = f"cannot mask the dynamic axis {searched[0]} of {x}, as RETURNN does so only without further axes"
-        raise unsuitable(message, at="axis", dims=searched)
+        raise unsuitable(message, at="axis", dims=searched, note=ctx.dialect.history("top_k_mask_broken"))
     if is_int(k) and dims[-1].size not in (k, None):
         raise contradiction(f"takes {k} entries, but its k_dim is {dims[-1]}", at="k_dim", dims=dims[-1:])
     if is_int(k) and not any(dim.is_dynamic for dim in searched) and k > prod(dim.size or 0 for dim in searched):

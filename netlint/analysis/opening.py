@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Literal
 
 from netlint.analysis.backends import torch_framework
@@ -69,15 +69,25 @@ Opener = Callable[[Options], Opened]
 
 def open_file(path: str, options: Options, text: str | bytes | None = None) -> Opened:
     """`text` stands in for the file's content. Raises `InputError` if the file cannot be read."""
+    return file_opener(path, options, text)(options)
+
+
+def file_opener(path: str, options: Options, text: str | bytes | None = None) -> Opener:
+    """Parses once, for a file that is opened under several releases."""
     seen = read_small_file(path, MAX_PEEK) if text is None else text
     impression = impression_of(path, decode(seen).text) if seen is not None else Impression(for_rnn=True)
     if impression.foreign:
-        return Opened(path, skipped=impression.foreign)
-    parsed = parse_config(path, text, shared_for(options, for_torch=impression.is_for_torch))
-    opened = (_open_script(parsed, options) if impression.script else None) or _open_config(parsed, impression, options)
-    if opened.config and backend_of(opened.config.settings()) == "torch" and not impression.is_for_torch:
-        return _open_config(parse_config(path, text, shared_for(options, for_torch=True)), impression, options)
-    return opened
+        return lambda _: Opened(path, skipped=impression.foreign)
+    parse = cache(lambda for_torch: parse_config(path, text, shared_for(options, for_torch=for_torch)))
+
+    def open_with(now: Options) -> Opened:
+        parsed = parse(impression.is_for_torch)
+        opened = (_open_script(parsed, now) if impression.script else None) or _open_config(parsed, impression, now)
+        if opened.config and backend_of(opened.config.settings()) == "torch" and not impression.is_for_torch:
+            return _open_config(parse(True), impression, now)
+        return opened
+
+    return open_with
 
 
 def shared_for(options: Options, *, for_torch: bool = False) -> Shared:

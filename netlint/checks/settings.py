@@ -40,7 +40,8 @@ def check_settings(selector: Selector, *, run_by_rnn: bool = True) -> list[Findi
 
 def _backend(selector: Selector) -> Iterator[Finding]:
     settings = selector.settings
-    if not selector.dialect.has("backend_required"):
+    is_plain = "backend" not in settings and settings.get("use_tensorflow") is True
+    if is_plain or selector.dialect.lacks("backend_required"):
         return
     backend = text_setting(settings, "backend", "")
     if backend and backend not in BACKENDS:
@@ -76,7 +77,8 @@ def _device(selector: Selector) -> Iterator[Finding]:
     device = text_setting(selector.settings, "device", "")
     if device not in ("", "cpu", "gpu") and not selector.options.device and selector.dialect.has("plain_device_names"):
         message = f"the TensorFlow backend has no device {describe(device)}"
-        yield refusal(SettingError(message, value_span(selector.settings, "device"), help='use "cpu" or "gpu"'))
+        span, history = value_span(selector.settings, "device"), selector.dialect.history("plain_device_names")
+        yield refusal(SettingError(message, span, help='use "cpu" or "gpu"', note=history))
 
 
 def _optimizer(selector: Selector) -> Iterator[Finding]:

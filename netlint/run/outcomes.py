@@ -57,6 +57,11 @@ def outcomes_of(
     return [outcomes[number] for number in range(len(requests))]
 
 
+def worker_count(processes: int) -> int:
+    """How many to start, where 0 asks for one for each core."""
+    return (processes or _cores()) if _CAN_FORK else 1
+
+
 def _size_of(request: Request) -> int:
     try:
         return os.path.getsize(request.path)

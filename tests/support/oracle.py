@@ -10,6 +10,7 @@ A server is started on first use, unless NETLINT_ORACLE_SOCKET names the socket 
 import json
 import math
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -19,6 +20,7 @@ import time
 from pathlib import Path
 
 from netlint.model.options import Options
+from netlint.model.release import Release
 from netlint.verify.built import BuildError, Built
 from netlint.verify.compare import compare
 
@@ -26,6 +28,8 @@ DEFAULT_EXTERN_DATA = {"data": {"dim": 6}, "classes": {"dim": 5, "sparse": True}
 PREAMBLE = "#!rnn.py\nfrom returnn.tf.util.data import SpatialDim, FeatureDim, batch_dim\nuse_tensorflow = True\n"
 START_SECONDS = 300
 DISAGREEMENTS_SHOWN = 6
+FIRST_WITH_TAGS = Release(20211203, 170144)
+"""Configs for older releases do without `SpatialDim` and the like."""
 
 
 class Code(str):
@@ -62,13 +66,15 @@ def config_text(network, extern_data=None, *, header="", **settings):
         else:
             entries = (f"    {source_of(name)}: {source_of(entry)}," for name, entry in value.items())
             lines += [f"{key} = {{", *entries, "}"]
-    return PREAMBLE + "\n".join(line for line in lines if line) + "\n"
+    body = "\n".join(line for line in lines if line) + "\n"
+    has_tags = re.search(r"\b(SpatialDim|FeatureDim|batch_dim)\b", body)  # Old releases cannot import these.
+    return (PREAMBLE if has_tags else re.sub("from returnn.*", "", PREAMBLE)) + body
 
 
-def lint(text, task="train"):
+def lint(text, task="train", release=None):
     from netlint.analysis.pipeline import analyse
 
-    return analyse("oracle.config", Options(task=task, epoch="last", device="cpu"), text)
+    return analyse("oracle.config", Options(task=task, epoch="last", device="cpu", returnn_version=release), text)
 
 
 def is_excused(disagreement, unknown):
@@ -83,8 +89,10 @@ def as_names(names):
 
 
 class Oracle:
-    def __init__(self, for_torch=False):
-        self._socket_path = None if for_torch else os.environ.get("NETLINT_ORACLE_SOCKET")
+    def __init__(self, python=None, environment=None, for_torch=False):
+        """`python` and its `environment` are for another RETURNN than the installed one."""
+        self._python, self._environment = python or sys.executable, environment
+        self._socket_path = None if python or for_torch else os.environ.get("NETLINT_ORACLE_SOCKET")
         self._flags = ["--until-stdin-closes", *["--torch"] * for_torch]
         self._server = None
         self._folder = None
@@ -172,9 +180,11 @@ class Oracle:
     def _start(self):
         self._folder = tempfile.TemporaryDirectory(prefix="oracle")  # pytest's folders are too long for a socket.
         path, log = Path(self._folder.name, "socket"), Path(self._folder.name, "log")
-        command = [sys.executable, Path(__file__).with_name("oracle_server.py"), path, *self._flags]
+        command = [self._python, Path(__file__).with_name("oracle_server.py"), path, *self._flags]
         with log.open("wb") as output:
-            self._server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output)
+            self._server = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=self._environment
+            )
         deadline = time.monotonic() + START_SECONDS
         while not path.exists():
             if self._server.poll() is not None or time.monotonic() > deadline:

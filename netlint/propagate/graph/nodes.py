@@ -159,8 +159,8 @@ class Propagation(ABC):
     def _rule_named(self, name: str) -> LayerRule | None:
         rules, release = self.registry.layers, self.dialect.release
         known = table.layer_class(name, release)
-        if known is None and table.layer_class(name) is not None and table.covers(release):
-            return None  # A later release added it.
+        if known is None and name in table.lifetimes("layers") and table.covers(release):
+            return None  # Other releases have it.
         return rules.get(name) or rules.get(known.name if known else "")
 
     @abstractmethod

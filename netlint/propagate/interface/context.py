@@ -46,6 +46,11 @@ class Loop(Protocol):
         """Build these layers, the outputs and the losses. Gives "output" over all steps if it left the loop."""
 
 
+def _names_a_size(description: Any) -> bool:
+    parts = description if isinstance(description, (list, tuple)) else [description]
+    return any(isinstance(part, str) and part.lower().startswith("dim:") for part in parts)
+
+
 class Context(OptionReader, ABC):
     """One layer, as its rule sees it. A rule may be run several times, so it keeps no state of its own.
 
@@ -119,13 +124,16 @@ class Context(OptionReader, ABC):
     def _axes(self, find: Callable[..., _Axes], tensor: TensorType, at: OptionPath, default: Any) -> _Axes:
         description = self.option(at, default)
         positional: dict[str, Any] = {}
-        if not self.dialect.has("time_is_never_the_feature") and tensor.feature_dim is None:
+        if tensor.feature_dim is None and not self.dialect.has("time_is_never_the_feature"):
             tensor = tensor.replace(feature=tensor.time_axis)
         try:
             found = find(tensor, description, positional.setdefault)
         except Fault as fault:
             fault.at = at
             raise
+        if _names_a_size(description) and self.dialect.lacks("axes_named_by_size"):
+            message = f"names an axis by its size in {description!r}, which this release cannot"
+            raise Fault(codes.UNKNOWN_AXIS, message, at=at, note=self.dialect.history("axes_named_by_size"))
         for style, written in positional.items():
             change = "integer_axes_refused" if style == "integer" else "positional_axes_refused"
             if self.dialect.has(change):
@@ -139,7 +147,7 @@ class Context(OptionReader, ABC):
 
     def leniency(self, **ways: bool) -> Leniency:
         """Axis matching as the dialect does it, with the named fields of `Leniency` set."""
-        return Leniency(self.dialect.has("strict_dim_equality"), **ways)
+        return Leniency(self.dialect.has("strict_dim_equality"), release=self.dialect.release, **ways)
 
     @abstractmethod
     def common(
@@ -149,7 +157,17 @@ class Context(OptionReader, ABC):
 
     def align(self, tensor: TensorType, to: TensorType) -> TensorType:
         """`tensor` with its axes in the order of `to`, and axes of size 1 where it lacks one."""
-        return matching.align(tensor, to, self.leniency(any_lengths=not self.dialect.has("dynamic_axes_are_compared")))
+        try:
+            return matching.align(tensor, to, self.leniency())
+        except Fault as fault:
+            try:
+                aligned = matching.align(tensor, to, self.leniency(any_lengths=True))
+            except Fault:
+                raise fault from None
+            if not self.dialect.has("dynamic_axes_are_compared"):
+                return aligned
+            fault.note = fault.note or self.dialect.history("dynamic_axes_are_compared")
+            raise
 
     @abstractmethod
     def default_output(self, out_type: Any = REQUIRED, *, target_tag: bool = False) -> TensorType:

@@ -18,6 +18,7 @@ from netlint.source.interpreter import attributes, branches, containers, files, 
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import CONFIG_MODULE, Frame, Module, Namespace
 from netlint.source.interpreter.origins import canonical, is_never_read, is_well_known
+from netlint.source.interpreter.returnn_imports import check_module, check_name
 from netlint.source.interpreter.unknowns import ABSENT, External, Opaque, OutOfBudget, present
 from netlint.source.syntax.parsing import NodeSpan, Source
 from netlint.source.syntax.scopes import dotted_name
@@ -69,6 +70,7 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
             and not _is_backend(vm, name)
         ):
             vm.may_raise(Unknown(f"{name} may not be installed", span))
+        check_module(vm, name, span)
         return External(canonical(name), span)
     package, _, last = name.rpartition(".")
     parent = import_module(vm, package, span) if package else None
@@ -185,6 +187,7 @@ def run_import_from(vm: Machine, node: cst.ImportFrom, frame: Frame) -> None:
     for alias in node.names:
         wanted, place = dotted_name(alias.name), span
         if not isinstance(module, Module):
+            check_name(vm, module, wanted, span)
             value = attributes.get_attr(vm, module, wanted)
             if isinstance(value, Unknown):
                 value.span = span
