@@ -92,7 +92,8 @@ CASES = {
     ),
     "numbers for dims": (frontend("rf.Linear(6, 5)"), [("NL002", "error")]),
     "a parameter's weight decay": (
-        "def get_model(**kwargs):\n    net = rf.Linear(features, classes)\n    net.weight.weight_decay = 0.1\n    return net\n"
+        "def get_model(**kwargs):\n    net = rf.Linear(features, classes)\n"
+        "    net.weight.weight_decay = 0.1\n    return net\n"
         + loss("model(x)"),
         NO_EFFECT,
     ),
