@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-other-files",
         action="store_true",
-        help="pass over named files that are excluded or are no net-dict configs",
+        help="pass over named files that are excluded or are no RETURNN configs",
     )
     parser.add_argument("--format", choices=["text", "json"], default="text", help="default: text")
     add_color_option(parser)

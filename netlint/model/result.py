@@ -35,7 +35,7 @@ class ConfigResult:
     unchecked: str | None = None
     """Why the network as a whole could not be looked at."""
     skipped: str | None = None
-    """Why the file is not a RETURNN net-dict config."""
+    """Why the file is not a config that netlint reads."""
     problems: list[str] = field(default_factory=list)
     """What netlint could not do: bad input, or its own crash. Any of these means exit status 2."""
     files_used: list[str] = field(default_factory=list)

@@ -13,7 +13,7 @@ from netlint.model.result import ConfigResult
 class Gathered:
     results: list[ConfigResult] = field(default_factory=list)
     passed_over: list[ConfigResult] = field(default_factory=list)
-    """Files that are no net-dict configs, and that nobody claimed were."""
+    """Files that are no configs, and that nobody claimed were."""
     run_problems: list[str] = field(default_factory=list)
     """What went wrong apart from any one config."""
     suppressed: int = 0

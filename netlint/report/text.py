@@ -102,7 +102,7 @@ def render_summary(report: Gathered, style: Style = PLAIN, *, notes: bool = Fals
             bold=True,
         )
     elif not report.results and not report.problems:
-        verdict = "Found no RETURNN net-dict config."
+        verdict = "Found no RETURNN config."
     elif not seen:
         verdict = style("Nothing was checked.", "yellow", bold=True)
     elif unseen or unchecked or lines or report.problems:

@@ -15,6 +15,7 @@ from netlint.modules.plugin import (
     Rejected,
     Undecidable,
     Unknown,
+    codes,
     convert,
     function_rule,
     known,
@@ -30,7 +31,6 @@ _UNARY = """exp expm1 log safe_log log1p sqrt rsqrt square abs tanh sigmoid log_
     label_smoothed_log_prob_gradient smooth_one_hot_gradient clip_by_value audio.specaugment"""
 _OPERATORS = "add sub mul truediv floordiv mod pow and or"
 _BACKEND = "returnn.frontend.Backend"
-_STRICT_BROADCASTING = 4
 
 
 def union(*tensors: FrontendTensor) -> list[Dim]:
@@ -44,16 +44,16 @@ def union(*tensors: FrontendTensor) -> list[Dim]:
     return dims
 
 
-def _combined(operands: list[FrontendTensor], allow_all: Any = None) -> FrontendTensor:
+def _combined(operands: list[FrontendTensor], allow_all: bool = False) -> FrontendTensor:
     dims, widest = union(*operands), max(operands, key=lambda operand: len(operand.dims))
-    if len(dims) > len(widest.dims) and allow_all is None and (session().behavior_version or 0) >= _STRICT_BROADCASTING:
+    if len(dims) > len(widest.dims) and not allow_all:
+        # No error: RETURNN's compiled operators let this pass, and only their Python fallback refuses it.
         extra = dims[len(widest.dims)]
         twins = [dim for dim in widest.dims if dim.size == extra.size]
         help = "dims match by identity, not by name or size" if twins else "use rf.combine_bc if that is meant"
         shapes = " and ".join(str(x) for x in operands if x.dims)
-        raise Rejected(
-            f"would broadcast all of {shapes}", extra.axis, *(x.axis for x in twins), help=help, kind="ValueError"
-        )
+        message = f"broadcasts both of {shapes}, to {FrontendTensor(dims)}"
+        session().warn(codes.WRONG_AXIS_ROLE, message, extra.axis, *(x.axis for x in twins), help=help)
     result = widest.like(dims)
     result.in_order = len(dims) < 2 or (widest.in_order and sum(bool(x.dims) for x in operands) == 1)
     if any(operand.sparse_dim for operand in operands):

@@ -205,7 +205,7 @@ def get_network(epoch, **kwargs):
 
 def test_verify_starts_the_job_and_writes_nothing(jobs):
     jobs.lint('log = "job.log"; learning_rate_file = "rates"')
-    before = {*Path().rglob("*"), Path("out")}  # RETURNN makes the folder for its models at once
+    before = set(Path().rglob("*"))
     done = cli("verify", "job.config", "--start")
     assert (done.status, done.out.splitlines()[-1]) == (0, "netlint agrees with RETURNN")
     assert set(Path().rglob("*")) == before

@@ -26,7 +26,7 @@ extern_data = {
     "data": {"dims": [batch_dim, time, features], "feature_dim": features, "dtype": "float32"},
     "classes": {"dims": [batch_dim, time], "sparse_dim": classes, "dtype": "int32", "available_for_inference": False},
 }
-train = {"class": "DummyGenericDataset", "data_template": extern_data, "num_seqs": 3, "seq_lens": (20, 30)}
+train = {"class": "DummyGenericDataset", "data_template": extern_data, "num_seqs": 3, "seq_lens": 20}
 torch_dataloader_opts = {"num_workers": 0}
 batch_size = 1000
 optimizer = {"class": "sgd"}

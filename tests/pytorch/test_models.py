@@ -15,9 +15,10 @@ from netlint.modules.rules import Rule
 CONFORMER = """
 from returnn.frontend.encoder.conformer import ConformerEncoder, ConformerConvSubsample, ConformerEncoderLayer
 def get_model(**kwargs):
-    below = ConformerConvSubsample(features, out_dims=[Dim(3), Dim(4)], filter_sizes=[(3, 3)] * 2, pool_sizes=[(1, 2)])
+    channels = [Dim(3, name="conv1"), Dim(4, name="conv2")]
+    below = ConformerConvSubsample(features, out_dims=channels, filter_sizes=[(3, 3)] * 2, pool_sizes=[(1, 2)])
     layer = rf.build_dict(ConformerEncoderLayer, num_heads=2, ff_activation=rf.build_dict(rf.relu_square))
-    return ConformerEncoder(features, Dim(8), input_layer=below, num_layers=2, encoder_layer=layer)
+    return ConformerEncoder(features, Dim(8, name="model"), input_layer=below, num_layers=2, encoder_layer=layer)
 def loss_of(model, x, y, lengths):
     return model(x, in_spatial_dim=time)[0]
 """
@@ -114,8 +115,8 @@ def test_a_class_rule_takes_every_argument_that_torch_does():
             own = Rule(getattr(rule, method))
             ours = [x for x in own.signature.parameters if x in {each.name for each in named}]
             try:
-                own.bind([None], dict.fromkeys(x.name for x in named[1:]))
                 if len(named) == len(parameters):
+                    own.bind([None], dict.fromkeys(x.name for x in named[1:]))
                     own.bind([None], dict.fromkeys(x.name for x in named[1:] if x.default is x.empty))
                 assert ours == [x.name for x in named if x.name in ours]
             except (TypeError, AssertionError) as error:

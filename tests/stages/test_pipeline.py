@@ -22,8 +22,6 @@ PLAIN_NETWORK = 'network = {"output": {"class": "copy", "from": "data"}}\n'
         ("rnn.py", "#!/usr/bin/env python\nnetwork = undefined_name\n", "none of RETURNN's settings"),
         ("graph.py", "def get_network(:\n", "none of RETURNN's settings"),
         ("keras.py", "import keras\nnum_outputs = 3\nnetwork = keras.Sequential()\n", "none of RETURNN's settings"),
-        ("torch.config", "#!rnn.py\nbackend = 'torch'\nextern_data = {}\ndef get_model(): pass\n", "PyTorch"),
-        ("torch.py", "backend = 'torch'\nextern_data = {\n", "PyTorch"),
         ("frontend.config", HEAD + "def get_model(**_): pass\n", "get_model"),
         ("network_1.py", PLAIN_NETWORK, "lint the config that uses it"),
     ],
@@ -38,6 +36,7 @@ def test_other_files_are_skipped_with_a_reason(name, text, reason):
     ("name", "text", "code"),
     [
         ("a.config", HEAD + "network = {\n", "NL001"),
+        ("torch.py", "backend = 'torch'\nextern_data = {\n", "NL001"),
         ("a.py", "extern_data = {}\nnetwork = {'output': {'class': 'copy'}\n", "NL001"),
         ("a.py", "size = undefined\nnum_outputs = size\n" + PLAIN_NETWORK, "NL002"),
         ("a.config", HEAD + NETWORK.replace("network", "netwrok"), "NL007"),

@@ -79,11 +79,16 @@ def test_device(settings, options, device):
         ({}, 12),
         ({"behavior_version": 3}, 3),
         ({"overrides": (("behavior_version", "16"),)}, 16),
-        ({"returnn_version": "1.20210921.223001"}, 2),
     ],
 )
 def test_behavior_version(options, version):
     assert scenarios(NETWORK + "behavior_version = 12", **options)[0].dialect.behavior_version == version
+
+
+@pytest.mark.parametrize(("release", "has_it"), [("1.20210921.223001", False), ("1.20230101.000000", True)])
+def test_a_version_changes_nothing_in_a_release_before_it(release, has_it):
+    (first, *_) = scenarios(NETWORK + "behavior_version = 12", returnn_version=release)
+    assert first.dialect.has("channels_first_by_default") == has_it
 
 
 def test_an_override_sets_what_the_config_leaves_out():

@@ -29,7 +29,7 @@ UNKNOWABLE = HEADER + "import somewhere\nnetwork = somewhere.make_network()\n"
 OTHER_FILES = {
     "rasr.config": "[*.corpus]\nfile = corpus.xml\n\n[*]\nlog-channel.file = stdout\n",
     "tool.py": "import sys\n\nprint(sys.argv)\n",
-    "torch_model.py": 'backend = "torch"\nextern_data = {"data": {"dim": 40}}\n\n\ndef get_model(**_):\n    pass\n',
+    "jax_model.py": 'backend = "jax"\nextern_data = {"data": {"dim": 40}}\n\n\ndef get_model(**_):\n    pass\n',
 }
 NETLINT = [sys.executable, "-m", "netlint"]
 

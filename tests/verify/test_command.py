@@ -29,7 +29,7 @@ def verify(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def quick_probe(oracle, monkeypatch):
-    monkeypatch.setattr(run, "run_probe", lambda path, options, python: oracle.build(Path(path).read_text()))
+    monkeypatch.setattr(run, "run_probe", lambda path, *_: oracle.build(Path(path).read_text()))
 
 
 def fake_python(folder, script):

@@ -140,7 +140,7 @@ def test_another_kind_of_file_is_explained_unless_passed_over(name):
     assert done.status == 2
     assert done.err.startswith(f"netlint: {name}: not linted: it ")
     assert done.out == "Nothing was checked.\n"
-    assert cli(name, "--skip-other-files") == (0, "Found no RETURNN net-dict config. 1 other file passed over.\n", "")
+    assert cli(name, "--skip-other-files") == (0, "Found no RETURNN config. 1 other file passed over.\n", "")
 
 
 @pytest.mark.parametrize(
