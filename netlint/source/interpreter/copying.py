@@ -82,7 +82,9 @@ def _of_instance(vm: Machine, value: Instance, inner: Callable[[Any], Any], seen
     hook = ("__deepcopy__", vm.new_dict()) if is_deep else ("__copy__",)
     if (result := members.call_special(vm, value, *hook)) is not ABSENT:
         return result
-    unmodelled = ("__reduce__", "__reduce_ex__", "__getnewargs__", "__new__", "__getattr__", "__setitem__", "append")
+    unmodelled = ["__reduce__", "__reduce_ex__", "__getnewargs__", "__new__", "__getattr__"]
+    if isinstance(value, (dict, list)):  # whose items are put into the copy one by one
+        unmodelled += ["__setitem__", "append"]
     own = [name for name in unmodelled if members.defines(value, name)]
     if own and (own != ["__getattr__"] or not isinstance(value, dict)):
         return Alias(Unknown(f"{value.cls.name} has a say in how it is copied"), [] if is_deep else vm.contents(value))
