@@ -25,6 +25,22 @@ _MOST_PARTS = 200
 class Dim:
     """A dim tag. Two axes are the same axis if their tags are equal, whatever their sizes."""
 
+    kind: DimKind | None
+    is_batch: bool
+    generated: bool
+    """RETURNN made it, not the user. Generated tags with one name are equal."""
+    base: Dim | None
+    """The tag that it derives from. Broadcasting pairs up dynamic axes that share a base."""
+    origin: Origin | None
+    operator: Operator | None
+    operands: tuple[Dim, ...]
+    """What `operator` combines; for a batch dim, the axes merged into it."""
+    match_priority: int
+    placeholder: bool
+    """A bare `None` in a declared shape. It stands for whichever dynamic axis fits."""
+    loopable: bool
+    """False where RETURNN forgets to tie the lengths to the tag, so that no rec unit can run over it."""
+
     def __init__(
         self,
         name: str,
@@ -41,23 +57,18 @@ class Dim:
         self.kind = kind
         self.is_batch = kind == "batch"
         self.generated = generated
-        """RETURNN made it, not the user. Generated tags with one name are equal."""
         self.base = base
-        """The tag that it derives from. Broadcasting pairs up dynamic axes that share a base."""
         self.derives_since: str | None = None
         """The change of dialect before which RETURNN does not note that."""
         self._varies_over = varies_over
         self.origin = origin
-        self.operator: Operator | None = None
-        self.operands: tuple[Dim, ...] = ()
-        """What `operator` combines; for a batch dim, the axes merged into it."""
+        self.operator = None
+        self.operands = ()
         self.order: tuple[str, ...] = ()
         """If merging or concatenating made it, the names of its parts from first to last."""
         self.match_priority = 0
         self.placeholder = False
-        """A bare `None` in a declared shape. It stands for whichever dynamic axis fits."""
         self.loopable = True
-        """False where RETURNN forgets to tie the lengths to the tag, so that no rec unit can run over it."""
         self._same: Dim | None = None
         self._derivations: dict[Any, tuple[Dim, Dim, Dim]] | None = None
 
