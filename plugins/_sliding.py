@@ -235,11 +235,18 @@ def slid_output(ctx: Context, layout: Layout, slides: Sequence[Slide], channels:
         spatial.append(new)
     dims, time = [*layout.outer, *spatial, channels], layout.tensor.time_axis
     out = TensorType(dims, time=time if time is not None and time < len(dims) else None)
+    if out.time_axis != (by_default := out.replace(time="default")).time_axis:
+        out = out if ctx.dialect.has("conv_keeps_time_mark") else by_default
     out = out.with_marks(out.time_axis, len(dims) - 1)
     if not layout.channels_first or ctx.device != "gpu":
         return out
     out = out.move_axis(-1, len(layout.outer))
     return out.replace(time=out.time_axis)
+
+
+def was_slid(dim: Dim) -> bool:
+    """Whether it is the positions of a window of conv or pool."""
+    return dim.root.derives_since in ("pool_is_laid_out_as_conv", "conv_axes_derive")
 
 
 def _positions(ctx: Context, old: Dim | None, slide: Slide, index: int, at: str) -> Dim:

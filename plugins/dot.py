@@ -52,8 +52,8 @@ def dot(ctx: Context) -> TensorType:
     elif x.time_axis is None and y.time_axis is None:
         out = out.replace(time=None)
     ctx.building(checked(out))
-    _check_same(a.dims(a.shared), b.dims(list(pairs.values())), "pairs", a, b, "from")
-    _check_same(a.dims(a.summed), b.dims(b.summed), "sums over", a, b, keys[0])
+    _check_same(ctx, a.dims(a.shared), b.dims(list(pairs.values())), "pairs", a, b, "from")
+    _check_same(ctx, a.dims(a.summed), b.dims(b.summed), "sums over", a, b, keys[0])
     _check_product(ctx, a, b)
     dynamic = [[dim for dim in side.dims(side.summed) if dim.is_dynamic] for side in (a, b)]
     fault = all(dynamic) and ctx.option("use_mask", True) and _masking_fault(ctx, a, b, dynamic, keys[0])
@@ -172,9 +172,11 @@ def _pair_shared(ctx: Context, a: _Side, b: _Side) -> dict[int, int]:
     raise mismatch(message, at="var1" if len(left) > len(right) else "var2", dims=lone, help=advice)
 
 
-def _check_same(left: list[Dim], right: list[Dim], verb: str, a: _Side, b: _Side, at: str) -> None:
+def _check_same(ctx: Context, left: list[Dim], right: list[Dim], verb: str, a: _Side, b: _Side, at: str) -> None:
     for one, other in zip(left, right, strict=False):
         if one != other and (one.size is None or one.size != other.size):
+            if None in (one.size, other.size) and ctx.dialect.lacks("dot_compares_dynamic_axes"):
+                continue
             message = f"{verb} the axes {one} of {a.x} and {other} of {b.x}, which differ"
             raise mismatch(message, at=at, dims=[one, other])
 

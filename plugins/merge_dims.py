@@ -10,6 +10,7 @@ from typing import Any
 
 from netlint.plugin import Context, Dim, Fault, TensorType, codes, describe_axis, find_axes, layer_rule
 from netlint_plugins._axes import identify, renamed
+from netlint_plugins._sliding import was_slid
 
 
 @layer_rule("merge_dims")
@@ -102,7 +103,16 @@ def _merge(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
     ctx.building(out)
     if not axes:
         raise Fault(codes.UNKNOWN_AXIS, f"has nothing to merge: {ctx.option('axes')!r} names no axis of {x}", at="axes")
+    if x.batch_axis in axes:
+        _check_old_batch_merge(ctx, [x.dims[axis] for axis in axes if axis in x.dynamic_axes])
     return out
+
+
+def _check_old_batch_merge(ctx: Context, dynamic: list[Dim]) -> None:
+    slid, change = [*filter(was_slid, dynamic)], "merging_slid_time_broken"
+    if slid and ctx.dialect.has(change):
+        message = f"merges the axis {slid[0]} into the batch, which this release cannot after a conv or pool"
+        raise Fault(codes.UNSUITABLE_INPUT, message, at="axes", dims=slid, note=ctx.dialect.history(change))
 
 
 def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:

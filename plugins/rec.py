@@ -114,6 +114,14 @@ def _read_length_limit(ctx: Context) -> None:
         raise invalid(f"has a max_seq_len that fails: {error}", at="max_seq_len") from error
 
 
+def _check_lengths_are_tagged(ctx: Context, axis: Dim) -> None:
+    change = "split_dims_moves_lengths" if axis.is_dynamic else "loops_need_tagged_lengths"
+    if ctx.dialect.has(change):
+        why = "whose lengths RETURNN loses track of" if axis.is_dynamic else "which is static"
+        message = f"cannot run a net dict over the axis {axis}, {why}"
+        raise broken_loop(message, at="from", dims=[axis], note=ctx.dialect.history(change))
+
+
 def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType:
     if axis is SINGLE_STEP and source is not None and not ctx.loop:
         raise broken_loop(f"should loop over its input, but {source} has no time axis", at="from")
@@ -133,7 +141,9 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         axis.define_lengths(source.time_dim.varies_over or ())
     out = step.output
     if out.known:
-        out = out.replace(bare=False).insert_dim(axis, 0).replace(time=0)
+        stays = axis.is_dynamic or ctx.dialect.has("loops_need_tagged_lengths")
+        steps = axis if stays else ctx.new_dim(f"dyn-time:{ctx.path}", None)
+        out = out.replace(bare=False).insert_dim(steps, 0).replace(time=0)
     ctx.set_beam(step.beam_size)
     ctx.publish(last_steps=loop.steps(having="need_last"), step=step)
     for name, layer in loop.steps(having="is_output_layer").items():
@@ -147,14 +157,8 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         advice = 'to read one step of a sequence, make it the source of the loop, and use "data:source"'
         loop.report("output", broken_loop(f"gives {step.output}, which has the loop's own axis", help=advice))
         return out
-    if end is None and not (axis.is_dynamic and axis.root.loopable) and ctx.dialect.has("loops_need_tagged_lengths"):
-        why = "whose lengths RETURNN loses track of" if axis.is_dynamic else "which is static"
-        raise broken_loop(
-            f"cannot run a net dict over the axis {axis}, {why}",
-            at="from",
-            dims=[axis],
-            note=ctx.dialect.history("loops_need_tagged_lengths"),
-        )
+    if end is None and not (axis.is_dynamic and axis.root.loopable):
+        _check_lengths_are_tagged(ctx, axis)
     if open_ended and not loop.failed:
         fault = _check_ending(ctx, end, source)
         if fault:

@@ -66,7 +66,11 @@ def _reduced(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
     # Unlike elsewhere, "there is none" survives the loss of an axis.
     out = x.remove_axes(*axes)
     out = out.replace(time=None) if x.time_mark is None else out
-    return out.replace(feature=None) if x.feature_mark is None else out
+    out = out.replace(feature=None) if x.feature_mark is None else out
+    features = None if out.sparse else out.feature_dim
+    if features and features.kind == "spatial" and not features.is_dynamic and ctx.dialect.lacks("reduce_keeps_tags"):
+        return out.with_feature(ctx.new_dim(f"feature:{ctx.name}_output", features.size_or_unknown, "feature"))
+    return out
 
 
 def _check_dtype(x: TensorType, mode: str) -> None:
@@ -90,8 +94,11 @@ def _check_masking(ctx: Context, x: TensorType, axes: list[int], mode: str, at: 
     if wanted is False or not masked:
         return
     if set(axes) == {x.batch_axis, x.time_axis}:
-        if ctx.option("keep_dims", False):
-            raise invalid("cannot keep its dims when it reduces over batch and time at once", at="keep_dims")
+        change = "reduce_flattens_batch_and_time"
+        if ctx.option("keep_dims", False) and (mode in ("mean", "avg") or ctx.dialect.has(change)):
+            history = None if mode in ("mean", "avg") else ctx.dialect.history(change)
+            message = "cannot keep its dims when it reduces over batch and time at once"
+            raise invalid(message, at="keep_dims", note=history)
         return
     if x.time_axis in axes and len(axes) > 1:
         _check_old_masking(ctx, x, axes, mode, at)

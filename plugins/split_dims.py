@@ -64,6 +64,8 @@ def _with_pieces(ctx: Context, x: TensorType, axis: int, pieces: list[Dim], rest
         out = out.replace(time=None if time is None else place(time, in_time))
     if feature is not None and ctx.dialect.has("split_dims_marks_feature"):
         out = out.with_marks(out.time_axis, place(feature, in_feature))
+    elif isinstance(x.feature_mark, int) and ctx.dialect.lacks("split_dims_resets_feature"):
+        out = out.replace(feature=feature)  # the number stays, whichever axis has it now
     return out
 
 

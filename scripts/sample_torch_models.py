@@ -71,6 +71,13 @@ def written(cls, imports):
     return f"{cls.__module__}.{cls.__qualname__}"
 
 
+def as_meant(kind, owner):
+    """A field that is annotated with a library's class often needs the subclass that is defined beside its owner."""
+    beside = vars(sys.modules[owner.__module__]).values()
+    subclasses = [x for x in beside if dataclasses.is_dataclass(x) and kind in getattr(x, "__bases__", ())]
+    return subclasses[0] if subclasses else kind
+
+
 def guess(name, kind, imports, depth=0):
     """Source for a value of this name and type."""
     origin, parts = typing.get_origin(kind), [x for x in typing.get_args(kind) if x is not ...]
@@ -89,7 +96,7 @@ def guess(name, kind, imports, depth=0):
             for x in dataclasses.fields(kind)
             if x.default is x.default_factory is dataclasses.MISSING or x.name.endswith("_str")
         ]
-        values = [f"{x.name}={guess(x.name, hints[x.name], imports, depth + 1)}" for x in fields]
+        values = [f"{x.name}={guess(x.name, as_meant(hints[x.name], kind), imports, depth + 1)}" for x in fields]
         return f"{written(kind, imports)}({', '.join(values)})"
     if name.endswith(("_str", "_dtype")):
         return '"ReLU"' if name.endswith("_str") else '"qint8"'

@@ -63,15 +63,24 @@ CHANGES: dict[str, Change] = {
     "transposed_conv_needs_trims": _dated(
         "20201122.332 20210603.131312", "transposed_conv needs a tuple for `remove_padding`"
     ),
+    "batch_norm_of_one_feature_broken": _dated(
+        "20201223.155209 20220106.101528", "masked batch norm fails on one feature over several axes"
+    ),
     "split_dims_pads": _dated("20210120.232312", "split_dims splits a dynamic axis into pieces of any size"),
     "switch_takes_numbers": _dated("20210126.4322", "switch layers take numbers for their branches"),
     "merged_time_is_forgotten": _dated("20210210.173130", "no axis takes the place of a time axis that is merged away"),
     "loading_moves_rnn_scope": _dated("20210511.193506", 'loading finds LSTM weights that were saved under "rnn/"'),
     "combine_dims_keeps_order": _dated("20210825.90421", "combine_dims keeps the order given"),
+    "loops_need_tagged_lengths": _dated("20210825.133218", "a loop needs the lengths of its axis"),
+    "split_dims_resets_feature": _dated("20210825.133218", "split_dims forgets where the feature axis was"),
     "dot_masks_its_sources": _dated("20210908.1435", "dot layers mask their sources"),
+    "dot_compares_dynamic_axes": _dated("20210908.1435", "dot layers check the dynamic axes that they pair"),
     "range_in_axis_drops_axes": _dated("20210910.230032", "range_in_axis drops the other axes"),
     "conv_axes_derive": _dated("20210917.220332", "a convolved axis is matched with the one that it comes from"),
     "preloads_map_names": _dated("20210918.142311", "a preload heeds `var_name_mapping`"),
+    "merging_slid_time_broken": _dated(
+        "20210921.182053 20220127.162450", "a convolved or pooled axis cannot be merged into the batch"
+    ),
     "segment_layers_broken": _dated("20210921.223001", "the segment layers fail"),
     "tensor_shape_is_read_only": _dated("20210921.223001", "a tensor's shape cannot be set"),
     "split_dims_marks_feature": _dated("20210922.145802", "split_dims marks the feature axis"),
@@ -83,6 +92,7 @@ CHANGES: dict[str, Change] = {
     "merge_dims_marks_feature": _dated("20211013.165332", "merge_dims marks the feature axis"),
     "time_is_never_the_feature": _dated("20211013.165332", '"F" never stands for the time axis'),
     "reduce_masks_every_axis": _dated("20211121.172114", "reduce masks dynamic axes other than time"),
+    "reduce_keeps_tags": _dated("20211123.200415", "reduce keeps the dim tags of static axes"),
     "variable_has_no_batch_axis": _dated("20211124.190430", "variable layers have no batch axis by default"),
     "pad_names_each_axis": _dated("20211126.182417", "pad layers take one padding for each axis named"),
     "axes_named_by_size": _dated("20211127.44319", 'an axis can be named as "dim:N"'),
@@ -108,6 +118,7 @@ CHANGES: dict[str, Change] = {
     "conv_lengths_are_terms": _dated("20220223.184412", "axes that are strided alike are equal"),
     "first_source_names_each_axis": _dated("20220308.225919", "of two axes that match, the earlier source's stays"),
     "unmask_needs_a_loop": _dated("20220310.113152", "unmask needs a loop"),
+    "conv_keeps_time_mark": _dated("20220316.102802", "conv and pool keep the time axis that their input marks"),
     "slice_is_a_term": _dated("20220627.0", "axes that are sliced alike are equal"),
     "loss_needs_target_features": _dated("20220627.145923", "a loss needs a target with a known size"),
     "ctc_loss_counts_classes": _dated("20220923.1938", "ctc_loss checks the number of classes"),
@@ -117,6 +128,7 @@ CHANGES: dict[str, Change] = {
     ),
     "conv_strides_with_dilation": _dated("20221117.112647", "conv layers take strides with dilation"),
     "mean_masks_any_axes": _dated("20221121.145821", "reduce takes a mean over time together with other axes"),
+    "reduce_flattens_batch_and_time": _dated("20221121.145821", "reduce over batch and time cannot keep its dims"),
     "cond_needs_layer_dicts": _dated("20221123.152014", "the branches of cond must be layer dicts"),
     "lengths_must_be_defined": _dated("20221224.120821", "a dynamic axis must have lengths"),
     "slice_nd_static_tag_broken": _dated("20221224.120821", "slice_nd fails on a static dim tag"),
@@ -140,7 +152,6 @@ CHANGES: dict[str, Change] = {
     "old_signal_layers_broken": _dated("20261022.0", "the older signal-processing layers fail"),
     "fill_unused_broken": _dated("20261022.211313", "fill_unused fails"),
     "loop_source_is_checked": _dated("20261022.211313", "a loop's source must have its axis"),
-    "loops_need_tagged_lengths": _dated("20261022.211313", "a loop needs the lengths of its axis"),
     "merged_batch_loses_lengths": _dated("20261022.211313", "lengths are lost when the batch is merged"),
     "top_k_mask_broken": _dated("20261022.211313", "top_k fails over a dynamic axis"),
     "weight_noise_saves_state": _dated("20261022.211313", "weight noise saves a random generator's state"),

@@ -1,4 +1,4 @@
-"""netlint against what old releases made of a sample of random networks, and of one for each dated change."""
+"""netlint against what old releases made of a sample of random networks, and of small ones for dated changes."""
 
 from pathlib import Path
 
@@ -6,6 +6,10 @@ import pytest
 from support import recordings
 
 RECORDINGS = sorted(Path(__file__).with_name("recorded").glob("*.jsonl"))
+
+
+def test_there_is_a_recording_for_each_year():
+    assert [path.stem[2:6] for path in RECORDINGS] == ["2020", "2021", "2022", "2023"]
 
 
 @pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)

@@ -69,6 +69,18 @@ def declare(ctx: Reader, tensor: TensorType, at: tuple[Any, ...] = ()) -> None:
             help='set "masked_time": False',
             note=ctx.dialect.history("batch_norm_masks_need_time"),
         )
+    if masks:
+        _check_single_feature(ctx, tensor)
+
+
+def _check_single_feature(ctx: Reader, tensor: TensorType) -> None:
+    """Old releases lose the static shape when they flatten a second axis, and an axis of size 1 then broadcasts."""
+    features, change = tensor.feature_dim, "batch_norm_of_one_feature_broken"
+    flattens = any(axis != tensor.time_axis for axis in tensor.spatial_axes)
+    if flattens and features and features.size_or_unknown == 1 and ctx.dialect.has(change):
+        message = f"has batch norm over the one feature of {tensor}, which this release cannot mask"
+        note = ctx.dialect.history(change)
+        raise Fault(codes.UNSUITABLE_INPUT, message, help='set "masked_time": False', note=note)
 
 
 def _refuse_unstated_masking(ctx: Reader, at: tuple[Any, ...]) -> None:
