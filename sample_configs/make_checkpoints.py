@@ -1,4 +1,4 @@
-"""Make each sample's model.001 with RETURNN, which the `verify` extra installs.
+"""Make each sample's model.001 with RETURNN, which the `test` extra installs.
 
     python sample_configs/make_checkpoints.py
 
@@ -16,12 +16,33 @@ CONFIGS = (
     "clean_preloaded_encoder/trained.config",
     "feature_axis_moved/trained.config",
     "input_axes_swapped/trained.config",
+    "torch_kernel_drift/trained.config",
 )
+
+
+def save_with_tensorflow(config):
+    from returnn.tf.engine import Engine
+
+    engine = Engine(config=config)
+    engine.init_train_from_config(config)
+    engine.save_model("model.001")
+    # The .meta file is larger than the model, and neither `model` nor a preload needs it.
+    return "model.001.index", "model.001.data-00000-of-00001"
+
+
+def save_with_torch(config):
+    from returnn.torch.engine import Engine
+
+    config.update({"model": "model", "optimizer": {"class": "sgd"}})
+    engine = Engine(config=config)
+    engine.init_train_from_config(config)
+    engine.epoch = 1
+    engine._save_model()
+    return ("model.001.pt",)
 
 
 def save_model(path):
     from returnn.config import Config, set_global_config
-    from returnn.tf.engine import Engine
     from returnn.util.basic import BackendEngine
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -31,11 +52,7 @@ def save_model(path):
         config.load_file(str(path))
         config.set("device", "cpu")
         BackendEngine.select_engine(config=config)
-        engine = Engine(config=config)
-        engine.init_train_from_config(config)
-        engine.save_model("model.001")
-        # The .meta file is larger than the model, and neither `model` nor a preload needs it.
-        for name in ("model.001.index", "model.001.data-00000-of-00001"):
+        for name in save_with_torch(config) if BackendEngine.is_torch_selected() else save_with_tensorflow(config):
             shutil.copy(name, path.parent)
 
 

@@ -16,6 +16,7 @@ EXPECTED = {
     "empty_axis": ["error NL404"],
     "feature_axis_moved": ["error NL301"],
     "input_axes_swapped": ["error NL301", "warning NL207"],
+    "torch_kernel_drift": ["error NL301"],
 }
 
 
@@ -31,7 +32,7 @@ def test_findings(name):
     assert (sorted(f"{x.severity} {x.code}" for x in result.findings), result.problems) == (EXPECTED[name], [])
 
 
-@pytest.mark.parametrize("index", sorted(SAMPLES.glob("*/model.001.index")), ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("index", sorted(SAMPLES.glob("*/model.001.[ip]*")), ids=lambda path: path.parent.name)
 def test_a_model_fits_the_config_that_saved_it(index):
     trained = index.with_name("trained.config")
     result = analyse(str(trained if trained.exists() else index.with_name("returnn.config")), Options(load=str(index)))
