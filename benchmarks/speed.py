@@ -42,6 +42,14 @@ oracle_server.probe.import_returnn()
 built = oracle_server.run_job({"path": sys.argv[2], "task": "train", "cluster": True})
 assert built["builds"], built
 """
+BUILD_AND_LOAD = """
+import runpy, sys, torch
+config, checkpoint, *save = sys.argv[1:]
+model = runpy.run_path(config)["get_model"]()
+if save:
+    torch.save({"model": model.state_dict(), "epoch": 1, "step": 1}, checkpoint)
+model.load_state_dict(torch.load(checkpoint)["model"])
+"""
 HEADER = '#!rnn.py\nuse_tensorflow = True\nextern_data = {"data": {"dim": 8}}\n'
 
 Row = tuple[str, float, str, float]
@@ -89,6 +97,25 @@ def measure_folders(folders: list[str], repeat: int, cache: str) -> Row:
     print(f"folders: {cost['all'].seconds:.1f} s, their floor: {cost['floor'].seconds:.1f} s", file=sys.stderr)
     work = f"{len(configs)} configs, every stage and search, one process, against the floor"
     return work, cost["all"].seconds / cost["floor"].seconds, "at most", 5
+
+
+def measure_pytorch(repeat: int, folder: str) -> list[Row]:
+    config, checkpoint = str(ROOT / "benchmarks" / "conformer.config"), os.path.join(folder, "epoch.001.pt")
+    commands = {
+        "torch": [sys.executable, "-c", BUILD_AND_LOAD, config, checkpoint],
+        "cold": [*FRESH, config, "--load", checkpoint],
+        "cached": [*NETLINT, config, "--load", checkpoint],
+    }
+    run_once([*commands["torch"], "save"], folder)
+    subprocess.run([*commands["cold"], "--strict"], check=True, stdout=sys.stderr)  # or an early exit would look fast
+    run_once(commands["cached"], folder)
+    cost = in_turns(commands, repeat, folder)
+    print(*(f"conformer, {name}: {c.seconds:.3f} s" for name, c in cost.items()), sep="\n", file=sys.stderr)
+    work = "PyTorch building and loading a 12-layer Conformer, against netlint"
+    return [
+        (work, cost["torch"].seconds / cost["cold"].seconds, "at least", 3),
+        ("The same, against netlint from the cache", cost["torch"].seconds / cost["cached"].seconds, "at least", 20),
+    ]
 
 
 def deep_network(folder: str, layers: int, *, in_rec: bool) -> str:
@@ -177,6 +204,7 @@ def main() -> int:
         compileall.compile_dir(os.path.dirname(spec.origin), quiet=2)
     with tempfile.TemporaryDirectory() as folder:
         rows = measure(args.configs, os.path.abspath(median), args.repeat, folder)
+        rows += measure_pytorch(args.repeat, folder)
         rows += [measure_folders(args.folders, min(args.repeat, 3), folder)] if args.folders else []
     print(
         f"Median config: {median}, {os.path.getsize(median):,} bytes\n\n| Work | Ratio | Target |\n| --- | --- | --- |"

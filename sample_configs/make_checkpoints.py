@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import shutil
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 CONFIGS = (
@@ -33,7 +34,7 @@ def save_with_tensorflow(config):
 def save_with_torch(config):
     from returnn.torch.engine import Engine
 
-    config.update({"model": "model", "optimizer": {"class": "sgd"}})
+    config.update({"model": "./model", "optimizer": {"class": "sgd"}})
     engine = Engine(config=config)
     engine.init_train_from_config(config)
     engine.epoch = 1
@@ -57,7 +58,6 @@ def save_model(path):
 
 
 if __name__ == "__main__":
-    paths = [Path(__file__).resolve().parent / name for name in CONFIGS]
-    # RETURNN allows one behavior_version in a process.
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        pool.map(save_model, paths, chunksize=1)
+    for name in CONFIGS:  # RETURNN allows one backend and one behavior_version in a process.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            pool.submit(save_model, Path(__file__).resolve().parent / name).result()
