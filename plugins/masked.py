@@ -58,6 +58,8 @@ def masked_computation(ctx: Context) -> TensorType:
         place.holder = ctx.path
     unit = ctx.inline("unit", given=given, view=masking.view, loop=place, name_scope=ctx.option("name_scope", None))
     mask = None if premasked and not masking.read_any else ctx.layer("mask").output
+    if premasked and masking.whole and masking.kept:
+        _check_descent(ctx, masking.kept, masking.whole)
     out = unit.output
     if out.known and stepwise and out.batch_axis is not None:
         out = out.batch_major()
@@ -97,6 +99,19 @@ def _premasked_input(layer: Layer, masking: _Masking, *, stepwise: bool) -> Laye
         masking.kept = masking.kept or x.dims[time]
         x = x.remove_axes(time) if stepwise else x
     return layer._replace(output=x, available=True)
+
+
+def _check_descent(ctx: Context, kept: Dim, whole: Dim) -> None:
+    """RETURNN notes that the kept axis derives from the whole one, and asserts that it derives from no other."""
+    base = kept.root.base if kept.root.operator else None
+    if base is None or base == whole or ctx.dialect.lacks("masked_axis_derives"):
+        return
+    raise mismatch(
+        f"masks the axis {whole}, but the time axis {kept} of its masked_from is made from another, {base}",
+        at="masked_from",
+        dims=[kept, whole],
+        note=ctx.dialect.history("masked_axis_derives"),
+    )
 
 
 def _check_mask(mask: TensorType, *, stepwise: bool) -> None:

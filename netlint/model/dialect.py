@@ -69,6 +69,7 @@ CHANGES: dict[str, Change] = {
     "split_dims_pads": _dated("20210120.232312", "split_dims splits a dynamic axis into pieces of any size"),
     "switch_takes_numbers": _dated("20210126.4322", "switch layers take numbers for their branches"),
     "merged_time_is_forgotten": _dated("20210210.173130", "no axis takes the place of a time axis that is merged away"),
+    "split_takes_any_layout": _dated("20210211.82525", "split takes an input with several static axes"),
     "loading_moves_rnn_scope": _dated("20210511.193506", 'loading finds LSTM weights that were saved under "rnn/"'),
     "combine_dims_keeps_order": _dated("20210825.90421", "combine_dims keeps the order given"),
     "loops_need_tagged_lengths": _dated("20210825.133218", "a loop needs the lengths of its axis"),
@@ -77,6 +78,7 @@ CHANGES: dict[str, Change] = {
     "dot_compares_dynamic_axes": _dated("20210908.1435", "dot layers check the dynamic axes that they pair"),
     "range_in_axis_drops_axes": _dated("20210910.230032", "range_in_axis drops the other axes"),
     "conv_axes_derive": _dated("20210917.220332", "a convolved axis is matched with the one that it comes from"),
+    "static_axes_pair_by_tag": _dated("20210917.220332", "static axes of different sources are paired by their tags"),
     "preloads_map_names": _dated("20210918.142311", "a preload heeds `var_name_mapping`"),
     "merging_slid_time_broken": _dated(
         "20210921.182053 20220127.162450", "a convolved or pooled axis cannot be merged into the batch"
@@ -123,6 +125,9 @@ CHANGES: dict[str, Change] = {
     "loss_needs_target_features": _dated("20220627.145923", "a loss needs a target with a known size"),
     "ctc_loss_counts_classes": _dated("20220923.1938", "ctc_loss checks the number of classes"),
     "plain_device_names": _dated("20221026.0", '`device` must be "cpu" or "gpu"'),
+    "masked_axis_derives": _dated(
+        "20221213.102343", "the axis of `masked_from` must derive from the one that is masked"
+    ),
     "cells_lose_rnn_scope": _dated(
         "20221114.202410", 'the variables of TensorFlow\'s cells lose "rnn/" from their names'
     ),

@@ -34,6 +34,15 @@ def test_masked_from_must_leave_the_loop(oracle, place):
     oracle.agree(decoder_reading("unmasked", inside, **PLACES[place][1]), builds=place == "moved-out")
 
 
+@pytest.mark.parametrize("source", ["encoder", "labels"])
+@pytest.mark.parametrize("change", [layer("prefix_in_time"), layer("slice", axis="T", slice_start=1)])
+def test_the_axis_of_masked_from_may_derive_from_the_loops_only(oracle, source, change):
+    masked = layer("masked_computation", "embed", mask="mask", masked_from="base:kept", unit=layer("linear", n_out=3))
+    inside = {"mask": MASK, "masked": masked, "unmasked": layer("unmask", "masked", mask="mask")}
+    outside = {"kept": {**change, "from": source}, "labels": layer("linear", "data:classes", n_out=4)}
+    oracle.agree(decoder_reading("unmasked", inside, outside=outside), builds=source == "labels")
+
+
 @pytest.mark.parametrize(
     ("mask", "source", "expected"),
     [

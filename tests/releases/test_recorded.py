@@ -4,6 +4,11 @@ from pathlib import Path
 
 import pytest
 from support import recordings
+from support.oracle import config_text
+from support.recurrent import layer
+
+from netlint.analysis.pipeline import analyse
+from netlint.model.options import Options
 
 RECORDINGS = sorted(Path(__file__).with_name("recorded").glob("*.jsonl"))
 
@@ -17,3 +22,15 @@ def test_verdict_shapes_and_parameters(path):
     rows = recordings.read(path)
     assert {row["report"]["builds"] for row in rows} == {True, False}
     assert [f"{found}\n{row['text']}" for row in rows for found in recordings.disagreements(row)] == []
+
+
+@pytest.mark.parametrize(("release", "expected"), [("2020-12-23", ["output"]), ("2021-09-21", [])])
+def test_static_axes_that_an_old_release_pairs_by_guessing_are_not_checked(release, expected):
+    network = {
+        "narrow": layer("conv", filter_size=(3, 2), n_out=1, padding="valid"),
+        "output": layer("combine", ["data", "narrow"], kind="mul"),
+    }
+    text = config_text(network, {"data": {"shape": (None, 6, 1)}})
+    result = analyse("old.config", Options(returnn_version=release), text)
+    unchecked = [finding.layer for finding in result.findings if "guesses" in finding.message]
+    assert unchecked == expected

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import permutations
 from typing import Any
 
 from netlint.model import codes, matching
@@ -183,6 +184,8 @@ def common(
 ) -> TensorType:
     if len(tensors) == 1:
         return tensors[0]
+    if _static_axes_compete(tensors) and ctx.dialect.lacks("static_axes_pair_by_tag"):
+        raise Undecidable("this release of RETURNN guesses which static axes of its sources belong together")
     stretch = not ctx.dialect.has("size_one_axes_do_not_match")
     leniency = ctx.leniency(
         by_size=True, any_kind=True, any_features=any_features, broadcast=stretch, placeholders=True, derived=True
@@ -191,6 +194,22 @@ def common(
     if not allow_broadcast and all(tensor.rank < common.rank for tensor in tensors):
         _check_broadcast(ctx, tensors, common, forbidden=allow_broadcast is False)
     return common
+
+
+def _static_axes_compete(tensors: Sequence[TensorType]) -> bool:
+    """Whether two sources differ in the sizes of their other static axes, or one's width is such an axis of another."""
+    if all(tensor.dims == tensors[0].dims for tensor in tensors):
+        return False
+    widths = [tensor.feature_dim.size_or_unknown if tensor.feature_dim else None for tensor in tensors]
+    others = [
+        {dim.size_or_unknown for axis, dim in enumerate(tensor.dims) if axis != tensor.feature_axis} - {None, 1}
+        for tensor in tensors
+    ]
+    return any(
+        (others[a] - others[b] and others[b] - others[a])
+        or (widths[a] in others[b] and widths[b] not in (widths[a], 1))
+        for a, b in permutations(range(len(tensors)), 2)
+    )
 
 
 def _check_broadcast(ctx: Reader, tensors: Sequence[TensorType], common: TensorType, *, forbidden: bool) -> None:
