@@ -24,6 +24,8 @@ class Config:
     """Keys that the config asked `config` for, as in `config.value("beam_size", 12)`."""
     registered_classes: set[str] = field(default_factory=set)
     """Names of the layer classes, losses and cells that the config registers."""
+    layer_classes: dict[str, Any] = field(default_factory=dict)
+    """The layer classes whose code was read, by name; None where it is unsure which is registered."""
     unread_imports: list[Unknown] = field(default_factory=list)
     """Imports of unread, non-standard modules (and like code), which might register anything."""
     limits_hit: list[Unknown] = field(default_factory=list)

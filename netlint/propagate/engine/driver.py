@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+from typing import cast
+
+from netlint.model import table
 from netlint.model.faults import certain
 from netlint.model.values import doubt_of
 from netlint.propagate.engine.layer import evaluate
 from netlint.propagate.engine.layer_context import LayerContext
 from netlint.propagate.graph.nodes import NetScope, Node, Propagation, Waiting
+from netlint.propagate.graph.reading import Reader
+from netlint.propagate.interface.rules import LayerRule
 
 
 class Driver(Propagation):
     """A run that can work out layers."""
+
+    def rule_for(self, node: Node) -> LayerRule | None:
+        rule = super().rule_for(node)
+        return self._rule_of_own_class(node) if rule is None and self.scenario.config.layer_classes else rule
+
+    def _rule_of_own_class(self, node: Node) -> LayerRule | None:
+        from netlint.propagate.tracing import own_class  # Few configs define one.
+
+        name = node.option("class")
+        cls = self.scenario.config.layer_classes.get(name) if isinstance(name, str) else None
+        if cls is None or table.layer_class(name, self.dialect.release) or not own_class.can_follow(cls):
+            return None
+        return LayerRule((name,), lambda ctx: own_class.follow(cls, cast(Reader, ctx)), "on demand", None, None)
 
     def resolve(self, node: Node) -> None:
         stack, floor = self.stack, len(self.stack)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -32,14 +32,18 @@ def _begin(ctx: Reader) -> Trace:
     return trace
 
 
-def _run(trace: Trace, at: str, function: ConfigFunction, names: Mapping[str, Any]) -> Any:
+def run_function(
+    trace: Trace, at: str, function: ConfigFunction, names: Mapping[str, Any], args: Sequence[Any] = ()
+) -> Any:
     try:
-        return function.call((), names, trace.externals)
+        return function.call(args, names, trace.externals)
     except ConfigError as error:
         place = error.span.locate() if error.span else None
-        where = f"This happens in line {place.line}." if place and not isinstance(trace.ctx.raw(at), str) else None
+        is_text = at != "class" and isinstance(trace.ctx.raw(at), str)
+        where = f"This happens in line {place.line}." if place and not is_text else None
         if isinstance(error, Rejected):
-            error.fault.at, error.fault.note = at, error.fault.note or where
+            error.fault.at = error.fault.at if at == "class" and error.fault.at else at
+            error.fault.note = error.fault.note or where
             raise error.fault from None
         raise Fault(codes.BAD_VALUE, f"has code in {at!r} that fails with {error}", at=at, note=where) from None
 
@@ -64,7 +68,7 @@ def _call_with_options(trace: Trace, at: str, function: ConfigFunction) -> Any:
     names.setdefault("size_target", None)
     if at != "out_type":
         names["get_layer"] = vague
-    result = _run(trace, at, function, names | _locals(ctx))
+    result = run_function(trace, at, function, names | _locals(ctx))
     if trace.changes_layers:
         raise Undecidable(f"its {at} function changes another layer's output", ctx.span(at))
     return result
@@ -143,7 +147,7 @@ def _trace(ctx: Reader, at: str, output: TensorType) -> None:
     own = OwnLayerView(state, output, layers)
     source = _SourceFunction(state, layers, own)
     names = {**(_globals_of(ctx, code) if isinstance(code, str) else {}), "source": source, "self": own, **_locals(ctx)}
-    result = _run(state, at, ctx.expression(code, at) if isinstance(code, str) else code, names)
+    result = run_function(state, at, ctx.expression(code, at) if isinstance(code, str) else code, names)
     if state.may_add_parameters:
         ctx.unchecked("its code may add parameters", parameters=True)
     if isinstance(result, _NOT_TENSORS):
@@ -160,16 +164,17 @@ def _trace(ctx: Reader, at: str, output: TensorType) -> None:
     if not output.known:
         return
     if followed and not state.changes_layers:
-        _check_result(ctx, at, result, output)
+        check_result(ctx, at, result, output)
     if (state.changes_layers or not shaped) and all(view.layer.output.known for view in layers):
         ctx.unchecked(f"its code could not be followed: {getattr(result, 'cause', 'it changes a layer')}")
 
 
-def _check_result(ctx: Reader, at: str, result: Raw, output: TensorType) -> None:
+def check_result(ctx: Reader, at: str, result: Raw, output: TensorType) -> None:
     declared = next((key for key in ("out_type", "n_out") if ctx.has(key)), None)
-    expects = "declares" if declared else "is taken to give"
+    is_stated = declared or at == "class"
+    expects = "declares" if is_stated else "is taken to give"
     if type(result) is Raw and (dims := _misfitting_axes(result, output)) is not None:
-        advice = None if declared else 'declare what it gives with "out_type"'
+        advice = None if is_stated else 'declare what it gives with "out_type"'
         message = f"{expects} {output}, but its code computes {result}"
         raise Fault(codes.CONTRADICTED_DECLARATION, message, at=declared or at, dims=dims, help=advice)
     if result.dtype and output.dtype and result.dtype != output.dtype:
@@ -178,7 +183,7 @@ def _check_result(ctx: Reader, at: str, result: Raw, output: TensorType) -> None
             codes.CONTRADICTED_DECLARATION,
             message,
             at=declared or at,
-            help=f'put "dtype": "{result.dtype}" in its out_type',
+            help=None if at == "class" else f'put "dtype": "{result.dtype}" in its out_type',
         )
 
 

@@ -245,6 +245,29 @@ def _where(condition: Any, x: Any, y: Any, name: Any = None) -> Raw:
     return Raw(dims, common_dtype("where", tensors or (x, y)))
 
 
+def _contract(operation: str, a: Raw, b: Raw, inner: Dim) -> None:
+    """The last axis of `a` is summed against the axis `inner` of `b`."""
+    sizes = (a.dims[-1].size_or_unknown, inner.size_or_unknown)
+    if all(isinstance(size, int) for size in sizes) and sizes[0] != sizes[1]:
+        message = f"applies {operation!r} to {a} and {b}, whose inner sizes differ"
+        raise Fault(codes.AXES_MISMATCH, message, dims=[a.dims[-1], inner])
+
+
+def _matmul(a: Any, b: Any, *, name: Any = None) -> Raw:
+    if min(len(_tensor(a).dims), len(_tensor(b).dims)) < 2:
+        raise Fault(codes.UNSUITABLE_INPUT, f"applies 'matmul' to {a} and {b}, but needs two matrices")
+    _contract("matmul", a, b, b.dims[-2])
+    stacks = broadcast("matmul", [Raw(x.dims[:-2], None) for x in (a, b)])
+    return Raw([*stacks, a.dims[-2], b.dims[-1]], common_dtype("matmul", (a, b)))
+
+
+def _dot(a: Any, b: Any) -> Raw:
+    if not _tensor(a).dims or len(_tensor(b).dims) != 2:
+        raise Undecidable("its second operand is no matrix")
+    _contract("dot", a, b, b.dims[0])
+    return Raw([*a.dims[:-1], b.dims[1]], common_dtype("dot", (a, b)))
+
+
 @cache
 def tensorflow_models() -> dict[str, OpModel]:
     """By last name. It means the same in `tf`, `tf.math`, `tf.nn` and `tf.random`."""
@@ -275,6 +298,7 @@ def tensorflow_models() -> dict[str, OpModel]:
         "transpose": _transpose,
         "reshape": _reshape,
         "pad": _pad,
+        "matmul": _matmul,
         "where": _where,
     }
 
@@ -282,4 +306,4 @@ def tensorflow_models() -> dict[str, OpModel]:
 @cache
 def utility_models() -> dict[str, OpModel]:
     """The functions of `returnn.tf.util.basic`."""
-    return {**dict.fromkeys(_UTILITIES_KEEP_TYPE.split(), _keep_type), "where_bc": _where}
+    return {**dict.fromkeys(_UTILITIES_KEEP_TYPE.split(), _keep_type), "where_bc": _where, "dot": _dot}

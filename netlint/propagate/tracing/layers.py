@@ -113,6 +113,11 @@ class LayerView(_Owner):
         self.layer = layer
         self._output = DataView(trace, layer.output, filled=filled, shared=True)
 
+    def get_attr(self, name: str) -> Any:
+        """A layer of the config's own class also has the numbers and strings that its `__init__` has set."""
+        own = self.layer.facts.get("attributes", {})
+        return own[name] if name in own else super().get_attr(name)
+
     def attr_output(self) -> DataView:
         return self._output
 
@@ -133,9 +138,9 @@ class _Scope(StandIn):
 class OwnLayerView(LayerView):
     """The layer whose code runs."""
 
-    def __init__(self, trace: Trace, output: TensorType, sources: list[LayerView]) -> None:
+    def __init__(self, trace: Trace, output: TensorType, sources: list[LayerView], at: str = "eval") -> None:
         super().__init__(trace, Layer(trace.ctx.path, output), filled=False)
-        self._sources = sources
+        self._sources, self._at = sources, at
 
     def attr_name(self) -> str:
         return self._trace.ctx.name
@@ -155,6 +160,6 @@ class OwnLayerView(LayerView):
             self._trace.may_add_parameters = True
         elif param.variable not in self._trace.parameters:
             self._trace.parameters.add(param.variable)
-            sizes = [ctx.sized(dim.size, "size in its code", "eval") for dim in param.dims]
+            sizes = [ctx.sized(dim.size, "size in its code", self._at) for dim in param.dims]
             ctx.parameter(param.variable, *sizes, dtype=param.dtype)
         return param

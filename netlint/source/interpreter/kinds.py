@@ -79,7 +79,9 @@ def is_instance(vm: Machine, value: Any, wanted: Any, depth: int = 0) -> Verdict
     if isinstance(value, Unknown):
         return False if isinstance(value, External) and path in PLAIN_TYPES else bare(value)
     if isinstance(value, (HostObject, Modelled)):
-        answer = value.is_instance(path) if path else False if isinstance(wanted, Class) and not wanted.path else None
+        # A stand-in for a layer may stand for an object of the config's own layer class.
+        is_apart = isinstance(wanted, Class) and not wanted.path and not wanted.unread_base
+        answer = value.is_instance(path) if path else False if is_apart else None
         answer = False if answer is None and path in PLAIN_TYPES and isinstance(value, Modelled) else answer
         return Unknown(_UNREAD) if answer is None else answer
     if isinstance(value, Instance) or (isinstance(value, Record) and isinstance(wanted, Class)):

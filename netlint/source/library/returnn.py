@@ -22,6 +22,7 @@ from netlint.source.interpreter import containers, copying, imports, members
 from netlint.source.interpreter.machine import Machine, Model, Modelled, reads_keywords
 from netlint.source.interpreter.objects import Class, type_name
 from netlint.source.interpreter.unknowns import ABSENT, SCALARS, External, Method, Opaque, bare, from_host
+from netlint.source.library.repositories import import_from_repository
 
 _KINDS: dict[str, DimKind | None] = {
     "Batch": "batch",
@@ -313,9 +314,16 @@ def _register(vm: Machine, cls: Any) -> None:
     vm.config.registered_classes.update(names or ([lower, lower.removesuffix("cell")] if cls.unread_base else []))
 
 
+def _register_readable(vm: Machine, cls: Any) -> None:
+    _register(vm, cls)
+    if isinstance(cls, Class) and isinstance(name := members.find(cls, "layer_class"), str):
+        is_only_one = vm.config.layer_classes.get(name, cls) is cls
+        vm.config.layer_classes[name] = cls if is_only_one and not vm.holds else None
+
+
 def _register_layer(vm: Machine, layer_class: Any) -> None:
     if isinstance(layer_class, Class) and isinstance(members.find(layer_class, "layer_class"), str):
-        _register(vm, layer_class)
+        _register_readable(vm, layer_class)
     else:
         imports.note_unread(vm, Unknown("it registers a layer class whose name is unknown", vm.site.span))
 
@@ -325,7 +333,7 @@ def _register_all(vm: Machine, vars_values: Any) -> None:
         if isinstance(vars_values, (*SCALARS, HostObject)):
             raise Opaque("it names a module")
         for value in containers.values_of(vm, vars_values):
-            _register(vm, value)
+            _register_readable(vm, value)
     except Opaque:
         imports.note_unread(vm, Unknown("it registers the layer classes of an unread module", vm.site.span))
 
@@ -380,6 +388,7 @@ FUNCTIONS: dict[str, Model] = {
     "auto_register_layer_classes": _register_all,
     "get_global_config": _global_config,
     "next_type_attrib_in_mro_chain": _next_in_mro,
+    "import_": import_from_repository,
     "dict_joined": _joined,
     "deepcopy": lambda vm, x, stop_types=None: copying.copy(vm, x, {}),
 }
