@@ -25,6 +25,8 @@ def cell_layer(ctx: Context, source: TensorType | None, axis: Dim) -> TensorType
         raise missing('has a cell unit, so it needs a source in "from"', at="from")
     units = _units(ctx)
     out = _cell_output(source, axis, units)
+    if out.known and isinstance(source.feature_mark, int) and ctx.dialect.lacks("cells_take_more_axes"):
+        out = out.replace(feature=out.feature_axis)  # a mark that was spelt out stays so
     found = announce_cell(ctx, units, stepwise_only=False)
     _check_out_type(ctx, out)
     ctx.building(out)

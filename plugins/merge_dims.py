@@ -135,6 +135,9 @@ def _merged_type(ctx: Context, x: TensorType, axes: list[int]) -> TensorType:
         return new
 
     new_feature, new_time = place(feature), place(time)
+    lands_on_old_batch = feature in axes and target == x.batch_axis != feature and x.feature_mark != "default"
+    if lands_on_old_batch and x.batch_axis not in axes and ctx.dialect.lacks("merge_dims_marks_feature"):
+        return out.replace(time=new_time, feature=None)  # RETURNN takes that for a merge into the batch.
     if time in axes and ctx.dialect.lacks("merged_time_is_forgotten"):
         out = out.replace(feature=new_feature) if x.feature_mark != "default" else out
         others = out.replace(time=None).spatial_axes
@@ -156,5 +159,5 @@ def _product(ctx: Context, parts: list[Dim]) -> Dim:
     merged = reduce(mul, parts)
     identify(merged, ctx.dim("out_dim"), "out_dim")
     if merged not in parts:
-        merged.root.derives_since = "merged_axes_are_terms"
+        merged.root.derives_since = "products_derive"
     return merged if ctx.dialect.has("merged_axes_are_terms") else renamed(ctx, merged, f"{ctx.name}_merge_dims")

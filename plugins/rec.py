@@ -179,7 +179,9 @@ def _network_unit(ctx: Context, source: TensorType | None, axis: Dim) -> TensorT
         return whole.output.time_major()
     found = whole.output.move_axis(whole.output.dims.index(axis), 0) if axis in whole.output.dims else whole.output
     sizes = [[dim.size_or_unknown for dim in tensor.dims] for tensor in (found, out)]
-    if "?" not in sizes[0] + sizes[1] and sizes[0] != sizes[1]:
+    if axis not in out.dims:
+        ctx.unchecked("this release loops over a static axis only in some cases")
+    elif "?" not in sizes[0] + sizes[1] and sizes[0] != sizes[1]:
         message = f"gives {step.output} for one step, but {whole.output} once RETURNN has moved it out of the loop"
         loop.report("output", broken_loop(message, help="name its axes so that they do not include the loop's"))
     return out

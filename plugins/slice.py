@@ -136,7 +136,11 @@ def split(ctx: Context) -> TensorType:
         parts = [x.replace_dim(axis, dim) for dim in _parts(ctx, x.dims[axis])]
     for index, part in enumerate(parts):
         ctx.sub_output(str(index), part)
-    is_wide = x.known and x.feature_axis == x.rank - 1 and not all(dim.is_dynamic for dim in x.dims[:-1])
+    is_wide = (
+        x.known
+        and x.feature_axis == x.rank - 1
+        and any(not dim.is_dynamic and axis != x.time_axis for axis, dim in enumerate(x.dims[:-1]))
+    )
     if is_wide and ctx.dialect.lacks("split_takes_any_layout"):
         ctx.building(x)
         if not (ctx.has("out_type") or ctx.has("n_out")):

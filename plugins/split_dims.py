@@ -60,7 +60,9 @@ def _with_pieces(ctx: Context, x: TensorType, axis: int, pieces: list[Dim], rest
     ):
         in_feature = rest
         _warn_of_wrong_mark(ctx, pieces, rest)
-    if time is None or ctx.dialect.has("split_dims_marks_time"):
+    is_static = time is not None and time != axis and not x.dims[time].is_dynamic
+    keeps_time = is_static and ctx.dialect.lacks("split_dims_resets_feature")
+    if time is None or keeps_time or ctx.dialect.has("split_dims_marks_time"):
         out = out.replace(time=None if time is None else place(time, in_time))
     if feature is not None and ctx.dialect.has("split_dims_marks_feature"):
         out = out.with_marks(out.time_axis, place(feature, in_feature))

@@ -124,6 +124,7 @@ CHANGES: dict[str, Change] = {
     "slice_is_a_term": _dated("20220627.0", "axes that are sliced alike are equal"),
     "loss_needs_target_features": _dated("20220627.145923", "a loss needs a target with a known size"),
     "ctc_loss_counts_classes": _dated("20220923.1938", "ctc_loss checks the number of classes"),
+    "products_derive": _dated("20221019.145714", "a merged axis is matched with the one that it comes from"),
     "plain_device_names": _dated("20221026.0", '`device` must be "cpu" or "gpu"'),
     "masked_axis_derives": _dated(
         "20221213.102343", "the axis of `masked_from` must derive from the one that is masked"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import permutations
+from itertools import combinations
 from typing import Any
 
 from netlint.model import codes, matching
@@ -184,7 +184,7 @@ def common(
 ) -> TensorType:
     if len(tensors) == 1:
         return tensors[0]
-    if _static_axes_compete(tensors) and ctx.dialect.lacks("static_axes_pair_by_tag"):
+    if _static_axes_compete(tensors, joins=any_features) and ctx.dialect.lacks("static_axes_pair_by_tag"):
         raise Undecidable("this release of RETURNN guesses which static axes of its sources belong together")
     stretch = not ctx.dialect.has("size_one_axes_do_not_match")
     leniency = ctx.leniency(
@@ -196,20 +196,19 @@ def common(
     return common
 
 
-def _static_axes_compete(tensors: Sequence[TensorType]) -> bool:
-    """Whether two sources differ in the sizes of their other static axes, or one's width is such an axis of another."""
+def _static_axes_compete(tensors: Sequence[TensorType], *, joins: bool) -> bool:
+    """Whether the sources differ in their other static axes, or in their widths while one has no plain layout."""
     if all(tensor.dims == tensors[0].dims for tensor in tensors):
         return False
-    widths = [tensor.feature_dim.size_or_unknown if tensor.feature_dim else None for tensor in tensors]
     others = [
         {dim.size_or_unknown for axis, dim in enumerate(tensor.dims) if axis != tensor.feature_axis} - {None, 1}
         for tensor in tensors
     ]
-    return any(
-        (others[a] - others[b] and others[b] - others[a])
-        or (widths[a] in others[b] and widths[b] not in (widths[a], 1))
-        for a, b in permutations(range(len(tensors)), 2)
+    widths = {tensor.feature_dim.size_or_unknown for tensor in tensors if tensor.feature_dim} - {None, 1}
+    is_odd = any(tensor.feature_axis not in (None, tensor.rank - 1) for tensor in tensors) or (
+        joins and any(sizes != others[0] for sizes in others)
     )
+    return (len(widths) > 1 and is_odd) or any(a - b and b - a for a, b in combinations(others, 2))
 
 
 def _check_broadcast(ctx: Reader, tensors: Sequence[TensorType], common: TensorType, *, forbidden: bool) -> None:
