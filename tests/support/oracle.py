@@ -112,7 +112,7 @@ class Oracle:
     def compare(self, network, extern_data=None, *, task="train", header="", run_errors=(), **settings):
         """The list of `Disagreement`s between netlint and RETURNN. Raises only if netlint itself failed."""
         text = config_text(network, extern_data, header=header, **settings)
-        return self._judge(text, task, run_errors)[2]
+        return self.judge(text, task, run_errors)[2]
 
     def agree(
         self, network, extern_data=None, *, task="train", header="", builds=None, unknown=(), run_errors=(), **settings
@@ -129,7 +129,7 @@ class Oracle:
     def agree_on(self, text, *, task="train", builds=None, unknown=(), run_errors=()):
         """`agree` for a whole config."""
         __tracebackhide__ = True
-        built, result, disagreements = self._judge(text, task, run_errors)
+        built, result, disagreements = self.judge(text, task, run_errors)
         if builds is not None and built.builds != builds:
             raise AssertionError(f"expected builds={builds}, but RETURNN gives: {built.error or 'no error'}\n\n{text}")
         if left := [str(found) for found in disagreements if not is_excused(found, as_names(unknown))]:
@@ -159,7 +159,8 @@ class Oracle:
             self._folder.cleanup()
             self._server = self._socket_path = None
 
-    def _judge(self, text, task, run_errors):
+    def judge(self, text, task, run_errors):
+        """What RETURNN built, what netlint says, and where they disagree."""
         __tracebackhide__ = True
         built, result = self.build(text, task), lint(text, task)
         if result.problems:

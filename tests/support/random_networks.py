@@ -31,6 +31,8 @@ KEEP_FAULT = 0.3
 
 
 class Grower:
+    task = "train"
+
     def __init__(self, random, release=None):
         self.random, self.release = random, release
         self.has_tags = release is None or Release.parse(release) >= FIRST_WITH_TAGS
@@ -42,8 +44,7 @@ class Grower:
     def grow(self):
         """The arguments for `oracle.agree`."""
         self.add("x", {"class": "copy", "from": "data"})
-        kinds = [self.conv, self.pool, self.split_dims, self.split, self.merge, self.reduce]
-        kinds += [self.combine, self.dot, self.linear, self.cell, self.loop]
+        kinds = self.kinds()
         for index in range(self.random.randint(1, 5)):
             names = list(self.shapes)
             source = self.random.choice([names[-1], names[-1], self.random.choice(names)])
@@ -55,12 +56,16 @@ class Grower:
                 kind = self.random.choice([kind, self.random.choice(kinds)])
         return self.case()
 
+    def kinds(self):
+        kinds = [self.conv, self.pool, self.split_dims, self.split, self.merge, self.reduce]
+        return [*kinds, self.combine, self.dot, self.linear, self.cell, self.loop]
+
     def case(self):
         return {"network": self.network, "extern_data": self.extern_data, **self.settings}
 
     def add(self, name, layer):
         self.network[name] = {**layer, "is_output_layer": True}
-        result = lint(config_text(self.network, self.extern_data, **self.settings), release=self.release)
+        result = lint(config_text(self.network, self.extern_data, **self.settings), self.task, release=self.release)
         self.shapes[name] = result.layers[name].output if name in result.layers else None
         return self.shapes[name] is not None and not any(found.severity == "error" for found in result.findings)
 
