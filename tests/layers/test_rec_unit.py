@@ -225,3 +225,17 @@ def test_a_step_keeps_the_order_of_its_source(oracle, data, loops, moved_out):
     unit = {"output": {"class": "linear", "from": "data:source", "n_out": 3}}
     network = {"output": {"class": "rec", "from": "data", "unit": unit, "optimize_move_layers_out": moved_out}}
     oracle.agree(network, {"data": data}, builds=loops or moved_out)
+
+
+@pytest.mark.parametrize(
+    ("last", "optimize", "builds"), [("prev:a", True, False), ("prev:a", False, True), ("prev:twin", True, True)]
+)
+def test_a_loop_reads_one_frame_of_a_layer_from_before_it(oracle, last, optimize, builds):
+    unit = {
+        "a": linear("data:source", 6),
+        "twin": copy("a"),
+        "b": linear(["a", "prev:output"]),
+        "output": linear(["b", last]),
+    }
+    loop = {"class": "rec", "from": "data", "unit": unit, "optimize_move_layers_out": optimize}
+    oracle.agree({"output": loop}, builds=builds)

@@ -192,6 +192,7 @@ class UnitLoop(Loop):
                 node in delayed or twin in collected or twin is scope.node("output")
             ):
                 self._check_carried(node, twin)
+        self._check_one_frame_each(region, twins)
         self._offer(region, twins, collected)
         output = scope.node("output")
         return output.as_layer() if output and output.done and region.where(output) != "inside" else None
@@ -230,6 +231,22 @@ class UnitLoop(Loop):
                 inferred,
                 Fault(codes.CONTRADICTED_DECLARATION, f"declares {types[0]} to its loop, but gives {types[1]}", at=at),
             )
+
+    def _check_one_frame_each(self, region: BuildRegion, twins: dict[Node, Node]) -> None:
+        """Of a layer that is computed before the loop, the loop can read this step or the last, but not both."""
+        inside = {node: twin for node, twin in twins.items() if region.where(twin) == "inside"}
+        current = {source for twin in inside.values() for source, kind in twin.reads if kind == "now"}
+        for node, twin in inside.items():
+            for source, kind in twin.reads:
+                is_before = source.scope.region is region and region.where(source) == "before"
+                if kind == "prev" and is_before and source in current:
+                    message = (
+                        f'reads "prev:{source.name}" while the loop also reads {source.name!r} itself, '
+                        "which RETURNN refuses for a layer that it computes before the loop"
+                    )
+                    advice = f'add a copy layer of {source.name!r}, and read "prev:" of that'
+                    self._report(node, Fault(codes.BROKEN_LOOP, message, at="from", help=advice))
+                    return
 
     def _offer(self, region: BuildRegion, twins: dict[Node, Node], collected: set[Node]) -> None:
         """From outside, a layer can be read if it is outside the loop, or if its steps are collected."""
