@@ -4,11 +4,8 @@ from pathlib import Path
 
 import pytest
 from support import recordings
-from support.oracle import config_text
+from support.oracle import config_text, lint
 from support.recurrent import layer
-
-from netlint.analysis.pipeline import analyse
-from netlint.model.options import Options
 
 RECORDINGS = sorted(Path(__file__).with_name("recorded").glob("*.jsonl"))
 
@@ -31,6 +28,6 @@ def test_static_axes_that_an_old_release_pairs_by_guessing_are_not_checked(relea
         "output": layer("combine", ["data", "narrow"], kind="mul"),
     }
     text = config_text(network, {"data": {"shape": (None, 6, 1)}})
-    result = analyse("old.config", Options(returnn_version=release), text)
+    result = lint(text, release=release)
     unchecked = [finding.layer for finding in result.findings if "guesses" in finding.message]
     assert unchecked == expected

@@ -18,15 +18,18 @@ class Driver(Propagation):
     """A run that can work out layers."""
 
     def rule_for(self, node: Node) -> LayerRule | None:
-        rule = super().rule_for(node)
-        return self._rule_of_own_class(node) if rule is None and self.scenario.config.layer_classes else rule
+        rule, name = super().rule_for(node), node.option("class")
+        if rule is not None or not isinstance(name, str) or not self.scenario.config.layer_classes.get(name):
+            return rule
+        if name not in self._rules:
+            self._rules[name] = self._rule_of_own_class(name)
+        return self._rules[name]
 
-    def _rule_of_own_class(self, node: Node) -> LayerRule | None:
+    def _rule_of_own_class(self, name: str) -> LayerRule | None:
         from netlint.propagate.tracing import own_class  # Few configs define one.
 
-        name = node.option("class")
-        cls = self.scenario.config.layer_classes.get(name) if isinstance(name, str) else None
-        if cls is None or table.layer_class(name, self.dialect.release) or not own_class.can_follow(cls):
+        cls = self.scenario.config.layer_classes[name]
+        if table.layer_class(name, self.dialect.release) or not own_class.can_follow(cls):
             return None
         return LayerRule((name,), lambda ctx: own_class.follow(cls, cast(Reader, ctx)), "on demand", None, None)
 

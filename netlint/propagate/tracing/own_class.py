@@ -16,7 +16,7 @@ from netlint.model.callables import ExternalCall
 from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.findings import did_you_mean
 from netlint.model.tensor import TensorType
-from netlint.model.values import TracedDict, Unknown, doubt_of, shallow_copy
+from netlint.model.values import TracedDict, Unknown, doubt_of
 from netlint.propagate.graph.reading import Reader
 from netlint.propagate.interface.claims import UNKNOWN_OUTPUT
 from netlint.propagate.shared import concat
@@ -120,7 +120,7 @@ class _Construction:
 
     def run(self) -> TensorType:
         ctx = self._ctx
-        ctx.waive(*(name for name in ("n_out", "out_dim", "out_type", "in_dim", "batch_norm") if self._names(name)))
+        ctx.waive(*self._options_it_may_keep() & {"n_out", "out_dim", "out_type", "in_dim", "batch_norm"})
         arguments = self._transformed()
         if declared_output(ctx):
             raise Undecidable("a comment declares its shape")
@@ -134,10 +134,10 @@ class _Construction:
             self._base_init({**arguments, "output": self._output})
         return self._result()
 
-    def _names(self, option: str) -> bool:
-        """Whether the class may keep this option from its base."""
+    def _options_it_may_keep(self) -> set[Any]:
+        """Those that the class names, and so may not pass on to its base."""
         functions = (getattr(x, "function", x) for name, x in _own_members(self._cls) if name in _FOLLOWED[:2])
-        return any(option in mentioned_names(x.node.params) | _strings_in(x) for x in functions)
+        return {word for x in functions for word in mentioned_names(x.node.params) | _strings_in(x)}
 
     def _call(self, function: Any, arguments: Mapping[str, Any], *positional: Any) -> Any:
         return run_function(self._trace, "class", function, arguments, positional)
@@ -158,7 +158,7 @@ class _Construction:
     def _transformed(self) -> dict[str, Any]:
         """The arguments of the other two calls."""
         ctx = self._ctx
-        options: TracedDict = shallow_copy(deep_copy(certain(ctx.node.options)))
+        options: TracedDict = deep_copy(certain(ctx.node.options))
         del options["class"]
         options.update(_name=ctx.name, _network=self._network)
         if transform := self._class_method("transform_config_dict"):

@@ -88,10 +88,20 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
             note_unread(vm, why)
         vm.may_raise(why)
         return why
+    module = load_module(vm, name, path, source, folders, span)
+    if isinstance(parent, Module):
+        parent.names[last] = module
+    return present(vm.modules.get(name, module))
+
+
+def load_module(
+    vm: Machine, name: str, path: str | None, source: Source | None, folders: list[str], span: Span | None
+) -> Module:
+    """Enters a module that has been found into `sys.modules`, and runs it."""
     # A module that one undecidable path has loaded is the one that any other would load, so none of this is undone.
     mark = vm.journal.mark()
     module = vm.modules[name] = Module(name, vm.fresh(Namespace()), source, folders)
-    module.names.update(__name__=name, __file__=path, __package__=name if folders else package)
+    module.names.update(__name__=name, __file__=path, __package__=name if folders else name.rpartition(".")[0])
     module.names.update({"__path__": vm.new_list(folders)} if folders else {})
     try:
         run_module(vm, module, span)
@@ -99,9 +109,7 @@ def import_module(vm: Machine, name: str, span: Span | None) -> Any:
         vm.modules.pop(name, None)
         raise
     vm.journal.settle(mark)
-    if isinstance(parent, Module):
-        parent.names[last] = module
-    return present(vm.modules.get(name, module))
+    return module
 
 
 def _is_backend(vm: Machine, name: str) -> bool:

@@ -9,7 +9,6 @@ from typing import Any
 
 from netlint.source.interpreter import files, imports
 from netlint.source.interpreter.machine import Machine
-from netlint.source.interpreter.objects import Module, Namespace
 
 
 def import_from_repository(vm: Machine, repo: Any, path: Any, version: Any = None) -> Any:
@@ -38,6 +37,4 @@ def _checkout(vm: Machine, repo: str, version: str | None) -> str | None:
 def _open_root(vm: Machine, name: str, folder: str) -> None:
     start = os.path.join(folder, "__init__.py")
     source = imports.parse_file(vm, start, vm.site.span) if files.exists(vm, start) else None
-    module = vm.modules[name] = Module(name, vm.fresh(Namespace()), source, [folder])
-    module.names.update(__name__=name, __file__=start, __package__=name, __path__=vm.new_list([folder]))
-    imports.run_module(vm, module, vm.site.span)
+    imports.load_module(vm, name, start, source, [folder], vm.site.span)
