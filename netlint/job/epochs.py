@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from netlint.job.faults import Refused, SettingError
 from netlint.job.netdicts import Fingerprints, deep_copy
 from netlint.job.settings import describe
-from netlint.job.trials import Budget, without_trace
-from netlint.model.callables import ConfigError, ConfigFunction, HostObject
-from netlint.model.values import Unknown, shallow_copy
+from netlint.job.trials import Budget, outline_of, try_for_many
+from netlint.job.varying import Horizon
+from netlint.model.callables import ConfigError, ConfigFunction
+from netlint.model.values import Unknown
 
 MAX_EPOCHS = 20_000
-
-ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-DECISIONS = {
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne},
-    **{"//": operator.floordiv, "%": operator.mod},
-}
 
 
 def network_at(get_network: ConfigFunction, epoch: int) -> Any:
@@ -54,74 +48,6 @@ def scan_epochs(get_network: ConfigFunction, epochs: range, prints: Fingerprints
 
 def _same_until(get_network: ConfigFunction, network: Any, epochs: range, prints: Fingerprints) -> int | None:
     """The first epoch at which the function may take another path; None if that cannot be told."""
-    horizon = _Horizon(epochs)
-
-    def gives_the_same() -> bool:
-        try:
-            result = get_network.call(kwargs={"epoch": _Epoch(lambda epoch: epoch, horizon)})
-        except ConfigError as error:
-            return isinstance(network, Refused) and str(network.error) == str(error)
-        if not isinstance(result, dict):
-            return prints.of(result) == prints.of(network)
-        # Fingerprints pass over the copy mode, since it has no part in the graph.
-        same_mode = isinstance(network, dict) and _copy_mode(result) == _copy_mode(network)
-        return same_mode and prints.of(shallow_copy(result)) == prints.of(network)
-
-    return horizon.epochs.stop if without_trace(get_network, gives_the_same) is True and not horizon.lost else None
-
-
-def _copy_mode(network: dict[Any, Any]) -> str | int | None:
-    mode = network.get("#copy_param_mode")
-    return mode if mode is None or isinstance(mode, str) else id(mode)
-
-
-class _Horizon:
-    """The epochs for which every decision so far came out as it did for the first of them."""
-
-    def __init__(self, epochs: range) -> None:
-        self.epochs = epochs
-        self.lost = False
-
-    def decide(self, outcome_at: Callable[[int], Any]) -> Any:
-        outcome = outcome_at(self.epochs.start)
-        stop = next((epoch for epoch in self.epochs if outcome_at(epoch) != outcome), self.epochs.stop)
-        self.epochs = range(self.epochs.start, stop)
-        return outcome
-
-
-class _Epoch(HostObject):
-    """A number that depends on the epoch. Looking at it narrows the horizon."""
-
-    def __init__(self, value_at: Callable[[int], Any], horizon: _Horizon, operations: int = 0) -> None:
-        self.value_at = value_at
-        self.horizon = horizon
-        self.operations = operations
-
-    def binary(self, operator: str, other: Any, reflected: bool) -> Any:
-        operation = ARITHMETIC.get(operator) or DECISIONS.get(operator)
-        if other is None and operator in ("==", "!="):
-            return operator == "!="
-        if operation is None or not isinstance(other, (int, float)) or self.operations > 8:
-            return self._lose()
-        if operator in ("/", "//", "%") and (reflected or not other):
-            return self._lose()
-
-        def result_at(epoch: int) -> Any:
-            return operation(other, self.value_at(epoch)) if reflected else operation(self.value_at(epoch), other)
-
-        if operator in ARITHMETIC:
-            return _Epoch(result_at, self.horizon, self.operations + 1)
-        return self.horizon.decide(result_at)
-
-    def truth(self) -> bool:
-        return bool(self.horizon.decide(lambda epoch: bool(self.value_at(epoch))))
-
-    def __eq__(self, other: object) -> bool:
-        return self.binary("==", other, False) is True
-
-    def __hash__(self) -> int:
-        return hash(self.horizon.decide(self.value_at))
-
-    def _lose(self) -> Any:
-        self.horizon.lost = True
-        return NotImplemented
+    trial = try_for_many(get_network, "epoch", Horizon(epochs), prints)
+    is_same = trial is not None and trial.outline == outline_of(network, prints)
+    return trial.epochs[-1] + 1 if trial and is_same and not trial.gave_up else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any, cast
 
+from netlint.job.varying import Varying
 from netlint.model.declared import DeclaredDim, DeclaredTensor, EpochValue, MarkedDim
 from netlint.model.values import NumpyArray, TracedDict, TracedList, TracedTuple, Unknown, doubt_of, shallow_copy
 from netlint.source.interpreter.objects import Frame, Function, Partial
@@ -17,7 +18,7 @@ _CONTAINERS = frozenset({TracedDict, TracedList, TracedTuple})
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
-VARYING = {**dict.fromkeys(RATES, float), "filename": str}
+SCHEDULED = {**dict.fromkeys(RATES, float), "filename": str}
 """Options that vary from epoch to epoch, and of which only being zero or empty changes the graph."""
 
 TRAINING_ONLY = frozenset(
@@ -119,8 +120,11 @@ class Fingerprints:
     def _describe(self, value: Any, seen: dict[int, Hashable], depth: int) -> Hashable:
         if value is None or type(value) is str:
             return value
-        if type(value) not in _CONTAINERS and isinstance(value, (str, int, float, bytes, frozenset)):
-            return type(value).__name__, value
+        if type(value) not in _CONTAINERS:
+            if isinstance(value, (str, int, float, bytes, frozenset)):
+                return type(value).__name__, value
+            if isinstance(value, Varying):
+                return self._describe(value.settled(), seen, depth)
         key = id(value)
         if key not in seen:
             seen[key] = ("itself", len(seen))
@@ -133,8 +137,10 @@ class Fingerprints:
         if isinstance(value, dict):
             parts = dict(value)
             for key, item in value.items():
-                if key in VARYING and type(item) is VARYING[key]:
+                if key in SCHEDULED and type(item) is SCHEDULED[key]:
                     parts[key] = "set", bool(item)
+                elif type(item) is Varying and item.kind is SCHEDULED.get(key):
+                    parts[key] = "set", item.truth()
                 elif type(item) is int or type(item) is bool:
                     parts[key] = type(item).__name__, item
                 elif type(item) is not str and item is not None:

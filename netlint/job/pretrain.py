@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
+from netlint.job.construction import Construction
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.growth import Growth
-from netlint.job.netdicts import MAX_DEPTH, deep_copy, holds_any, like
+from netlint.job.netdicts import MAX_DEPTH, Fingerprints, deep_copy, holds_any, like
 from netlint.job.settings import as_flag, describe, is_int, known, setting
-from netlint.job.trials import Budget, ignores
 from netlint.model import codes
 from netlint.model.callables import ConfigFunction
 from netlint.model.declared import EpochValue
@@ -44,8 +45,11 @@ def has_epoch_values(network: Any) -> bool:
     return holds_any(network, EpochValue)
 
 
-def plan_pretraining(settings: TracedDict, final: TracedDict) -> Pretraining:
-    """Raises `SettingError`, `ConfigError` or `Undecided`."""
+def plan_pretraining(settings: TracedDict, final: TracedDict, prints: Fingerprints | None = None) -> Pretraining:
+    """With `prints`, steps of the same graph may share a net dict.
+
+    Raises `SettingError`, `ConfigError` or `Undecided`.
+    """
     options = _options(settings)
     mode = known(options.get("copy_param_mode"))
     if mode is not None and mode not in COPY_MODES:
@@ -55,7 +59,7 @@ def plan_pretraining(settings: TracedDict, final: TracedDict) -> Pretraining:
         raise _bad_choice(options, "copy_output_layer", COPY_MODES)
     if copy_output is None:
         copy_output = mode or "ifpossible"
-    nets = _networks(options, final)
+    nets = _networks(options, final, prints)
     steps = list(_numbered(nets, _repetitions(options, nets)))
     if not steps:
         raise _refusal("pretraining repeats each of its stages 0 times", options, "repetitions")
@@ -89,10 +93,10 @@ def _options(settings: TracedDict) -> TracedDict:
     return options
 
 
-def _networks(options: TracedDict, final: TracedDict) -> list[TracedDict]:
+def _networks(options: TracedDict, final: TracedDict, prints: Fingerprints | None) -> list[TracedDict]:
     algorithm = known(options.get("construction_algo", "from_output"))
     if isinstance(algorithm, ConfigFunction):
-        return [*_custom_networks(algorithm, final), final]
+        return [*Construction(algorithm, final, prints).networks(), final]
     if algorithm is not None and not isinstance(algorithm, (str, int, float, list, tuple, dict)):
         raise Undecided(Unknown("the construction_algo is not a plain function", options.span))
     if algorithm not in BUILT_IN:
@@ -110,27 +114,6 @@ def _names(options: TracedDict, key: str, default: str) -> Any:
     if not isinstance(names, (str, list, tuple, set)) or not all(isinstance(known(name), str) for name in names):
         raise _refusal(f"{key} must be a list of layer names, not {describe(names)}", options, key)
     return names
-
-
-def _custom_networks(algorithm: ConfigFunction, final: TracedDict) -> Iterator[TracedDict]:
-    budget, index = Budget(), 0
-    # Many write each network afresh. Should one get at the argument after all, it finds nothing wrong there.
-    unread = ignores(algorithm, "net_dict") and Unknown("it reads `net_dict` without naming it", algorithm.span)
-    while not budget.is_spent:
-        net = algorithm.call(kwargs={"idx": index, "net_dict": unread or deep_copy(final)})
-        budget.charge(algorithm, final)
-        if isinstance(net, Unknown):
-            raise Undecided(Unknown(f"step {index} of {algorithm.name} is unknown: {net.cause}", net.span))
-        if not net:
-            known(net)
-            return
-        if not isinstance(net, dict):
-            message = f"{algorithm.name} must return a net dict or None, but gives {describe(net)} for idx={index}"
-            raise SettingError(message, algorithm.span, code=codes.PRETRAINING_FAILS)
-        yield net if isinstance(net, TracedDict) else TracedDict(net)
-        index += 1
-    cause = f"{algorithm.name} still returns a network for idx={index - 1}, where netlint's step limit ends"
-    raise Undecided(Unknown(cause, algorithm.span))
 
 
 def _repetitions(options: TracedDict, nets: list[TracedDict]) -> list[int]:
@@ -163,14 +146,15 @@ def _repetitions(options: TracedDict, nets: list[TracedDict]) -> list[int]:
 
 
 def _numbered(nets: list[TracedDict], counts: list[int]) -> Iterator[tuple[range, TracedDict]]:
-    first = 1
-    for net, count in zip(nets, counts, strict=True):
-        if count <= 0:
+    first, prepared = 1, dict[int, tuple[TracedDict, bool]]()
+    for key, run in groupby(zip(nets, counts, strict=True), key=lambda step: id(step[0])):
+        steps = list(run)
+        if (count := sum(max(count, 0) for _, count in steps)) == 0:
             continue
-        if "#repetition" in net:
-            net = shallow_copy(net)
-            del net["#repetition"]
-        if not has_epoch_values(net):
+        if key not in prepared:
+            prepared[key] = _without_repetition(steps[0][0]), has_epoch_values(steps[0][0])
+        net, depends_on_epoch = prepared[key]
+        if not depends_on_epoch:
             yield range(first, first + count), net
         elif first + count > MAX_EPOCHS_WITH_EPOCH_VALUES:
             limit = f"netlint's limit of {MAX_EPOCHS_WITH_EPOCH_VALUES} epochs"
@@ -179,6 +163,13 @@ def _numbered(nets: list[TracedDict], counts: list[int]) -> Iterator[tuple[range
             for epoch in range(first, first + count):
                 yield range(epoch, epoch + 1), _resolved(deep_copy(net), epoch, set(), 0)
         first += count
+
+
+def _without_repetition(net: TracedDict) -> TracedDict:
+    if "#repetition" in net:
+        net = shallow_copy(net)
+        del net["#repetition"]
+    return net
 
 
 def _resolved(value: Any, epoch: int, seen: set[int], depth: int) -> Any:

@@ -36,6 +36,8 @@ class Schedule:
     def __init__(self, settings: TracedDict, prints: Fingerprints) -> None:
         self.settings = settings
         self.prints = prints
+        self._wants_all_periods = False
+        """Then those of one graph are checked as one, so they need no net dict of their own."""
 
     @cached_property
     def last_epoch(self) -> int | Unknown:
@@ -57,6 +59,7 @@ class Schedule:
 
     def periods(self) -> list[Period]:
         """All of training, in order. Where the epochs are unknown, the final network comes last."""
+        self._wants_all_periods = True
         pretraining, last = self._pretraining, self.last_epoch
         if isinstance(pretraining, Unknown):
             return [Period(range(0), pretraining), *([] if isinstance(pretraining, Refused) else [self._final()])]
@@ -135,6 +138,6 @@ class Schedule:
                 return None
             if isinstance(self._network, Unknown):
                 return self._network
-            return plan_pretraining(self.settings, self._network)
+            return plan_pretraining(self.settings, self._network, self.prints if self._wants_all_periods else None)
         except (ConfigError, SettingError, Undecided) as stop:
             return stand_in(stop)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
-from netlint.model.callables import ConfigFunction
+from netlint.job.netdicts import Fingerprints, walk
+from netlint.job.varying import Horizon
+from netlint.model.callables import ConfigError, ConfigFunction
+from netlint.model.values import doubt_of, shallow_copy
 from netlint.source import limits
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Function
@@ -13,6 +16,8 @@ from netlint.source.syntax.nodes import mentioned_names
 
 STEPS_PER_ENTRY = 10
 """What copying and comparing one entry of a net dict costs, in steps of the evaluator."""
+STEPS_PER_SKIPPED_CALL = 100
+_STEERING_KEYS = ("#copy_param_mode", "#repetition", "#trainable", "#finish_all_data")
 _READ_VARIABLES = ("locals", "vars", "eval", "exec", "super")
 
 
@@ -28,6 +33,9 @@ class Budget:
         if isinstance(vm := getattr(function, "vm", None), Machine):
             self._left -= max(vm.shared.steps - vm.steps, 0)
 
+    def charge_for_skipping(self) -> None:
+        self._left -= STEPS_PER_SKIPPED_CALL
+
     @property
     def is_spent(self) -> bool:
         return self._left < 0
@@ -41,19 +49,61 @@ def ignores(function: ConfigFunction, parameter: str) -> bool:
     return parameter in taken and mentioned_names(function.node.body).isdisjoint((parameter, *_READ_VARIABLES))
 
 
-def without_trace(function: ConfigFunction, trial: Callable[[], Any]) -> Any:
-    """Runs `trial`, which calls `function`, and undoes whatever that changed in the config's state."""
+def causes_met(function: ConfigFunction) -> set[str]:
+    """Of the unknown values in all calls so far, but for trials."""
+    return vm.causes_met if isinstance(vm := getattr(function, "vm", None), Machine) else set()
+
+
+def outline_of(network: Any, prints: Fingerprints) -> Hashable:
+    """Equal for results that give the same graph, and that training treats alike."""
+    if not isinstance(network, dict):
+        return prints.of(network)
+    overrides = network.get("#config")
+    remarks: list[Any] = [key for key in network if type(key) is str and key[:1] == "#"]
+    remarks += [network.get(key) for key in _STEERING_KEYS]
+    remarks += [doubt_of(overrides), *overrides] if isinstance(overrides, dict) else []
+    return prints.of(shallow_copy(network)), prints.of(remarks)
+
+
+class Trial(NamedTuple):
+    """A call that stood for many."""
+
+    epochs: Sequence[int]
+    """Those for which the function takes the same path, to the same `outline`."""
+    outline: Hashable
+    gave_up: bool
+    causes: set[str]
+    """If plain calls do not meet them all, something was done with the epoch that could not be followed."""
+    changes_state: bool
+
+
+def try_for_many(
+    function: ConfigFunction, parameter: str, horizon: Horizon, prints: Fingerprints, **others: Any
+) -> Trial | None:
+    """Calls the function with a varying `parameter`, and undoes what that changed. `others` are the call's own."""
     vm = getattr(function, "vm", None)
+
+    def trial(mark: int = 0) -> Trial | None:
+        try:
+            result = function.call(kwargs={parameter: horizon.epoch(), **others})
+        except ConfigError:
+            return None
+        outline, changes = outline_of(result, prints), not isinstance(vm, Machine) or vm.journal.changes_since(mark)
+        return Trial(horizon.conclude(), outline, horizon.gave_up, causes_met(function), bool(changes))
+
     if not isinstance(vm, Machine):
         return trial()
 
-    def work() -> Any:
+    def without_trace() -> Trial | None:
         vm.holds += 1  # the evaluator logs changes only while something is undecided
-        mark = vm.journal.mark()
+        mark, causes, vm.causes_met = vm.journal.mark(), vm.causes_met, set()
+        for value in walk(others):
+            vm.journal.born(value)
         try:
-            return trial()
+            return trial(mark)
         finally:
-            vm.steps = max(vm.steps, limits.STEPS)
+            vm.steps, vm.causes_met = max(vm.steps, limits.STEPS), causes
             vm.journal.restore(mark)
 
-    return vm.enter(work, None)
+    outcome = vm.enter(without_trace, None)
+    return outcome if isinstance(outcome, Trial) else None

@@ -119,7 +119,11 @@ class TypedValue(HostObject):
     """False if it gives its items in another order than the real one may."""
 
     def special(self, name: str, *args: Any) -> Any:
-        """The result of a special method such as `__len__`."""
+        """The result of a special method such as `__len__`, or of one of netlint's own.
+
+        Those are `__min__`, `__max__` and `__range__`, given all arguments, `__item_of__` for `sequence[self]`, and
+        `__formatted__` for `template % self`.
+        """
         return NotImplemented
 
     def joined(self, other: Any) -> Any:

@@ -12,7 +12,7 @@ from support.evaluating import evaluate
 
 import netlint_plugins
 from netlint.analysis.pipeline import analyse
-from netlint.job import pretrain
+from netlint.job import construction
 from netlint.job.netdicts import holds_any, walk
 from netlint.model.declared import EpochValue
 from netlint.model.dims import BATCH, Dim
@@ -116,7 +116,7 @@ pretrain = {{"construction_algo": grow}}
 )
 def test_pretraining_gives_the_same_stages_without_a_copy_that_it_ignores(body, monkeypatch):
     quick = [scenario.network for scenario in scenarios(pretraining(body))]
-    monkeypatch.setattr(pretrain, "ignores", lambda function, parameter: False)
+    monkeypatch.setattr(construction, "ignores", lambda function, parameter: False)
     assert len(quick) == 3 and quick == [scenario.network for scenario in scenarios(pretraining(body))]
 
 

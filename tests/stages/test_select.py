@@ -241,3 +241,15 @@ READS_TASK = 'task = config.value("task", "train")\n'
 )
 def test_tasks(body, options, tasks):
     assert [scenario.task for scenario in scenarios(body, **options)] == tasks
+
+
+def test_a_learning_rate_list_that_ends_early_fails_in_that_epoch():
+    body = """
+        num_epochs = 40
+        rates = [0.1] * 25
+        def get_network(epoch, **_):
+            return {"output": linear("data", 4), "#config": {"learning_rate": rates[epoch]}}
+    """
+    first, *rest = scenarios(body)
+    assert format_epochs(first.epochs) == "1-24"
+    assert rest and all(isinstance(x.network, Refused) for x in rest)

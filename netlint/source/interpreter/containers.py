@@ -230,6 +230,8 @@ def get_own_item(vm: Machine, container: Any, key: Any) -> Any:
             vm.escape([container], value)
         return _missing_key(vm, container, key) if value is ABSENT else present(value)
     if isinstance(container, (list, tuple, str, bytes, range)):
+        if isinstance(key, TypedValue) and (value := key.special("__item_of__", container)) is not NotImplemented:
+            return value
         try:
             value = vm.native(container.__getitem__, check_index(vm, container, key))
         except Opaque as opaque:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from netlint.model.callables import TypedValue
 from netlint.model.values import NumpyInt, Unknown
 from netlint.source.interpreter import containers, copying, members
 from netlint.source.interpreter.machine import Machine, Modelled, Native
@@ -18,6 +19,7 @@ from netlint.source.interpreter.unknowns import ABSENT, PLAIN_VALUES, SCALARS, O
 _REPR = "r"
 _SMALL = 1 << 63
 _PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?([-+ #.*\d]*)")
+_WIDE_FIELD = re.compile(r"%[-+ #.\d]*\d{3}")
 _ESCAPE = re.compile(r"\\(?:N\{[^}]*\}|[\x00-\x7f][0-9a-fA-F]*)", re.DOTALL)
 
 
@@ -165,6 +167,9 @@ def _operand(vm: Machine, value: Any) -> Any:
 
 
 def percent(vm: Machine, template: str, value: Any) -> Any:
+    may_vary = isinstance(value, TypedValue) and not _WIDE_FIELD.search(template)
+    if may_vary and (text := value.special("__formatted__", template)) is not NotImplemented:
+        return text
     if template in ("%r", "%s"):
         only = value[0] if isinstance(value, tuple) and len(value) == 1 else value
         if not isinstance(only, tuple):

@@ -180,6 +180,8 @@ class Machine(ABC):
         self.entered = 0
         self.holds = 0
         """How many undecided matters are open. While any is, changes are logged and nothing is certain."""
+        self.causes_met: set[str] = set()
+        """Of all the unknown values so far."""
         self.journal = Journal(self)
         self.externals: ExternalHandler | None = None
         self.site = Site()
@@ -298,6 +300,7 @@ class Machine(ABC):
 
     def may_raise(self, why: Unknown) -> None:
         """An exception may or may not be raised here, so the handlers of enclosing `try` blocks may run."""
+        self.causes_met.add(why.cause)
         for frame in self.stack:
             for guard in frame.guards:
                 if not guard.marks:

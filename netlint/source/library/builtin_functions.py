@@ -100,7 +100,7 @@ def _number(convert: Any, special: str) -> Model:
 def _range(vm: Machine, *written: Any) -> Any:
     bounds = [members.as_index(vm, bound) for bound in written]
     varying = next((bound for bound in bounds if isinstance(bound, TypedValue)), None)
-    return varying.special("__range__") if varying else methods.pure(range)(vm, *bounds)
+    return varying.special("__range__", *bounds) if varying else methods.pure(range)(vm, *bounds)
 
 
 def _text(conversion: str) -> Model:

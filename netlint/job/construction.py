@@ -1,0 +1,99 @@
+"""The networks that a config's own `construction_algo` gives."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from itertools import count
+from typing import Any
+
+from netlint.job.faults import SettingError, Undecided
+from netlint.job.netdicts import Fingerprints, deep_copy
+from netlint.job.settings import describe, known
+from netlint.job.trials import Budget, Trial, causes_met, ignores, outline_of, try_for_many
+from netlint.job.varying import Horizon
+from netlint.model import codes
+from netlint.model.callables import ConfigFunction
+from netlint.model.values import TracedDict, Unknown
+
+_LOOK_AHEAD = 256
+_ALIKE_BEFORE_A_TRIAL = 3
+
+
+class Construction:
+    """Some configs make a network for each of hundreds of epochs, and only a few of those differ.
+
+    With `prints`, a step that certainly gives the same graph as an earlier one gets that one's net dict.
+    """
+
+    def __init__(self, algorithm: ConfigFunction, final: TracedDict, prints: Fingerprints | None) -> None:
+        self._algorithm, self._final, self._prints = algorithm, final, prints
+        # Many write each network afresh. Should one get at the argument after all, it finds nothing wrong there.
+        why = Unknown("it reads `net_dict` without naming it", algorithm.span)
+        self._unread = ignores(algorithm, "net_dict") and why
+        self._budget = Budget()
+        self._foreseen: dict[int, TracedDict] = {}
+        self._by_outline: dict[Hashable, TracedDict] = {}
+        self._credit = 0
+        """A trial costs a call. So trials start after some steps with the same layers, and pause if they save none."""
+
+    def networks(self) -> Iterator[TracedDict]:
+        algorithm, previous = self._algorithm, None
+        for index in count():
+            if self._budget.is_spent:
+                cause = f"{algorithm.name} still returns a network for idx={index - 1}, where netlint's step limit ends"
+                raise Undecided(Unknown(cause, algorithm.span))
+            if (net := self._foreseen.pop(index, None)) is not None:
+                self._budget.charge_for_skipping()
+            elif self._prints and self._credit >= _ALIKE_BEFORE_A_TRIAL:
+                net = self._call_and_look_ahead(index, self._prints)
+            else:
+                self._forget()
+                net = self._call(index)
+                self._credit += previous is not None and net is not None and net.keys() == previous.keys()
+            if net is None:
+                return
+            yield (previous := net)
+
+    def _call_and_look_ahead(self, index: int, prints: Fingerprints) -> TracedDict | None:
+        ahead = [later for later in range(index, index + _LOOK_AHEAD) if later not in self._foreseen]
+        horizon = Horizon(ahead, with_gaps=True)
+        trial = try_for_many(self._algorithm, "idx", horizon, prints, net_dict=self._argument())
+        self._budget.charge(self._algorithm, self._final)
+        net = self._by_outline.get(trial.outline) if trial and self._is_exact(trial) else None
+        if net is None:
+            net = self._call(index)
+            if not (net and trial and self._is_exact(trial) and trial.outline == outline_of(net, prints)):
+                self._forget()
+                self._credit = -index
+                return net
+            self._credit -= _ALIKE_BEFORE_A_TRIAL * (len(trial.epochs) == 1)
+        assert trial
+        self._credit += len(trial.epochs) - 1
+        self._by_outline[trial.outline] = net
+        self._foreseen.update(dict.fromkeys(trial.epochs[1:], net))
+        return net
+
+    def _is_exact(self, trial: Trial) -> bool:
+        return not (trial.gave_up or trial.changes_state) and trial.causes <= causes_met(self._algorithm)
+
+    def _forget(self) -> None:
+        """For a call that may change what the later ones give, or the net dicts that it gave."""
+        self._foreseen.clear()
+        self._by_outline.clear()
+
+    def _argument(self) -> Any:
+        return self._unread or deep_copy(self._final)
+
+    def _call(self, index: int) -> TracedDict | None:
+        algorithm = self._algorithm
+        net = algorithm.call(kwargs={"idx": index, "net_dict": self._argument()})
+        self._budget.charge(algorithm, self._final)
+        if isinstance(net, Unknown):
+            raise Undecided(Unknown(f"step {index} of {algorithm.name} is unknown: {net.cause}", net.span))
+        if not net:
+            known(net)
+            return None
+        if not isinstance(net, dict):
+            message = f"{algorithm.name} must return a net dict or None, but gives {describe(net)} for idx={index}"
+            raise SettingError(message, algorithm.span, code=codes.PRETRAINING_FAILS)
+        return net if isinstance(net, TracedDict) else TracedDict(net)

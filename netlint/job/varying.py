@@ -1,0 +1,163 @@
+"""A value that stands for many epochs at once, so that one call of a function shows which of them it treats alike."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from netlint.model.callables import TypedValue
+from netlint.model.values import NumpyInt, doubt_of
+from netlint.source.interpreter.objects import NumpyFloat
+
+_ARITHMETIC = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
+    **{"//": operator.floordiv, "%": operator.mod, "**": operator.pow},
+}
+_COMPARISONS = {
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
+}
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    **{"__int__": int, "__float__": float, "__abs__": abs, "__round__": round},
+    **{"__floor__": math.floor, "__ceil__": math.ceil},
+}
+_NUMBERS = (int, float)
+_SCALARS = (int, float, str)
+_ITEMS = (*_SCALARS, NumpyFloat, NumpyInt)
+_FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
+_MOST_OPERATIONS = 40
+_LONGEST_RANGE = 64
+
+Formula = Callable[[int], Any]
+
+
+class Horizon:
+    """The epochs for which every decision so far came out as it did for the first of them."""
+
+    def __init__(self, epochs: Sequence[int], *, with_gaps: bool = False) -> None:
+        self.epochs = epochs
+        self.gave_up = False
+        self._with_gaps = with_gaps
+        self._formulas: list[Formula] = []
+
+    def epoch(self) -> Varying:
+        return Varying(lambda epoch: epoch, self)
+
+    def decide(self, outcome_at: Formula) -> Any:
+        outcome = outcome_at(self.epochs[0])
+
+        def agrees(epoch: int) -> bool:
+            try:
+                other = outcome_at(epoch)
+            except _FAILURES:
+                return False
+            return bool(type(other) is type(outcome) and other == outcome)
+
+        self.epochs = [self.epochs[0], *(filter if self._with_gaps else takewhile)(agrees, self.epochs[1:])]
+        return outcome
+
+    def derive(self, function: Callable[..., Any], *operands: Any) -> Any:
+        """What the function makes of these values, some of which vary."""
+        operations = 1 + sum(operand.operations for operand in operands if isinstance(operand, Varying))
+        formula = _applying(function, operands)
+        try:
+            if operations > _MOST_OPERATIONS or not isinstance(formula(self.epochs[0]), _SCALARS):
+                return self.give_up()
+        except _FAILURES:
+            return self.give_up()
+        self._formulas.append(formula)
+        return Varying(formula, self, operations)
+
+    def give_up(self) -> Any:
+        self.epochs, self.gave_up = self.epochs[:1], True
+        return NotImplemented
+
+    def conclude(self) -> Sequence[int]:
+        """Without the epochs at which something would have failed, even if nothing looked at the result."""
+        for formula in self._formulas:
+            self.decide(_applying(type, [Varying(formula, self)]))
+        return self.epochs
+
+
+def _applying(function: Callable[..., Any], operands: Sequence[Any]) -> Formula:
+    if [isinstance(operand, Varying) for operand in operands] == [True, False]:  # the most common by far
+        left, right = operands
+        return lambda epoch: function(left.at(epoch), right)
+    return lambda epoch: function(*[x.at(epoch) if isinstance(x, Varying) else x for x in operands])
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, (list, tuple)) and not doubt_of(value) and all(type(item) in _ITEMS for item in value)
+
+
+class Varying(TypedValue):
+    """A number or a text that depends on the epoch. Looking at it narrows the horizon."""
+
+    def __init__(self, at: Formula, horizon: Horizon, operations: int = 0) -> None:
+        self.at = at
+        self.horizon = horizon
+        self.operations = operations
+
+    @property
+    def kind(self) -> type:
+        """The same for all epochs, once the horizon is concluded."""
+        return type(self.at(self.horizon.epochs[0]))
+
+    def settled(self) -> Any:
+        return self.horizon.decide(self.at)
+
+    def binary(self, operator: str, other: Any, reflected: bool) -> Any:
+        if other is None and operator in ("==", "!="):
+            return operator == "!="
+        operands = (other, self) if reflected else (self, other)
+        kinds = [operand.kind if isinstance(operand, Varying) else type(operand) for operand in operands]
+        if all(kind in _NUMBERS or kind is bool for kind in kinds):
+            if operator in _ARITHMETIC and (operator != "**" or float in kinds):  # a power of integers has no bounds
+                return self.horizon.derive(_ARITHMETIC[operator], *operands)
+        elif kinds != [str, str]:
+            return self.horizon.give_up()
+        elif operator == "+":
+            return self.horizon.derive(_ARITHMETIC[operator], *operands)
+        if operator not in _COMPARISONS:
+            return self.horizon.give_up()
+        return self.horizon.decide(_applying(_COMPARISONS[operator], operands))
+
+    def unary(self, operator: str) -> Any:
+        return self.binary("*", -1, False) if operator == "-" and self.kind is not str else self.horizon.give_up()
+
+    def truth(self) -> bool:
+        return bool(self.horizon.decide(_applying(bool, [self])))
+
+    def is_instance(self, class_path: str) -> bool | None:
+        is_plain = class_path in ("builtins.int", "builtins.float", "builtins.str")
+        return class_path == f"builtins.{self.kind.__name__}" if is_plain else None
+
+    def special(self, name: str, *args: Any) -> Any:
+        if name in _CONVERSIONS and not args:
+            return self.horizon.derive(_CONVERSIONS[name], self)
+        if name == "__formatted__":
+            return self.horizon.derive(operator.mod, args[0], self)
+        if name == "__item_of__" and _is_table(args[0]):
+            return self.horizon.derive(operator.getitem, tuple(args[0]), self)
+        if name == "__range__" and all((x.kind if isinstance(x, Varying) else type(x)) is int for x in args):
+            return self._range(args)
+        return NotImplemented
+
+    def _range(self, bounds: Sequence[Any]) -> Any:
+        numbers = _applying(range, bounds)
+        try:
+            count = self.horizon.decide(lambda epoch: len(numbers(epoch)))
+        except _FAILURES:
+            return self.horizon.give_up()
+        if len(bounds) != 2 or not isinstance(bounds[0], Varying) or count > _LONGEST_RANGE:
+            return self.horizon.decide(numbers)
+        return tuple(map(partial(self.horizon.derive, operator.add, bounds[0]), range(count)))
+
+    def __eq__(self, other: object) -> bool:
+        return self.binary("==", other, False) is True
+
+    def __hash__(self) -> int:
+        return hash(self.settled())
