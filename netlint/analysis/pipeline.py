@@ -6,7 +6,7 @@ import os
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from netlint.analysis.backends import Networks
 from netlint.analysis.checking import check_plan
@@ -25,6 +25,7 @@ from netlint.model.network import Network
 from netlint.model.options import Options
 from netlint.model.result import ConfigResult
 from netlint.model.values import Unknown
+from netlint.source.config import Config
 from netlint.source.syntax.comments import Comments
 
 Content = str | bytes | Opener | None
@@ -38,11 +39,15 @@ class Examined:
     result: ConfigResult
     scenario: Scenario | None = None
     network: Network | None = None
+    configs: list[Config] = field(default_factory=list)
 
 
 def analyse(path: str, options: Options, content: Content = None) -> ConfigResult:
     """All that netlint says about one config. Never raises for bad input."""
-    return examine(path, options, content).result
+    examined = examine(path, options, content)
+    for config in () if callable(content) else examined.configs:  # an opener may be asked again
+        config.discard()
+    return examined.result
 
 
 def select_network(path: str, options: Options, content: Content = None) -> tuple[Scenario, Network]:
@@ -78,7 +83,7 @@ def examine(path: str, options: Options, content: Content = None, *, whole_job: 
             from netlint.analysis.mapping import map_source  # a plain run does without
 
             result.source_map = map_source(plans, networks, options)
-    configs = [config for plan in plans for config in plan.configs]
+    configs = examined.configs = [config for plan in plans for config in plan.configs]
     with _contained(result):
         batches += (Batch(limits_reached(config)) for config in configs)
         if options.overrides and examined.network and not opened.script:

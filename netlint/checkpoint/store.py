@@ -100,6 +100,7 @@ class CheckpointStore:
             try:
                 self._read[path] = _read_state_dict(path) if self.is_for_torch else read_checkpoint(path)
             except InputError as error:
+                error.__traceback__ = error.__context__ = error.__cause__ = None  # they would keep every caller alive
                 self._read[path] = error
         return self._read[path]
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+import operator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, cast
 
 from netlint.job.varying import Varying
@@ -15,6 +16,7 @@ MAX_DEPTH = 100
 """Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
 
 _CONTAINERS = frozenset({TracedDict, TracedList, TracedTuple})
+_SEQUENCES_AND_DICTS = (dict, list, tuple)
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
@@ -30,30 +32,27 @@ TRAINING_ONLY = frozenset(
 
 def deep_copy(value: Any) -> Any:
     """Like `copy.deepcopy`, which keeps aliases and shares functions and dim tags, and with the spans."""
-    copies: dict[int, Any] = {}
+    return _copy_of(value, {}, 0) if isinstance(value, _SEQUENCES_AND_DICTS) else value
 
-    def copy_of(old: Any, depth: int) -> Any:
-        if not isinstance(old, (dict, list, tuple)) or depth > MAX_DEPTH:
-            return old
-        if id(old) in copies:
-            return copies[id(old)]
-        new: Any
-        if isinstance(old, dict):
-            new = copies[id(old)] = shallow_copy(old)
-            for key, item in old.items():
-                if isinstance(item, (dict, list, tuple)):
-                    new[key] = copy_of(item, depth + 1)
-        elif isinstance(old, list):
-            new = copies[id(old)] = TracedList(old)
-            new[:] = [copy_of(item, depth + 1) for item in old]
-            if isinstance(old, TracedList):
-                new.span, new.doubt, new.item_spans = old.span, old.doubt, list(old.item_spans)
-        else:
-            items = [copy_of(item, depth + 1) for item in old]
-            new = copies[id(old)] = old if all(a is b for a, b in zip(items, old, strict=True)) else like(old, items)
+
+def _copy_of(old: Any, copies: dict[int, Any], depth: int) -> Any:
+    if id(old) in copies or depth > MAX_DEPTH:
+        return copies.get(id(old), old)
+    new: Any
+    if isinstance(old, dict):
+        new = copies[id(old)] = shallow_copy(old)
+        parts: Iterable[tuple[Any, Any]] = old.items()
+    elif isinstance(old, list):
+        new = copies[id(old)] = like(old, old)
+        parts = enumerate(old)
+    else:
+        items = [_copy_of(x, copies, depth + 1) if isinstance(x, _SEQUENCES_AND_DICTS) else x for x in old]
+        new = copies[id(old)] = old if all(map(operator.is_, items, old)) else like(old, items)
         return new
-
-    return copy_of(value, 0)
+    for key, item in parts:
+        if type(item) is not str and isinstance(item, _SEQUENCES_AND_DICTS):
+            new[key] = _copy_of(item, copies, depth + 1)
+    return new
 
 
 def like(old: list[Any] | tuple[Any, ...], items: list[Any]) -> Any:

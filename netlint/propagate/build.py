@@ -32,6 +32,8 @@ def propagate(scenario: Scenario, plugins: tuple[str, ...] = (), comments: Comme
         return _propagate(run)
     except LimitReached as limit:
         return Network(unchecked=str(limit))
+    finally:
+        run.discard()
 
 
 def _propagate(run: Propagation) -> Network:

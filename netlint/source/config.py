@@ -43,6 +43,11 @@ class Config:
     evaluator: Any = field(default=None, repr=False, compare=False)
     """The state that the config's functions run in. Only this package looks inside."""
 
+    def discard(self) -> None:
+        """Frees it at once. Afterwards none of its values can be used, nor can its text be evaluated again."""
+        if self.evaluator is not None:
+            self.evaluator.discard()
+
     def settings(self) -> TracedDict:
         """A copy of `values`, with the untyped ones as RETURNN's getters would read them."""
         settings = shallow_copy(self.values)

@@ -62,6 +62,7 @@ class ParsedConfig:
         config = Config(self.path, values, files_used={self.path})
         vm = config.evaluator = running.new_machine(config, self._shared, Dialect(dialect_release), env)
         code = self.source or self.text
+        vm.knots += filter(None, [self.source])
         try:
             stopped = vm.enter(
                 lambda: running.run_config(vm, values, code, task, list(overrides), as_script), externals

@@ -125,6 +125,7 @@ class Expression(ConfigFunction):
 
         def work() -> Any:
             source = dynamic.parse_string(vm, self._text, "eval").at(self.span)
+            vm.knots.append(source)
             names: TracedDict = copying.copy(vm, dict(kwargs or {}))
             return imports.run_source(vm, source, names)
 

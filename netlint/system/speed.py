@@ -7,7 +7,7 @@ import contextlib
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 _OBJECTS_PER_WORKER = 700_000
@@ -31,6 +31,15 @@ def exit_untidily(status: int) -> NoReturn:
 
     atexit.register(leave)  # the last to be registered runs first, once all threads have ended
     sys.exit(status)
+
+
+def untie(knots: Iterable[object]) -> None:
+    """Empties objects that are done with and stand in cycles, so that what they hold is freed without the collector.
+
+    On the published configs, collecting it all cost a fifth of the run.
+    """
+    for knot in knots:
+        vars(knot).clear()
 
 
 def never_collect() -> None:

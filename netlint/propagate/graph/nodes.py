@@ -23,6 +23,7 @@ from netlint.propagate.interface.lifting import Lifter
 from netlint.propagate.interface.rules import LayerRule
 from netlint.propagate.registry import Registry
 from netlint.source.syntax.comments import Comments
+from netlint.system.speed import untie
 
 ReadKind = Literal["now", "prev", "parameters"]
 Sharing = Literal["own", "shared", "absent", "unknown"]
@@ -73,8 +74,9 @@ class Node:
     """One entry of a net dict."""
 
     def __init__(self, scope: NetScope, name: str, path: str, options: Any, name_span: Span | None) -> None:
-        scope.region.run.layers += 1
-        if scope.region.run.layers > limits.LAYERS:
+        nodes = scope.region.run.nodes
+        nodes.append(self)
+        if len(nodes) > limits.LAYERS:
             raise limits.LimitReached(f"it has more layers than the limit of {limits.LAYERS:,}")
         self.scope = scope
         self.name = name
@@ -132,7 +134,8 @@ class Propagation(ABC):
         self.registry = registry
         self.lifter = Lifter()
         self.stack: list[Node] = []
-        self.layers = 0
+        self.nodes: list[Node] = []
+        self.on_discard: list[Callable[[], object]] = []
         self.finished = 0
         self.suggestions = 0
         self.reaching = True
@@ -145,6 +148,12 @@ class Propagation(ABC):
         self.crashes: list[str] = []
         self.input_origins: dict[str, Origin] = {}
         self._rules: dict[str, LayerRule | None] = {}
+
+    def discard(self) -> None:
+        """Only plain data has been taken from this run."""
+        for release in self.on_discard:
+            release()
+        untie((*self.nodes, self))
 
     def rule_for(self, node: Node) -> LayerRule | None:
         name = node.option("class")
@@ -324,6 +333,7 @@ class NetScope:
 
     def extra_net(self, prefix: str) -> ExtraScope:
         if prefix not in self._extra_nets:
+            self.region.run.on_discard.append(self._extra_nets.clear)
             self._extra_nets[prefix] = ExtraScope(self, prefix)
         return self._extra_nets[prefix]
 

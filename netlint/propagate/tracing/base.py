@@ -19,8 +19,8 @@ class Trace:
     """What one run of a config's code has shown so far."""
 
     def __init__(self, ctx: Reader) -> None:
-        self.ctx = ctx
-        self.lift = ctx.run.lifter.lift
+        ctx.run.on_discard.append(self._close)
+        self._ctx: Reader | None = ctx
         self.externals: ExternalHandler | None = None
         self.not_specified = Unknown("it is left unspecified", path="returnn.util.basic.NotSpecified")
         self.partial = False
@@ -29,6 +29,18 @@ class Trace:
         self.may_add_parameters = False
         self.changes_layers = False
         """The code may have changed the type of a layer's output in place."""
+
+    @property
+    def ctx(self) -> Reader:
+        if self._ctx is None:
+            raise Undecidable("its code has kept an object of an earlier network")
+        return self._ctx
+
+    def lift(self, value: Any) -> Any:
+        return self.ctx.run.lifter.lift(value)
+
+    def _close(self) -> None:
+        self._ctx = self.externals = None
 
 
 class Rejected(ConfigError):

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from netlint.model import codes, table
-from netlint.model.callables import ConfigError, ConfigFunction
+from netlint.model.callables import ConfigError, ConfigFunction, HostObject
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.tensor import TensorType
@@ -96,15 +96,17 @@ def declared_by(ctx: Reader, function: ConfigFunction) -> TensorType:
         raise Undecidable(reason, ctx.span("out_type"), inherited=inherited) from None
 
 
-class _SourceFunction(HostMethod):
+class _SourceFunction(HostObject):
     """The function `source`."""
 
     def __init__(self, trace: Trace, layers: list[LayerView], own: LayerView) -> None:
-        super().__init__(self._read, self._lose_count)
         self._trace, self._layers, self._own = trace, layers, own
         self.unread = set(range(len(layers)))
 
-    def _lose_count(self) -> None:
+    def call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        return HostMethod(self._read, self.escaped).call(args, kwargs)
+
+    def escaped(self) -> None:
         self._trace.partial = True
 
     def _read(

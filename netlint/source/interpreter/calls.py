@@ -184,6 +184,7 @@ def _blur_class(vm: Machine, cls: Class, why: Unknown) -> None:
 def define(vm: Machine, name: str, node: cst.FunctionDef | cst.Lambda, frame: Frame) -> Function:
     span = NodeSpan(frame.source, node.name if isinstance(node, cst.FunctionDef) else node)
     function = Function(vm, name, node, frame, span)
+    vm.knots.append(function)
     for parameter in (*node.params.posonly_params, *node.params.params, *node.params.kwonly_params):
         if parameter.default:
             function.defaults[parameter.name.value] = traced(vm, parameter.default, frame)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import libcst as cst
@@ -116,18 +117,21 @@ def run_while(vm: Machine, node: cst.While, frame: Frame) -> Run:
 
 
 def comprehend(vm: Machine, clause: cst.CompFor, iterable: Any, frame: Frame, element: Callable[[], Item]) -> Run:
-    def filtered(index: int) -> Run:
-        if index < len(clause.ifs):
-            truth = operands.test(vm, clause.ifs[index].test, frame)
-            if isinstance(truth, Unknown):
-                return branches.explore(vm, frame, [lambda: filtered(index + 1), branches.nothing], truth)
-            return filtered(index + 1) if truth else branches.nothing()
-        if inner := clause.inner_for_in:
-            return comprehend(vm, inner, vm.evaluate(inner.iter, frame), frame, element)
-        return emit(vm, frame, element())
-
     def body(item: Item) -> Run:
         names.assign(vm, clause.target, *item, frame)
-        return filtered(0)
+        return _filtered(vm, clause, 0, frame, element)
 
     return each(vm, iterable, frame, body)
+
+
+def _filtered(vm: Machine, clause: cst.CompFor, index: int, frame: Frame, element: Callable[[], Item]) -> Run:
+    """What a clause does with an item that has passed the conditions before `index`."""
+    if index < len(clause.ifs):
+        truth = operands.test(vm, clause.ifs[index].test, frame)
+        rest = partial(_filtered, vm, clause, index + 1, frame, element)
+        if isinstance(truth, Unknown):
+            return branches.explore(vm, frame, [rest, branches.nothing], truth)
+        return rest() if truth else branches.nothing()
+    if inner := clause.inner_for_in:
+        return comprehend(vm, inner, vm.evaluate(inner.iter, frame), frame, element)
+    return emit(vm, frame, element())

@@ -19,7 +19,7 @@ from netlint.source.interpreter.journal import Journal
 from netlint.source.interpreter.objects import Array, Class, Frame, Instance, Invocable, Lazy, Namespace, Partial, View
 from netlint.source.interpreter.unknowns import Alias, Opaque, OutOfBudget, Raised, bare
 from netlint.source.syntax.parsing import Source
-from netlint.system.speed import in_one_chunk
+from netlint.system.speed import in_one_chunk, untie
 
 if TYPE_CHECKING:
     import libcst as cst
@@ -204,7 +204,17 @@ class Machine(ABC):
         self.calling_back: set[int] = set()
         """The functions that are being followed as calls that unread code might make."""
         self._doubts: dict[int, tuple[Any, Unknown]] = {}
+        self.knots: list[object] = []
+        """What `discard` unties: the functions, and the sources that are this evaluation's own."""
         self.framework = shared.framework(self) if shared.framework else None
+
+    def discard(self) -> None:
+        """Nothing of this evaluation will be used again."""
+        values = self.config.values
+        for holder in (values, values.key_spans, values.value_spans, self.modules, self.singletons):
+            holder.clear()
+        untie(self.knots)
+        self.knots.clear()
 
     def singleton(self, name: str, make: Callable[[], T]) -> T:
         if name not in self.singletons:
