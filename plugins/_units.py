@@ -49,9 +49,10 @@ def _kernel(ctx: Context, scope: str, joined: Dim, gates: Dim) -> None:
 
 
 def _separate_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:
-    _matrix(ctx, "W", features, "input features", units * 4)
-    _vector(ctx, "b", units * 4)
-    _matrix(ctx, "W_re", units, "units", units * 4)
+    gates = ctx.sized(units * 4, "gates")
+    ctx.parameter("W", ctx.sized(features, "input features"), gates)
+    ctx.parameter("b", gates)
+    ctx.parameter("W_re", ctx.sized(units, "units"), gates)
 
 
 def _native_lstm(ctx: Context, features: Dim, units: Dim, step: str) -> None:

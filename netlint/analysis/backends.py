@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from netlint.job.model_call import ModelCall
 from netlint.job.scenario import Scenario
 from netlint.job.select import in_effect
@@ -21,6 +23,7 @@ class Networks:
         self.comments = comments
         self._options = options
         self._built: dict[int, tuple[Scenario, Network]] = {}
+        self._harmless_code: set[Hashable] = set()
 
     def of(self, scenario: Scenario) -> Network:
         if id(scenario) not in self._built:
@@ -39,7 +42,7 @@ class Networks:
                 from netlint.modules.build import build_model  # a net dict does without all that
 
                 return build_model(scenario)
-            return propagate(scenario, self._options.plugins, self.comments)
+            return propagate(scenario, self._options.plugins, self.comments, self._harmless_code)
 
 
 def torch_framework(options: Options, vm: Machine) -> Framework:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any, Literal
+from weakref import ref
 
 from netlint.model import codes
 from netlint.model.declared import DimKind
@@ -20,6 +21,10 @@ _SIGNS = {"add": "+", "mul": "*", "floordiv": "//", "truediv_left": " /l ", "cei
 _SUM_DEPTH = 2  # How far into a nested sum RETURNN looks for a like term.
 _LONGEST_NAME = 400
 _MOST_PARTS = 200
+_ANY_BATCH = object()
+
+resizings = [0]
+"""Counts the merges that made a dynamic axis static, or the reverse. Such a merge can move a tensor's default marks."""
 
 
 class Dim:
@@ -40,6 +45,12 @@ class Dim:
     """A bare `None` in a declared shape. It stands for whichever dynamic axis fits."""
     loopable: bool
     """False where RETURNN forgets to tie the lengths to the tag, so that no rec unit can run over it."""
+    name: str
+    """This and the next two are those of `root`. They are read so often that a merge hands them down."""
+    size_or_unknown: Size
+    """The static size, None if dynamic, or "?"."""
+    is_dynamic: bool
+    """Also true of the batch dim."""
 
     def __init__(
         self,
@@ -52,8 +63,11 @@ class Dim:
         varies_over: tuple[Dim, ...] | Literal["batch"] | None = "batch",
         origin: Origin | None = None,
     ) -> None:
-        self._name = name
-        self._size = size
+        self._name = self.name = name
+        self._size = self.size_or_unknown = size
+        self.is_dynamic = size is None
+        self._identity: object = _ANY_BATCH if kind == "batch" else (name, size, kind) if generated else object()
+        """Equal for equal tags."""
         self.kind = kind
         self.is_batch = kind == "batch"
         self.generated = generated
@@ -70,6 +84,7 @@ class Dim:
         self.placeholder = False
         self.loopable = True
         self._same: Dim | None = None
+        self._followers: list[ref[Dim]] | None = None
         self._derivations: dict[Any, tuple[Dim, Dim, Dim]] | None = None
 
     @property
@@ -81,18 +96,9 @@ class Dim:
         return dim
 
     @property
-    def name(self) -> str:
-        return self._name if self._same is None else self.root._name
-
-    @property
     def names(self) -> tuple[str, str]:
         """Its own name and its representative's: "stag:" looks at both."""
         return self._name, self.name
-
-    @property
-    def size_or_unknown(self) -> Size:
-        """The static size, None if dynamic, or "?"."""
-        return self._size if self._same is None else self.root._size
 
     @property
     def size(self) -> int | None:
@@ -101,11 +107,6 @@ class Dim:
         if isinstance(size, str):
             raise Undecidable(f"the size of axis {self.name!r} is not known", inherited=True)
         return size
-
-    @property
-    def is_dynamic(self) -> bool:
-        """Also true of the batch dim."""
-        return (self._size if self._same is None else self.root._size) is None
 
     @property
     def varies_over(self) -> tuple[Dim, ...] | None:
@@ -126,7 +127,7 @@ class Dim:
         """An equal tag with its own origin, kind or match priority."""
         twin = Dim(self._name, self._size, kind or self.kind, generated=self.generated, origin=origin or self.origin)
         # An alias of an alias skips it, or a deep stack of equal layers would make a long chain.
-        twin._same = self._same if self._same is not None and self._same._name == self._name else self
+        twin._follow(self._same if self._same is not None and self._same._name == self._name else self)
         twin.match_priority, twin.order = match_priority, self.order
         return twin
 
@@ -135,10 +136,25 @@ class Dim:
         names = [part.order or (part.name,) for part in parts]
         if len(sources) == len(parts):
             names = [(source,) if names.count(x) > 1 else x for x, source in zip(names, sources, strict=True)]
-        twin = object.__new__(Dim)
-        vars(twin).update(vars(self))
-        twin._same, twin.order = self, tuple(chain(*names))[:_MOST_PARTS]
+        twin = Dim(self._name, self._size, self.kind, generated=self.generated, base=self.base, origin=self.origin)
+        twin.operator, twin.operands, twin.order = self.operator, self.operands, tuple(chain(*names))[:_MOST_PARTS]
+        twin.derives_since, twin.match_priority = self.derives_since, self.match_priority
+        twin.placeholder, twin.loopable = self.placeholder, self.loopable
+        twin._follow(self)
         return twin
+
+    def _follow(self, other: Dim) -> None:
+        """From now on `other` stands for this tag, and for all that this one has stood for."""
+        self._same, root = other, other.root
+        joining, self._followers = [ref(self), *(self._followers or ())], None
+        for follower in joining:
+            if (dim := follower()) is not None:
+                dim.name, dim.size_or_unknown, dim.is_dynamic = root.name, root.size_or_unknown, root.is_dynamic
+                dim._identity = root._identity
+        if root._followers:
+            root._followers += joining
+        elif not root.is_batch:  # which never merges, and outlives every network
+            root._followers = joining
 
     def declare_same_as(self, other: Dim) -> None:
         """Make two tags one. The one that knows its size, or how it derives, represents both."""
@@ -161,7 +177,8 @@ class Dim:
             or (theirs._size == "?" and mine._size is not None)
         ) and not any(dim is theirs for dim in mine.ancestors())
         kept, merged = (mine, theirs) if keep_mine else (theirs, mine)
-        merged._same = kept
+        resizings[0] += merged.is_dynamic != kept.is_dynamic
+        merged._follow(kept)
         if merged._derivations:
             kept._derivations = {**merged._derivations, **(kept._derivations or {})}
 
@@ -194,14 +211,11 @@ class Dim:
         return tuple(found.values()) or ((self.origin,) if self.origin else ())
 
     def __eq__(self, other: object) -> bool:
-        if self is other:
-            return True
         if not isinstance(other, Dim):
             return False
-        a, b = self if self._same is None else self.root, other if other._same is None else other.root
-        if a is b or (a.is_batch and b.is_batch):
+        if self._identity is other._identity:
             return True
-        return a.generated and b.generated and a._name == b._name and a._size == b._size and a.kind == b.kind
+        return self.name == other.name and self._identity == other._identity
 
     def __hash__(self) -> int:
         # Tags can become equal later, so nothing about them is fit to hash. Sets of tags are tiny.
@@ -402,10 +416,10 @@ def compute(operator: str, a: int, b: int) -> int:
 
 
 def _operand_name(dim: Dim) -> str:
-    name = dim.names[0]
+    name = dim._name
     if dim.operator == "constant":
         return str(dim.size)
-    return f"({name})" if any(sign in name for sign in "+-/ ") else name
+    return f"({name})" if "-" in name or "+" in name or "/" in name or " " in name else name
 
 
 def _representative(*operands: Dim) -> Dim:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from netlint.model import codes
-from netlint.model.dialect import Dialect
+from netlint.model.dialect import CHANGES
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
+from netlint.model.lifetime import holds, is_watched
 from netlint.model.release import NEWEST, Release
 from netlint.model.tensor import TensorType
 
@@ -39,7 +40,7 @@ class Leniency(NamedTuple):
 
     def in_old_release(self, change: str) -> bool:
         """Whether the release is older than a change of these rules."""
-        return Dialect(self.release).lacks(change)
+        return not holds(CHANGES[change].lifetime, self.release, "change", change)
 
     def match(self, a: Dim, b: Dim) -> bool:
         if a == b:
@@ -64,7 +65,9 @@ class Leniency(NamedTuple):
         return self.unmeasured and any(dim.varies_over is None or _is_placeholder(dim) for dim in (a, b))
 
     def _derive_from_one(self, a: Dim, b: Dim) -> bool:
-        first, second = ({id(dim): dim for dim in _ancestry(side)} for side in (a, b))
+        if a.root.base is None and b.root.base is None:
+            return False
+        first, second = _ancestry(a), _ancestry(b)
         if first.keys().isdisjoint(second):
             return False
         alike = a.size_or_unknown == b.size_or_unknown and _earliest_of_its_size(a) is _earliest_of_its_size(b)
@@ -91,24 +94,28 @@ def _stretching_last(leniency: Leniency) -> tuple[Leniency, ...]:
 
 
 @cache
+def _for_aligning(leniency: Leniency) -> Leniency:
+    return leniency._replace(by_size=True, any_kind=True, any_features=True)
+
+
+@cache
 def _ever_looser(leniency: Leniency) -> tuple[Leniency, ...]:
     usual = leniency._replace(any_lengths=False)
     return Leniency(), usual, usual._replace(broadcast=True), leniency._replace(broadcast=True, unmeasured=True)
 
 
-def _ancestry(dim: Dim) -> Iterator[Dim]:
-    """The tag, then what it derives from."""
-    current: Dim | None = dim.root
-    seen = set()
-    while current is not None and id(current) not in seen:
-        seen.add(id(current))
-        yield current
-        current = current.base.root if current.base is not None else None
+def _ancestry(dim: Dim) -> dict[int, Dim]:
+    """By id, from its representative on."""
+    current = dim.root
+    found = {id(current): current}
+    while current.base is not None and id(current := current.base.root) not in found:
+        found[id(current)] = current
+    return found
 
 
 def _earliest_of_its_size(dim: Dim) -> Dim:
     earliest = dim.root
-    for ancestor in _ancestry(dim):
+    for ancestor in _ancestry(dim).values() if earliest.base else ():
         earliest = ancestor if ancestor.size_or_unknown == dim.size_or_unknown else earliest
     return earliest
 
@@ -119,9 +126,9 @@ def _is_placeholder(dim: Dim) -> bool:
 
 def distinct_dims(tensors: Sequence[TensorType], leniency: Leniency) -> tuple[list[Dim], list[list[int]]]:
     """The distinct axes of some tensors, and for each axis of each tensor its index among those."""
-    distinct: list[Dim] = []
-    places = []
-    for tensor in tensors:
+    distinct = list(tensors[0].dims) if tensors else []
+    places = [list(range(len(distinct)))] if tensors else []
+    for tensor in tensors[1:]:
         free, own, earlier = list(range(len(distinct))), [], distinct[:]
         for dim in tensor.dims:
             found = leniency.find(dim, [distinct[index] for index in free])
@@ -139,6 +146,29 @@ def distinct_dims(tensors: Sequence[TensorType], leniency: Leniency) -> tuple[li
                 distinct[index] = distinct[index] if _is_placeholder(dim) else dim
         places.append(own)
     return distinct, places
+
+
+def covering_type(tensors: Sequence[TensorType], *, any_features: bool) -> TensorType | None:
+    """What `common_type` gives under any leniency, in the usual case that one tensor has the axes of all."""
+    widest = tensors[0]
+    for tensor in tensors:
+        widest = tensor if len(tensor.dims) > len(widest.dims) else widest
+    fit = any_features and differ_in_width(tensors)
+    for tensor in tensors:
+        for dim in tensor.dims:
+            if (dim.is_batch and dim.operands) or not (fit or dim in widest.dims):
+                return None
+    return widest
+
+
+def differ_in_width(tensors: Sequence[TensorType]) -> bool:
+    """Whether they are alike but for their static features, which come last."""
+    others = tensors[0].dims[:-1]
+    for tensor in tensors:
+        dims = tensor.dims
+        if not dims or dims[-1].is_dynamic or dims[-1].kind != "feature" or dims[:-1] != others:
+            return False
+    return True
 
 
 def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType:
@@ -163,14 +193,15 @@ def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType
 def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency: Leniency) -> dict[int, int]:
     """For each of these axes of `tensor`, its own axis of `onto`. It is a fault if one has none."""
     mapping: dict[int, int] = {}
-    attempts = _ever_looser(leniency)
+    attempts, free = _ever_looser(leniency), list(range(onto.rank))
     for axis in axes:
         dim = tensor.dims[axis]
-        free = [index for index in range(onto.rank) if index not in mapping.values()]
-        first = next((index for index in free if attempts[1].match(onto.dims[index], dim)), None)
-        if first is not None and onto.dims[first] != dim and leniency.in_old_release("equal_axes_match_first"):
-            mapping[axis] = first
-            continue
+        if is_watched() or leniency.in_old_release("equal_axes_match_first"):
+            first = next((index for index in free if attempts[1].match(onto.dims[index], dim)), None)
+            if first is not None and onto.dims[first] != dim and leniency.in_old_release("equal_axes_match_first"):
+                mapping[axis] = first
+                free.remove(first)
+                continue
         for attempt in attempts:
             fitting = [index for index in free if attempt.match(onto.dims[index], dim)]
             if fitting:
@@ -185,6 +216,7 @@ def map_axes(tensor: TensorType, axes: Sequence[int], onto: TensorType, leniency
                 dims=[dim, *rivals[:1]],
             )
         mapping[axis] = max(fitting, key=lambda index: (onto.dims[index] is dim, onto.dims[index].match_priority))
+        free.remove(mapping[axis])
     return mapping
 
 
@@ -197,7 +229,7 @@ def align(tensor: TensorType, to: TensorType, leniency: Leniency) -> TensorType:
         raise Fault(
             codes.AXES_MISMATCH, f"cannot fit its input {tensor} into {to}, which lacks some of its axes", dims=extra
         )
-    leniency = leniency._replace(by_size=True, any_kind=True, any_features=True)
+    leniency = _for_aligning(leniency)
     source_of = {place: axis for axis, place in map_axes(tensor, range(tensor.rank), to, leniency).items()}
     dims = [
         tensor.dims[source_of[place]] if place in source_of else Dim(f"{dim.name}_dummy_dim1", 1, dim.kind)

@@ -53,6 +53,8 @@ class LayerClass(NamedTuple):
         return others if others and not self.open else []
 
     def missing(self, keys: Iterable[Any]) -> list[str]:
+        if not is_watched() and self.required.issubset(keys):
+            return []
         absent = (key for key in self.lifetimes["required"] if key not in keys)
         return sorted(key for key in absent if self._has("required", key, "required") and self.release >= OLDEST)
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, Literal, NoReturn
 
 from netlint.model import codes
-from netlint.model.dims import Dim
+from netlint.model.dims import Dim, resizings
 from netlint.model.faults import Fault, Undecidable
 from netlint.model.shapes import Shape
 
@@ -14,12 +15,37 @@ Mark = int | Literal["default"] | None
 """An axis, None for "there is none", or "default" to let the tags decide."""
 
 _KEEP: Any = object()
+_SIZE, _NAME = attrgetter("size_or_unknown"), attrgetter("name")
+
+
+def _default_time(dims: tuple[Dim, ...]) -> int | None:
+    fallback = None
+    for axis, dim in enumerate(dims):
+        if dim.is_dynamic and not dim.is_batch:
+            if dim.kind == "spatial":
+                return axis
+            fallback = axis if fallback is None else fallback
+    return fallback
+
+
+def _default_feature(dims: tuple[Dim, ...], time: int | None) -> int | None:
+    axis, fallback = len(dims), None
+    while axis:
+        axis -= 1
+        if axis != time and not dims[axis].is_batch:
+            if not dims[axis].is_dynamic:
+                return axis
+            fallback = axis if fallback is None else fallback
+    return fallback
 
 
 class TensorType:
     """The type of a layer's output. It never changes: the methods give new ones."""
 
-    __slots__ = ("bare", "dims", "dtype", "feature_mark", "sparse_dim", "time_mark")
+    __slots__ = (
+        *("bare", "dims", "dtype", "feature_mark", "sparse_dim", "time_mark"),
+        *("_batch_axis", "_feature_axis", "_resizings", "_time_axis"),
+    )
 
     known = True
     """False if its axes are not known. Asking such a type for them raises `Undecidable`."""
@@ -42,6 +68,7 @@ class TensorType:
         """Declared with `dims=` (RETURNN's tensor version 2): it has no time axis, and no default feature axis."""
         self.time_mark: Mark = "default" if bare else time
         self.feature_mark: Mark = None if bare and feature == "default" else feature
+        self._resizings = -1
 
     @property
     def rank(self) -> int:
@@ -57,45 +84,38 @@ class TensorType:
 
     @property
     def batch_axis(self) -> int | None:
-        for axis, dim in enumerate(self.dims):
-            if dim.is_batch:
-                return axis
-        return None
+        if self._resizings != resizings[0]:
+            self._find_axes()
+        return self._batch_axis
 
     @property
     def time_axis(self) -> int | None:
         """By default the first dynamic axis, a spatial one if possible."""
-        dims = self.dims
-        if self.bare:
-            return None
-        if self.time_mark != "default":
-            return self.time_mark
-        fallback = None
-        for axis, dim in enumerate(dims):
-            if not dim.is_batch and dim.is_dynamic:
-                if dim.kind == "spatial":
-                    return axis
-                fallback = axis if fallback is None else fallback
-        return fallback
+        if self._resizings != resizings[0]:
+            self._find_axes()
+        return self._time_axis
 
     @property
     def feature_axis(self) -> int | None:
         """By default the last axis that is neither batch nor time, a static one if possible."""
-        dims = self.dims
-        if self.feature_mark != "default":
-            return self.feature_mark
-        if self.sparse_dim is not None:
-            return None
-        last = len(dims) - 1
-        if dims and self.time_mark != last and not (dims[last].is_batch or dims[last].is_dynamic):
-            return last  # Only a mark makes a static axis the time.
-        time, fallback = self.time_axis, None
-        for axis in range(last, -1, -1):
-            if axis != time and not dims[axis].is_batch:
-                if not dims[axis].is_dynamic:
-                    return axis
-                fallback = axis if fallback is None else fallback
-        return fallback
+        if self._resizings != resizings[0]:
+            self._find_axes()
+        return self._feature_axis
+
+    def _find_axes(self) -> None:
+        """Rules ask for these again and again."""
+        dims, time, feature = self.dims, self.time_mark, self.feature_mark
+        batch = None
+        for axis, dim in enumerate(dims):
+            if dim.is_batch:
+                batch = axis
+                break
+        self._batch_axis: int | None = batch
+        self._time_axis: int | None = None if self.bare else _default_time(dims) if time == "default" else time
+        if feature == "default":
+            feature = None if self.sparse_dim is not None else _default_feature(dims, self._time_axis)
+        self._feature_axis: int | None = feature
+        self._resizings = resizings[0]
 
     @property
     def time_dim(self) -> Dim | None:
@@ -107,7 +127,7 @@ class TensorType:
         """The sparse dim, or else the tag of the feature axis."""
         if self.sparse_dim is not None:
             return self.sparse_dim
-        axis = self.feature_axis
+        axis = self._feature_axis if self._resizings == resizings[0] else self.feature_axis
         return None if axis is None else self.dims[axis]
 
     @property
@@ -253,16 +273,20 @@ class TensorType:
 
     def as_options(self) -> dict[str, Any]:
         """The `out_type` dict that declares this type."""
-        options = {"dims": self.dims, "dtype": self.dtype, "version": 2 if self.bare else 1}
-        marks = {"time_dim_axis": self.time_mark, "feature_dim_axis": self.feature_mark}
-        sparse = {"sparse_dim": self.sparse_dim} if self.sparse else {}
-        return {**options, **{key: mark for key, mark in marks.items() if mark != "default"}, **sparse}
+        options: dict[str, Any] = {"dims": self.dims, "dtype": self.dtype, "version": 2 if self.bare else 1}
+        if self.time_mark != "default":
+            options["time_dim_axis"] = self.time_mark
+        if self.feature_mark != "default":
+            options["feature_dim_axis"] = self.feature_mark
+        if self.sparse:
+            options["sparse_dim"] = self.sparse_dim
+        return options
 
     def shape(self) -> Shape | None:
         """A plain description, or None if the axes are not known."""
         return Shape(
-            tuple([dim.size_or_unknown for dim in self.dims]),
-            tuple([dim.name for dim in self.dims]),
+            tuple(map(_SIZE, self.dims)),
+            tuple(map(_NAME, self.dims)),
             self.batch_axis,
             self.time_axis,
             self.feature_axis,
@@ -285,6 +309,7 @@ class OpaqueTensor(TensorType):
     def __init__(self, feature_dim: Dim | None = None) -> None:
         self.dtype, self.sparse_dim, self.bare = None, None, False
         self.time_mark = self.feature_mark = "default"
+        self._resizings = -1
         self._feature_dim = feature_dim or Dim("unknown", "?", "feature", generated=False)
 
     @property

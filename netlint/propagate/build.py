@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.job import SET_UP_TASKS
 from netlint.job.scenario import Scenario
@@ -21,13 +23,23 @@ from netlint.propagate.shared.inputs import read_inputs
 from netlint.source.syntax.comments import Comments
 
 
-def propagate(scenario: Scenario, plugins: tuple[str, ...] = (), comments: Comments | None = None) -> Network:
+def propagate(
+    scenario: Scenario,
+    plugins: tuple[str, ...] = (),
+    comments: Comments | None = None,
+    harmless_code: set[Hashable] | None = None,
+) -> Network:
     """Every layer's type and parameters, and the findings on the way, in the order that RETURNN would meet them."""
     if doubt := doubt_of(scenario.network):
         return Network(unchecked=doubt.cause)
     if not isinstance(scenario.network, dict):
         return Network(unchecked="the network is not a dict")
-    run = Driver(scenario, load_registry(tuple(plugins)), comments or Comments())
+    run = Driver(
+        scenario,
+        load_registry(tuple(plugins)),
+        comments or Comments(),
+        set() if harmless_code is None else harmless_code,
+    )
     try:
         return _propagate(run)
     except LimitReached as limit:
@@ -47,7 +59,7 @@ def _propagate(run: Propagation) -> Network:
     run.drain(region)
     _search_in_training(run, root)
     run.reaching = False
-    return collect(run, root, list(list_rows(run, root, None, in_rec=False)), inputs or {})
+    return collect(run, root, list_rows(run, root), inputs or {})
 
 
 def _search_in_training(run: Propagation, root: RootScope) -> None:

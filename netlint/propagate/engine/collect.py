@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from netlint.model import codes
 from netlint.model.findings import Finding, Label
@@ -17,24 +18,27 @@ from netlint.propagate.graph.nodes import NetScope, Propagation
 from netlint.propagate.graph.scopes import InlineScope
 from netlint.propagate.interface.claims import Layer, Pointer, Remark
 
+_ShapeOf = Callable[[TensorType], Shape | None]
+
 
 def collect(run: Propagation, root: NetScope, rows: list[Row], inputs: dict[str, Layer]) -> Network:
     failed = any(row.outcome.failure and row.node.reached for row in rows)
     run.incomplete |= failed
     network = Network(crashes=list(dict.fromkeys(run.crashes)))
     network.parameters, unknown, shared_remarks = collect_parameters(rows)
+    shape_of = cache(TensorType.shape)  # A layer's input is mostly another's output.
     for row in rows:
-        result = _result(run, row, row.node not in unknown)
+        result = _result(run, row, row.node not in unknown, shape_of)
         if not isinstance(row.node.scope, InlineScope):
             network.layers.setdefault(row.node.path, result)
         elif (owner := network.layers.get(row.node.path)) and not result.parameters_known:
             network.layers[row.node.path] = owner._replace(parameters_known=False)
     remarks = list(run.remarks)
-    for row in sorted(rows, key=lambda row: row.node.order):
+    for row in sorted(filter(_may_have_remarks, rows), key=lambda row: row.node.order):
         remarks += _remarks(run, row)
     remarks += shared_remarks + _duplicates(root, rows)
     network.findings = [_finding(remark) for remark in _without_repeats(remarks)]
-    network.inputs = {layer.name: _shape(run, layer.output) for layer in inputs.values()}
+    network.inputs = {layer.name: _as_shown(run, layer.output).shape() for layer in inputs.values()}
     network.losses, network.is_complete = list(_losses(rows, inputs)), not run.incomplete
     return network
 
@@ -51,15 +55,15 @@ def _losses(rows: list[Row], inputs: dict[str, Layer]) -> Iterator[Loss]:
             yield Loss(row.node.path, row.outcome.loss, frames, next(origins, None))
 
 
-def _shape(run: Propagation, tensor: TensorType) -> Shape | None:
-    is_unmarked = tensor.known and not tensor.sparse and tensor.feature_mark == "default"
-    has_only_time = is_unmarked and tensor.feature_axis is None and tensor.time_axis is not None
+def _as_shown(run: Propagation, tensor: TensorType) -> TensorType:
+    is_unmarked = tensor.known and tensor.feature_axis is None and tensor.feature_mark == "default"
+    has_only_time = is_unmarked and not tensor.sparse and tensor.time_axis is not None
     if has_only_time and run.dialect.lacks("time_is_never_the_feature"):
-        tensor = tensor.replace(feature=tensor.time_axis)
-    return tensor.shape()
+        return tensor.replace(feature=tensor.time_axis)
+    return tensor
 
 
-def _result(run: Propagation, row: Row, parameters_known: bool) -> LayerResult:
+def _result(run: Propagation, row: Row, parameters_known: bool, shape_of: _ShapeOf) -> LayerResult:
     node, outcome, state = row.node, row.outcome, row.state
     output = outcome.output
     unchecked = "it has a fault" if outcome.failure else outcome.unchecked.reason if outcome.unchecked else None
@@ -72,16 +76,27 @@ def _result(run: Propagation, row: Row, parameters_known: bool) -> LayerResult:
         node.path,
         outcome.layer_class,
         state,
-        _shape(run, output),
+        shape_of(_as_shown(run, output)) if output.known else None,
         unchecked,
         parent.node.path if parent else None,
         row.in_rec,
         tuple(dict.fromkeys(outcome.source_names)),
     )
     known = parameters_known and (outcome.parameters_known if state == "built" else not run.incomplete)
-    given = outcome.input.shape() if outcome.input else None
+    given = shape_of(outcome.input) if outcome.input and outcome.input.known else None
     return LayerResult(
         shape, node.options, node.name_span, given, outcome.input_feature_origin, known, outcome.prefix, node.value_span
+    )
+
+
+def _may_have_remarks(row: Row) -> object:
+    outcome, inferred = row.outcome, row.inferred and row.inferred.outcome
+    return (
+        outcome.remarks
+        or outcome.failure
+        or outcome.unchecked
+        or row.state != "built"
+        or (inferred and inferred.remarks)
     )
 
 

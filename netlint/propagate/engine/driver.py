@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from netlint.model import table
-from netlint.model.faults import certain
+from netlint.model.faults import OptionPath, certain
 from netlint.model.values import doubt_of
 from netlint.propagate.engine.layer import evaluate
 from netlint.propagate.engine.layer_context import LayerContext
@@ -17,21 +17,16 @@ from netlint.propagate.interface.rules import LayerRule
 class Driver(Propagation):
     """A run that can work out layers."""
 
-    def rule_for(self, node: Node) -> LayerRule | None:
-        rule, name = super().rule_for(node), node.option("class")
-        if rule is not None or not isinstance(name, str) or not self.scenario.config.layer_classes.get(name):
-            return rule
-        if name not in self._rules:
-            self._rules[name] = self._rule_of_own_class(name)
-        return self._rules[name]
-
     def _rule_of_own_class(self, name: str) -> LayerRule | None:
-        from netlint.propagate.tracing import own_class  # Few configs define one.
-
-        cls = self.scenario.config.layer_classes[name]
-        if table.layer_class(name, self.dialect.release) or not own_class.can_follow(cls):
+        if not (cls := self.scenario.config.layer_classes.get(name)):
             return None
-        return LayerRule((name,), lambda ctx: own_class.follow(cls, cast(Reader, ctx)), "on demand", None, None)
+        if name not in self._own_rules:
+            from netlint.propagate.tracing import own_class  # Few configs define one.
+
+            rule = LayerRule((name,), lambda ctx: own_class.follow(cls, cast(Reader, ctx)), "on demand", None, None)
+            is_followed = not table.layer_class(name, self.dialect.release) and own_class.can_follow(cls)
+            self._own_rules[name] = rule if is_followed else None
+        return self._own_rules[name]
 
     def resolve(self, node: Node) -> None:
         stack, floor = self.stack, len(self.stack)
@@ -42,7 +37,10 @@ class Driver(Propagation):
             while len(stack) > floor:
                 top = stack[-1]
                 if not top.done:
-                    top.active = True
+                    first_visit, top.active = not (top.active or top.outcome), True
+                    if first_visit and (sources := self._awaited_sources(top)):
+                        stack.extend(reversed(sources))
+                        continue
                     try:
                         outcome = evaluate(top)
                     except Waiting as waiting:
@@ -57,13 +55,26 @@ class Driver(Propagation):
                 abandoned.active = False
             del stack[floor:]
 
+    def _awaited_sources(self, node: Node) -> list[Node]:
+        """What its rule would wait for at once. Seeing that here saves starting a third of all rules in vain."""
+        node.neighbours = node.scope.neighbours(node.options)
+        awaited: dict[Node, OptionPath] = {}
+        for index, source in enumerate(node.neighbours or ()):
+            if not source.done:
+                if source.active:
+                    return []
+                awaited[source] = "from" if type(node.options["from"]) is str else ("from", index)
+        if not awaited or (rule := self.rule_for(node)) is None or rule.sources == "on demand":
+            return []
+        node.awaits.update(awaited)
+        return list(awaited)
+
     def _finish(self, node: Node) -> None:
         node.active, node.done = False, True
         if not node.order:
             self.finished += 1
             node.order, node.reached = self.finished, self.reaching
-        key = node.option("register_as_extern_data")
-        if isinstance(key, str) and key and self.reaching:
+        if self.reaching and isinstance(key := node.option("register_as_extern_data"), str) and key:
             node.scope.registered[key] = node
 
     def open_subnetwork(self, node: Node, *, strict: bool = False) -> NetScope | None:

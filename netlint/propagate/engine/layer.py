@@ -10,7 +10,7 @@ from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.findings import Severity, did_you_mean
 from netlint.model.successors import successor_of_option
 from netlint.model.tensor import OpaqueTensor
-from netlint.model.values import Unknown, doubt_of, key_span
+from netlint.model.values import TracedDict, Unknown, doubt_of, key_span
 from netlint.propagate.engine import crashes
 from netlint.propagate.engine.layer_context import Inferred, LayerContext
 from netlint.propagate.graph import cycles
@@ -23,6 +23,9 @@ from netlint.propagate.shared import batch_norm, losses
 from netlint.propagate.shared.declared_shape import declared_output
 from netlint.propagate.shared.reuse import read_reuse
 
+_SHARED_READS = frozenset(
+    ("name_scope", "reuse_params", "target", "initial_output", "loss", "loss_scale", "loss_opts", "state")
+)
 _BUILT_IN_INITIAL_OUTPUTS = ("zeros", "ones", "var", "keep_over_epoch", "keep_over_epoch_no_init", "apply(0)")
 
 
@@ -52,10 +55,13 @@ def _attempt(ctx: Reader) -> None:
     node, rule, outcome = ctx.node, ctx.rule, ctx.outcome
     misspelt: Remark | None = None
     try:
-        _check_class(ctx, node, rule)
+        outline = _outline(node.options)
+        outcome.layer_class = accepted = ctx.run.accepted.get(outline) if rule else None
+        if not accepted:
+            _check_class(ctx, node, rule)
         assert rule
         _read_shared(ctx, rule)
-        misspelt = _check_options(ctx, node)
+        misspelt = None if accepted else _check_options(ctx, node, outline)
         if misspelt and not node.scope.region.template:
             outcome.failure = misspelt
         else:
@@ -75,6 +81,12 @@ def _attempt(ctx: Reader) -> None:
         _give_up(ctx, gap)
     except RecursionError:
         _give_up(ctx, Undecidable("its networks or dim tags are nested too deeply"))
+
+
+def _outline(options: Any) -> tuple[Any, ...]:
+    """The class and the keys, which are all that the checks of those two look at. Empty if they are in any doubt."""
+    is_plain = type(options) is TracedDict and not options.doubt and type(options.get("class")) is str
+    return (options["class"], *options) if is_plain else ()
 
 
 def _check_class(ctx: Reader, node: Node, rule: LayerRule | None) -> None:
@@ -111,6 +123,8 @@ def _read_shared(ctx: Reader, rule: LayerRule) -> None:
     options = ctx.node.options
     if rule.sources != "on demand":
         ctx.sources()
+    if _SHARED_READS.isdisjoint(options):
+        return
     name_scope = ctx.option("name_scope", None)
     if name_scope is not None and (not isinstance(name_scope, str) or name_scope[1:].endswith("/")):
         raise ctx.bad_value("name_scope", 'a name that does not end in "/"')
@@ -136,12 +150,12 @@ def _read_nested(ctx: Reader, names: Any) -> None:
         ctx.named(names, "state")
 
 
-def _check_options(ctx: Reader, node: Node) -> Remark | None:
+def _check_options(ctx: Reader, node: Node, outline: tuple[Any, ...]) -> Remark | None:
     known = table.layer_class(node.options["class"], ctx.dialect.release)
     if known is None:
         return None
     severity: Severity = "error" if ctx.is_certain() else "warning"
-    for key in known.refused(node.options):
+    for key in (refused := known.refused(node.options)):
         if isinstance(value := node.options[key], Unknown) and value.maybe_absent:
             continue
         span = key_span(node.options, key) or node.name_span
@@ -154,6 +168,8 @@ def _check_options(ctx: Reader, node: Node) -> Remark | None:
         message = f"lacks the option{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}"
         fault = Fault(codes.MISSING_OPTION, message, note=known.history("required", missing[0]))
         return ctx.remark(fault)._replace(needs_building=True)
+    if outline and not (refused or missing):
+        ctx.run.accepted[outline] = known.name
     return None
 
 
@@ -218,13 +234,17 @@ def _note_origins(ctx: Reader, node: Node) -> None:
     output = outcome.output
     if not output.known:
         return
+    if read and read[0][0] is output and read[0][1] is not None:  # It hands on its input.
+        outcome.feature_origin = read[0][1]
+        return
     for dim in output.dims:
         if dim.origin is None and not dim.is_batch and not any(x.known and dim in x.dims for x, _ in read):
             dim.origin = ctx.origin()
-    feature = output.feature_dim
-    for tensor, origin in read[:1]:
-        if tensor.known and tensor.rank == output.rank and (feature is None or tensor.feature_dim == feature):
-            outcome.feature_origin = origin
+    feature, first = output.feature_dim, read[0][0] if read else UNKNOWN_OUTPUT
+    if first.known and len(first.dims) == len(output.dims) and (feature is None or first.feature_dim == feature):
+        outcome.feature_origin = read[0][1]
     if outcome.feature_origin is None and feature is not None:
-        born_here = [dim.origin for dim in output.dims[::-1] if dim.origin and dim.origin.layer == node.path]
-        outcome.feature_origin = born_here[0] if born_here else ctx.origin()
+        for dim in output.dims:
+            if dim.origin and dim.origin.layer == node.path:
+                outcome.feature_origin = dim.origin
+        outcome.feature_origin = outcome.feature_origin or ctx.origin()

@@ -53,12 +53,14 @@ class LayerContext(Reader):
             return
         outcome = self.outcome
         outcome.output = output
-        outputs.verify_out_shape(self, output)
+        if "out_shape" in self._options:
+            outputs.verify_out_shape(self, output)
         if self.node.scope.region.template or not (outcome.available or self.flags.eval):
             raise Inferred
         self._building = outcome.built = True
         self._verify_fed()
-        outputs.verify_declarations(self, output)
+        if not outputs.DECLARATIONS.isdisjoint(self._options):
+            outputs.verify_declarations(self, output)
         if self._concatenated and outcome.input:
             concat.verify(self, outcome.input)
 

@@ -109,6 +109,8 @@ class BuildRegion(Region):
     def view(self, reader: Node, node: Node, layer: Layer, kind: ReadKind) -> Layer:
         if not layer.output.known:
             return layer
+        if kind == "now" and self._places.get(reader.path) == self._places.get(node.path):
+            return layer
         if self.where(reader) != "inside":
             layer = self.over_all_steps(node, layer)
             timed = kind == "prev" and layer.output.time_axis is not None
@@ -198,6 +200,8 @@ class UnitLoop(Loop):
         return output.as_layer() if output and output.done and region.where(output) != "inside" else None
 
     def _is_wanted(self, node: Node) -> bool:
+        if not _has(node, ("is_output_layer", "need_last", "loss")):
+            return False
         has_loss = _has(node, ("loss",)) and not (node.scope.flags.search and _has(node, ("loss_only_on_non_search",)))
         return _has(node, ("is_output_layer", "need_last")) or (has_loss and step_flags(node.scope.flags).eval)
 

@@ -46,7 +46,7 @@ def _fate(row: Row, request: Parameter, requested: dict[str, tuple[Parameter, No
 
 def _clash(node: Node, request: Parameter, first: tuple[Parameter, Node], *, borrowed: bool) -> Remark | None:
     lent, lender = first
-    if request.axes is None or lent.axes is None:
+    if lent is request or request.axes is None or lent.axes is None:
         return None
     needed, actual = [axis.size for axis in request.axes], [axis.size for axis in lent.axes]
     if None in needed or None in actual or needed == actual:

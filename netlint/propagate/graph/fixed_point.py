@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
+from functools import cache
 from typing import Any
 
 from netlint.model import codes
@@ -19,6 +20,7 @@ _NOTHING_YET = TensorType(())
 _MOST_ROUNDS = 25
 
 
+@cache
 def step_flags(flags: Flags) -> Flags:
     """Inside the loop, RETURNN has losses only in training."""
     return Flags(flags.train, flags.train, flags.search)
@@ -74,14 +76,16 @@ class StepRegion(Region):
         outcome = node.outcome
         assert outcome
         self.by_path[node.path] = node
+        is_a_guess = False
         for source, kind in outcome.reads:
+            is_a_guess = is_a_guess or _lacks_batch(source)
             if source.scope.region is self and kind != "parameters":
                 self._readers[source][node] = None
         if outcome.failure and outcome.failure.code in (codes.UNKNOWN_CLASS, codes.CYCLE):
             self._settled.add(node)
         elif outcome.failure and node not in self._settled:
             outcome.output = _NOTHING_YET  # The fault may only be that a "prev:" is not known yet.
-        elif outcome.output.known and any(_lacks_batch(source) for source, _ in outcome.reads):
+        elif outcome.output.known and is_a_guess:
             outcome.output = _without_invented_axes(outcome.output, node)
         if previous is None or _key(previous) != _key(outcome):
             self._touch_readers(node, itself=previous is None)

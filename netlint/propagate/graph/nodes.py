@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from netlint.model.dims import Dim
 from netlint.model.faults import OptionPath
 from netlint.model.shapes import Origin
 from netlint.model.spans import Span
-from netlint.model.values import Unknown, key_span, span_of, value_span
+from netlint.model.values import TracedDict, TracedList, Unknown, key_span, span_of, value_span
 from netlint.propagate import limits
 from netlint.propagate.interface.claims import Claims, Flags, Layer, LoopPlace, Remark
 from netlint.propagate.interface.lifting import Lifter
@@ -68,6 +68,8 @@ class LayerOutcome(Claims):
         """The name of the loss that RETURNN computes on it."""
         self.paired_axes: tuple[Dim, Dim] | None = None
         """The time axes of the output and the target, if the loss pairs them frame by frame."""
+        self.layer: Layer | None = None
+        """As others last saw it."""
 
 
 class Node:
@@ -92,8 +94,14 @@ class Node:
         self.order = 0
         self.awaits: dict[Node, OptionPath | None] = {}
         """The option that names each layer that it has had to wait for."""
+        self.neighbours: list[Node] | None = None
+        """See `NetScope.neighbours`. Set before its rule first runs."""
         self.inner: NetScope | None = None
         """Its subnetwork, once opened."""
+
+    def release(self) -> None:
+        """Lets go of all that leads back to it."""
+        del self.scope, self.outcome, self.awaits, self.neighbours, self.inner
 
     @property
     def value_span(self) -> Span | None:
@@ -112,9 +120,11 @@ class Node:
     def as_layer(self) -> Layer:
         done = self.outcome
         assert done
-        return Layer(
-            self.path, done.output, done.layer_class, done.tensor_name, done.beam_size, done.available, done.facts
-        )
+        if done.layer is None or done.layer.output is not done.output:
+            done.layer = Layer(
+                self.path, done.output, done.layer_class, done.tensor_name, done.beam_size, done.available, done.facts
+            )
+        return done.layer
 
 
 class Waiting(BaseException):
@@ -127,7 +137,11 @@ class Waiting(BaseException):
 class Propagation(ABC):
     """The state of propagating one scenario."""
 
-    def __init__(self, scenario: Scenario, registry: Registry, comments: Comments) -> None:
+    def __init__(
+        self, scenario: Scenario, registry: Registry, comments: Comments, harmless_code: set[Hashable]
+    ) -> None:
+        self.harmless_code = harmless_code
+        """Shared by the networks of one config. See `tracing/repeats.py`."""
         self.comments = comments
         self.scenario = scenario
         self.dialect = scenario.dialect
@@ -147,20 +161,25 @@ class Propagation(ABC):
         self.remarks: list[Remark] = []
         self.crashes: list[str] = []
         self.input_origins: dict[str, Origin] = {}
+        self.accepted: dict[tuple[Any, ...], str] = {}
+        """RETURNN's name for a class, by a "class" and the keys with which it has passed the checks of both."""
         self._rules: dict[str, LayerRule | None] = {}
+        self._own_rules: dict[str, LayerRule | None] = {}
 
     def discard(self) -> None:
         """Only plain data has been taken from this run."""
         for release in self.on_discard:
             release()
-        untie((*self.nodes, self))
+        for node in self.nodes:
+            node.release()
+        untie([self])
 
     def rule_for(self, node: Node) -> LayerRule | None:
-        name = node.option("class")
+        name = node.options.get("class") if isinstance(node.options, dict) else None
         if not isinstance(name, str):
             return None
         if name in self.scenario.config.registered_classes and name not in self.registry.layers:
-            return None
+            return self._rule_of_own_class(name)
         if name not in self._rules:
             self._rules[name] = self._rule_named(name)
         return self._rules[name]
@@ -171,6 +190,9 @@ class Propagation(ABC):
         if known is None and name in table.lifetimes("layers") and table.covers(release):
             return None  # Other releases have it.
         return rules.get(name) or rules.get(known.name if known else "")
+
+    @abstractmethod
+    def _rule_of_own_class(self, name: str) -> LayerRule | None: ...
 
     @abstractmethod
     def resolve(self, node: Node) -> None:
@@ -281,9 +303,20 @@ class NetScope:
         """The layer of this name, if the dict has it."""
         if name in self.nodes:
             return self.nodes[name]
-        if name.startswith("extra") and (extra := _EXTRA_NET.match(name)):
+        if ":" in name and (extra := _EXTRA_NET.match(name)):
             return self.extra_net(extra[1]).own_node(name[extra.end() :])
         return self.add(name, self.layers[name], key_span(self.layers, name)) if name in self.layers else None
+
+    def neighbours(self, options: Any) -> list[Node] | None:
+        """The layers in "from", in the usual case that it holds only plain names of this net dict."""
+        if type(options) is not TracedDict or options.doubt:
+            return None
+        written, found = options.get("from"), []
+        for name in written if type(written) is TracedList and not written.doubt else (written,):
+            if type(name) is not str or ":" in name or "/" in name or name == "none" or not (node := self.node(name)):
+                return None
+            found.append(node)
+        return found
 
     def add(self, name: str, options: Any, name_span: Any = None) -> Node:
         node = self.nodes[name] = Node(self, name, self.path + name, options, name_span or span_of(options))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
@@ -13,7 +12,11 @@ Place = Literal["before", "inside", "after"]
 
 def unit_reads(node: Node) -> list[Node]:
     """The layers of the same unit that a layer depends on, in this step or the last."""
-    return list(dict.fromkeys(source for source, _ in node.reads if source.scope.region is node.scope.region))
+    region, found = node.scope.region, []
+    for source, _ in node.reads:
+        if source.scope.region is region:
+            found.append(source)
+    return found if len(found) < 2 else list(dict.fromkeys(found))
 
 
 def closure(roots: Iterable[Node]) -> list[Node]:
@@ -21,9 +24,10 @@ def closure(roots: Iterable[Node]) -> list[Node]:
     found = list(dict.fromkeys(roots))
     seen = set(found)
     for node in found:
-        fresh = [source for source in unit_reads(node) if source not in seen]
-        seen.update(fresh)
-        found += fresh
+        for source in unit_reads(node):
+            if source not in seen:
+                seen.add(source)
+                found.append(source)
     return found
 
 
@@ -33,15 +37,11 @@ def place_layers(needed: list[Node], by_path: dict[str, Node], *, optimize: bool
     if not optimize:
         return places
     reads = {node: unit_reads(node) for node in needed}
-    readers: dict[Node, list[Node]] = {node: [] for node in needed}
-    for node in needed:
-        for source in reads[node]:
-            readers[source].append(node)
-    partners = {node: [other for other in _collocated(node, by_path) if other in places] for node in needed}
+    partners = {node: [*filter(places.__contains__, _collocated(node, by_path))] for node in needed}
     tied = [node for node in needed if partners[node]]
     fixed = {node for node in needed if node.path.endswith("/end") or (node.outcome and node.outcome.chooses_beam)}
     while True:
-        _peel(places, "after", fixed, readers, reads)
+        _peel(places, "after", fixed, reads)
         # Collocated layers leave the loop together or not at all.
         torn = {x for a in tied for b in partners[a] if places[a] != places[b] for x in (a, b)} - fixed
         if not torn:
@@ -49,17 +49,18 @@ def place_layers(needed: list[Node], by_path: dict[str, Node], *, optimize: bool
         fixed |= torn
         places = dict.fromkeys(needed, "inside")
     fixed = {node for node in needed if node.name in (":i", "end") or (node.outcome and node.outcome.chooses_beam)}
-    waits_for = {node: reads[node] + partners[node] for node in needed}
-    frees = {node: list(readers[node]) for node in needed}
-    for node in tied:
-        for partner in partners[node]:
-            frees[partner].append(node)
-    _peel(places, "before", fixed, waits_for, frees)
+    frees: dict[Node, list[Node]] = {node: [] for node in needed}
+    for node in needed:
+        for source in reads[node] + partners[node]:
+            frees[source].append(node)
+    _peel(places, "before", fixed, frees)
     return places
 
 
 def _collocated(node: Node, by_path: dict[str, Node]) -> list[Node]:
     names = node.option("collocate_with") or ()
+    if not (names or (node.outcome and node.outcome.collocated)):
+        return []
     paths = [
         node.scope.path + name
         for name in (names if isinstance(names, (list, tuple)) else [names])
@@ -70,16 +71,13 @@ def _collocated(node: Node, by_path: dict[str, Node]) -> list[Node]:
     return [by_path[path] for path in paths if path in by_path]
 
 
-def _peel(
-    places: dict[Node, Place],
-    to: Place,
-    fixed: set[Node],
-    held_by: dict[Node, list[Node]],
-    holds: dict[Node, list[Node]],
-) -> None:
+def _peel(places: dict[Node, Place], to: Place, fixed: set[Node], holds: dict[Node, list[Node]]) -> None:
     """Move out every layer that no layer in the loop holds, again and again."""
     inside = [node for node, place in places.items() if place == "inside"]
-    count = Counter({node: sum(places[other] == "inside" for other in held_by[node]) for node in inside})
+    count = dict.fromkeys(places, 0)
+    for node in inside:
+        for other in holds[node]:
+            count[other] += 1
     free = [node for node in inside if not count[node] and node not in fixed]
     for node in free:
         places[node] = to

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 from netlint.model import codes, table
 from netlint.model.faults import Fault, OptionPath, Undecidable, certain
 from netlint.model.findings import Severity
 from netlint.model.shapes import Origin
+from netlint.model.spans import Span
 from netlint.model.tensor import TensorType
 from netlint.propagate.graph import lookup
 from netlint.propagate.graph.lookup import Address, LookupFault, NotFound
@@ -17,6 +19,8 @@ from netlint.propagate.graph.scopes import InlineScope
 from netlint.propagate.interface.claims import Layer, LoopPlace, Remark
 from netlint.propagate.interface.context import Context
 from netlint.propagate.interface.rules import LossRule
+
+_IS_AVAILABLE = attrgetter("available")
 
 
 def _variable_prefix(node: Node) -> str:
@@ -33,13 +37,14 @@ class Reader(Context):
     """A context at its place in the graph. What it adds to `Context` is for propagation itself, not for rules."""
 
     def __init__(self, node: Node) -> None:
-        self.node, self.run = node, node.scope.region.run
+        region = node.scope.region
+        self.node = node
+        self.run = run = region.run
         self.outcome = LayerOutcome(_variable_prefix(node), f"{node.name}_output")
-        run = self.run
         super().__init__(node.name, node.path, node.options, node.name_span, self.outcome, run.scenario, run.lifter)
         self.rule = run.rule_for(node)
         self.applied_loss: LossRule | None = None
-        self.flags = node.scope.region.flags(node)
+        self.flags = region.flags(node)
         self.feature_origins: list[tuple[TensorType, Origin | None]] = []
         """The output of each layer that was read, and what decided its feature axis."""
         self._sources: list[Layer] | None = None
@@ -72,20 +77,36 @@ class Reader(Context):
 
     def sources(self, default: str | None = None) -> list[Layer]:
         if self._sources is None:
-            if default and self.raw("from") is None:
-                self._sources = [self.named(default)]
-            elif self.has("from") or self.rule is None or self.rule.sources == "optional":
-                self._sources = self.layers("from")
-            else:
-                edits = self.edit("from", "data", safe=True) if self.dialect.has("from_required") else ()
-                self.refuse("from_required", 'has no "from"', help='add "from": "data"', edits=edits)
-                self._sources = [self.named("data")]
-            self.outcome.available = all(source.available for source in self._sources)
+            self.use_as_sources(sources := self._read_neighbours() or self._read_sources(default))
+            return sources
         return self._sources
+
+    def _read_neighbours(self) -> list[Layer]:
+        """The sources, in the usual case that needs no lookup and no waiting."""
+        reader, outcome, found = self.node, self.outcome, []
+        for node in reader.neighbours or ():
+            if not node.done:
+                return []
+        for node in reader.neighbours or ():
+            assert node.outcome
+            layer = node.scope.region.view(reader, node, node.as_layer(), "now")
+            outcome.reads.append((node, "now"))
+            outcome.source_names.append(layer.name)
+            found.append(self._noted(layer, node.name_span, node.outcome.feature_origin))
+        return found
+
+    def _read_sources(self, default: str | None) -> list[Layer]:
+        if default and self.raw("from") is None:
+            return [self.named(default)]
+        if self.has("from") or self.rule is None or self.rule.sources == "optional":
+            return self.layers("from")
+        edits = self.edit("from", "data", safe=True) if self.dialect.has("from_required") else ()
+        self.refuse("from_required", 'has no "from"', help='add "from": "data"', edits=edits)
+        return [self.named("data")]
 
     def use_as_sources(self, layers: list[Layer]) -> None:
         self._sources = layers
-        self.outcome.available = all(source.available for source in layers)
+        self.outcome.available = all(map(_IS_AVAILABLE, layers))
 
     def _verify_fed(self) -> None:
         """A loop gets the steps of its source and its targets. Of other data, it has only the type."""
@@ -138,6 +159,8 @@ class Reader(Context):
         return self._data(key or self.node.scope.default_input(), at, codes.UNKNOWN_SOURCE)
 
     def target(self, index: int = 0) -> Layer | None:
+        if "target" not in self._options and "loss" not in self._options:
+            return None
         if index not in self._targets:
             names = self.target_names()
             at = ("target", index) if isinstance(self.raw("target"), (list, tuple)) else "target"
@@ -184,6 +207,9 @@ class Reader(Context):
         else:
             origin = self.run.input_origins.get(layer.name)
             span = origin.span if origin else None
+        return self._noted(layer, span, origin)
+
+    def _noted(self, layer: Layer, span: Span | None, origin: Origin | None) -> Layer:
         self._source_pointers.append((layer.name, layer.output, span))
         self.feature_origins.append((layer.output, origin))
         if layer.beam_size and not self.outcome.chooses_beam:

@@ -67,6 +67,9 @@ class InlineScope(NetScope):
         self.outer = outer
         self.given = given
 
+    def neighbours(self, options: Any) -> None:
+        return None
+
     def data(self, key: str, reader: Node) -> Layer | Node | None:
         return self.outer.data(key, reader)
 

@@ -224,8 +224,8 @@ class Context(OptionReader, ABC):
         origins = (self.origin(at),) if at else size.origins()
         layers = [origin.layer for origin in origins]
         from_input = not at and self._claims.input is not None and layers[:1] != [self._path]
-        order = size.order or tuple([part for dim in size.operands for part in dim.order])
-        is_own = set(layers) == {self._path}  # it may borrow an input's tag
+        order = size.order or (tuple([part for dim in size.operands for part in dim.order]) if size.operands else ())
+        is_own = layers.count(self._path) == len(layers) > 0  # it may borrow an input's tag
         return ParameterAxis(
             value if isinstance(value, int) else None, role, origins, from_input, () if is_own else order
         )
@@ -242,7 +242,7 @@ class Context(OptionReader, ABC):
 
         Sizes from `sized` let a finding say what each axis is for.
         """
-        shape = tuple(size if isinstance(size, ParameterAxis) else self.sized(size, "units") for size in sizes)
+        shape = tuple([size if isinstance(size, ParameterAxis) else self.sized(size, "units") for size in sizes])
         prefix = self._claims.prefix
         while name.startswith("../"):
             prefix, name = prefix[: prefix.rfind("/", 0, -1) + 1], name[3:]

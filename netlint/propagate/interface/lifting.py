@@ -9,11 +9,13 @@ from netlint.model.declared import BATCH_DIM, SINGLE_STEP_DIM, DeclaredDim, Mark
 from netlint.model.dims import BATCH, SINGLE_STEP, Dim
 from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.shapes import Origin, Size
-from netlint.model.values import Unknown
+from netlint.model.values import TracedList, TracedTuple, Unknown
 from netlint.propagate import limits
 
 PLAIN = frozenset({str, int, float, bool, type(None)})
 """Values of these types need no lifting."""
+_SEQUENCES = frozenset({list, tuple, TracedList, TracedTuple})
+_SHORT = 20
 _DEEPEST = 50
 
 
@@ -33,6 +35,9 @@ class Lifter:
         if type(value) in PLAIN:
             return value
         certain(value)
+        if type(value) in _SEQUENCES and len(value) < _SHORT and PLAIN.issuperset(map(type, value)):
+            self._items += len(value)
+            return list(value) if isinstance(value, list) else tuple(value)
         if depth > _DEEPEST:
             raise Undecidable(f"a value is nested more than {_DEEPEST} deep")
         if isinstance(value, DeclaredDim):

@@ -78,9 +78,9 @@ class OptionReader:
 
     def raw(self, at: OptionPath, default: Any = None) -> Any:
         """The option as the config has it. It may be or hold `Unknown`."""
-        value = self._options
         if isinstance(at, str):
-            return value.get(at, default)
+            return self._options.get(at, default)
+        value = self._options
         for step in at:
             if isinstance(value, Unknown):
                 break

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import reduce
 from operator import add
+from typing import Any
 
-from netlint.model import codes
+from netlint.model import codes, matching
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
 from netlint.model.tensor import OpaqueTensor, TensorType
@@ -14,11 +15,12 @@ from netlint.propagate.graph.reading import Reader
 
 def concatenated(ctx: Reader, in_dim: Dim | None) -> TensorType:
     """The type that RETURNN expects. Whether the sources can really be joined shows only in `verify`."""
-    tensors = [source.output for source in ctx.sources()]
-    if not tensors:
+    sources = ctx.sources()
+    if not sources:
         raise Fault(codes.MISSING_OPTION, 'needs a source, but its "from" is empty', at="from")
-    if len(tensors) == 1:
-        return _with_in_dim(tensors[0], in_dim)
+    if len(sources) == 1:
+        return _with_in_dim(sources[0].output, in_dim) if in_dim else sources[0].output
+    tensors = [source.output for source in sources]
     if not all(tensor.known for tensor in tensors):
         features = [tensor.feature_dim for tensor in tensors]
         sizes_known = all(dim is not None and isinstance(dim.size_or_unknown, int) for dim in features)
@@ -43,8 +45,8 @@ def concatenated(ctx: Reader, in_dim: Dim | None) -> TensorType:
     return common.replace_dim(axis, (in_dim or joined).made_of(static, [x.name for x in ctx.sources()]))
 
 
-def _with_in_dim(tensor: TensorType, in_dim: Dim | None) -> TensorType:
-    if in_dim is None or tensor.feature_dim == in_dim:
+def _with_in_dim(tensor: TensorType, in_dim: Dim) -> TensorType:
+    if tensor.feature_dim == in_dim:
         return tensor
     if not tensor.known:
         return OpaqueTensor(in_dim)
@@ -74,7 +76,8 @@ def verify(ctx: Reader, joined: TensorType) -> None:
                 raise Fault(
                     codes.UNSUITABLE_INPUT, f"cannot concatenate {source.output.dtype} with {joined.dtype}", at=at
                 )
-        _verify_sizes(ctx, joined, [ctx.align(source.output, joined) for source in sources])
+        if not _line_up([source.output for source in sources], joined):
+            _verify_sizes(ctx, joined, [ctx.align(source.output, joined) for source in sources])
     dropout = ctx.raw("dropout")
     if isinstance(dropout, (int, float)) and dropout and (ctx.flags.train or ctx.raw("dropout_on_forward") is True):
         if joined.sparse or not (joined.dtype or "float").startswith(("float", "bfloat")):
@@ -84,6 +87,14 @@ def verify(ctx: Reader, joined: TensorType) -> None:
             raise ctx.bad_value("dropout", "below 1 and not negative")
         if ctx.raw("dropout_axis") is not None:
             ctx.axes(joined, "dropout_axis")
+
+
+def _line_up(parts: list[TensorType], joined: TensorType) -> bool:
+    """The usual case, which needs no aligning: all have the same axes, and then their features."""
+    if joined.feature_axis != joined.rank - 1 or not matching.differ_in_width([joined, *parts]):
+        return False
+    sizes: list[Any] = [part.dims[-1].size_or_unknown for part in parts]
+    return "?" not in sizes and sum(sizes) == joined.dims[-1].size_or_unknown
 
 
 def _verify_sizes(ctx: Reader, joined: TensorType, parts: list[TensorType]) -> None:

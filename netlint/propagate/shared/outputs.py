@@ -11,11 +11,16 @@ from netlint.model.callables import ConfigFunction
 from netlint.model.declared import MarkedDim
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault, OptionPath, Undecidable
+from netlint.model.lifetime import is_watched
 from netlint.model.shapes import Size
 from netlint.model.tensor import OpaqueTensor, TensorType
 from netlint.model.values import Unknown
 from netlint.propagate.graph.reading import Reader
 from netlint.propagate.shared.declare import SHAPE_KEYS, declared_type, read_declaration
+
+DECLARATIONS = frozenset(("n_out", "target", "loss", "out_type", "out_dim", "in_dim"))
+"""The options that `verify_declarations` holds against the output."""
+_BESIDES_N_OUT = DECLARATIONS - {"n_out", "target", "loss"}
 
 
 def read_out_type(ctx: Reader) -> Any:
@@ -73,6 +78,8 @@ def out_feature(ctx: Reader, name: str | None = None) -> Dim | None:
 
 
 def default_output(ctx: Reader, out_type: Any, target_tag: bool) -> TensorType:
+    if not out_type and (resized := _resized_source(ctx)):
+        return resized
     options = dict(out_type or {})
     out_dim, (sized, n_out), target = ctx.dim("out_dim"), _given_size(ctx), _target_feature(ctx)
     if target and target_tag:
@@ -95,6 +102,8 @@ def default_output(ctx: Reader, out_type: Any, target_tag: bool) -> TensorType:
         inputs = [ctx.input()]
     broadcast = True if has_shape or ctx.raw("out_shape") is not None else None
     source = ctx.common(inputs, any_features=True, allow_broadcast=broadcast) if inputs else None
+    if source is not None and not out_dim and _repeats(options, source):
+        return source
     if source is not None:
         _inherit(ctx, options, source, out_dim, at)
     elif not has_shape and ctx.loop and ctx.loop.stepwise:
@@ -104,6 +113,40 @@ def default_output(ctx: Reader, out_type: Any, target_tag: bool) -> TensorType:
         options.setdefault("dim", out_dim.size_or_unknown)
     output = _with_feature_tag(declare(ctx, options, at), out_dim, source)
     return _fill_placeholders(ctx, output, inputs)
+
+
+def _resized_source(ctx: Reader) -> TensorType | None:
+    """The commonest case by far, without the way through a declaration: `n_out`, and one dense source [..., F]."""
+    n_out, sources = ctx.raw("n_out"), ctx.sources()
+    if type(n_out) is not int or len(sources) != 1 or not _BESIDES_N_OUT.isdisjoint(ctx.node.options):
+        return None
+    source = sources[0].output
+    if not (source.known and source.feature_mark == "default" and source.feature_axis == source.rank - 1):
+        return None
+    if not _has_settled_time(source) or source.dims[-1].is_dynamic:
+        return None
+    old, origin = source.dims[-1], ctx.origin("n_out")
+    if old.size_or_unknown == n_out:
+        new = old.alias(origin=origin)
+    else:
+        new = Dim(f"{ctx.name}:feature-dense", n_out, "feature", varies_over=None, origin=origin)
+    return TensorType((*source.dims[:-1], new), source.dtype, time=source.time_axis)
+
+
+def _repeats(options: dict[str, Any], source: TensorType) -> bool:
+    """Whether a declaration was made of the very type that it would give, as that of `combine` mostly is."""
+    if options.get("dims") is not source.dims or source.feature_mark != "default" or not _has_settled_time(source):
+        return False
+    return options | {"dim": None} == source.as_options() | {"dim": None}
+
+
+def _has_settled_time(tensor: TensorType) -> bool:
+    """Whether a declaration takes its time axis and its dynamic axes as they are."""
+    for dim in tensor.dims:
+        if dim.is_dynamic and dim.root.placeholder:
+            return False
+    time = tensor.time_axis
+    return time is None or (0 <= time < tensor.rank and time != tensor.batch_axis)
 
 
 def _declared_after_opaque(ctx: Reader, options: dict[str, Any], at: str | None) -> TensorType:
@@ -184,8 +227,11 @@ def common(
 ) -> TensorType:
     if len(tensors) == 1:
         return tensors[0]
-    if _static_axes_compete(tensors, joins=any_features) and ctx.dialect.lacks("static_axes_pair_by_tag"):
+    may_guess = is_watched() or ctx.dialect.lacks("static_axes_pair_by_tag")
+    if may_guess and _static_axes_compete(tensors, joins=any_features) and ctx.dialect.lacks("static_axes_pair_by_tag"):
         raise Undecidable("this release of RETURNN guesses which static axes of its sources belong together")
+    if covering := matching.covering_type(tensors, any_features=any_features):
+        return covering
     stretch = not ctx.dialect.has("size_one_axes_do_not_match")
     leniency = ctx.leniency(
         by_size=True, any_kind=True, any_features=any_features, broadcast=stretch, placeholders=True, derived=True

@@ -15,7 +15,7 @@ from netlint.model.faults import Fault, Undecidable, certain
 from netlint.model.tensor import TensorType
 from netlint.model.values import Unknown
 from netlint.propagate.graph.reading import Reader
-from netlint.propagate.tracing import externals
+from netlint.propagate.tracing import externals, repeats
 from netlint.propagate.tracing.base import HostMethod, Rejected, Trace, expect
 from netlint.propagate.tracing.data import DataView, described_by
 from netlint.propagate.tracing.layers import LayerView, NetworkView, OwnLayerView
@@ -77,7 +77,12 @@ def _call_with_options(trace: Trace, at: str, function: ConfigFunction) -> Any:
 def run_code(ctx: Reader, at: str, output: TensorType | None) -> object:
     if output is None:
         return ctx.run.lifter.lift(_call_with_options(_begin(ctx), at, ctx.option(at)))
-    _trace(ctx, at, output)
+    key = repeats.circumstances(ctx, ctx.option(at), _locals(ctx), output)
+    if key is None or key not in ctx.run.harmless_code:
+        before = repeats.traces_in(ctx.outcome)
+        _trace(ctx, at, output)
+        if key is not None and ctx.outcome.unchecked is None and repeats.traces_in(ctx.outcome) == before:
+            ctx.run.harmless_code.add(key)
     return None
 
 
