@@ -64,7 +64,9 @@ def format_shape(shape: tuple[int | None, ...] | None) -> str:
 
 def shapes_differ(one: tuple[int | None, ...] | None, other: tuple[int | None, ...] | None) -> bool:
     """Whether they certainly do."""
-    return one is not None and other is not None and (len(one) != len(other) or bool(differing_axes(one, other)))
+    if one is None or other is None or one == other:
+        return False
+    return len(one) != len(other) or bool(differing_axes(one, other))
 
 
 def differing_axes(one: tuple[int | None, ...] | None, other: tuple[int | None, ...] | None) -> list[int]:

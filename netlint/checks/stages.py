@@ -84,13 +84,15 @@ class _Handover:
         for parameter in self.old.parameters.values():
             if parameter.auxiliary:
                 continue
-            holders = list(self._holders(parameter))
             successor = self.new.parameters.get(parameter.name)
+            if successor and not shapes_differ(parameter.shape, successor.shape):
+                continue
+            holders = list(self._holders(parameter))
             if successor is None:
                 strict = [layer for layer, _ in holders if self._certainly_lacks(layer, parameter)]
                 if strict:
                     errors.setdefault(strict[0].shape.name, self._lost(strict[0], parameter))
-            elif holders and shapes_differ(parameter.shape, successor.shape):
+            elif holders:
                 modes = [mode for _, mode in holders]
                 if "subset" in modes and len(parameter.axes or ()) != len(successor.axes or ()):
                     errors.setdefault(successor.layer, self._other_rank(parameter, successor))

@@ -16,8 +16,8 @@ MAX_DEPTH = 100
 """Deeper containers are shared, not copied or compared. No network nests like that, but a config can."""
 
 _CONTAINERS = frozenset({TracedDict, TracedList, TracedTuple})
+_TEXT = frozenset({str})
 _SEQUENCES_AND_DICTS = (dict, list, tuple)
-_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
 SCHEDULED = {**dict.fromkeys(RATES, float), "filename": str}
@@ -82,22 +82,6 @@ def walk(value: Any) -> Iterator[Any]:
         yield item
 
 
-def holds_any(value: Any, kind: type) -> bool:
-    """Whether `walk` would give an object of this kind, which is no plain value."""
-    seen: set[int] = set()
-    pending: list[Any] = [(value,)]
-    for container in pending:
-        for item in container.values() if isinstance(container, dict) else container:
-            if type(item) in _SCALARS:
-                continue
-            if isinstance(item, kind):
-                return True
-            if isinstance(item, (dict, list, tuple)) and id(item) not in seen:
-                seen.add(id(item))
-                pending.append(item)
-    return False
-
-
 class Fingerprints:
     """Numbers net dicts so that those which give the same graph get the same number, wherever they were written."""
 
@@ -136,13 +120,16 @@ class Fingerprints:
         if isinstance(value, dict):
             parts = dict(value)
             for key, item in value.items():
-                if key in SCHEDULED and type(item) is SCHEDULED[key]:
-                    parts[key] = "set", bool(item)
-                elif type(item) is Varying and item.kind is SCHEDULED.get(key):
-                    parts[key] = "set", item.truth()
-                elif type(item) is int or type(item) is bool:
-                    parts[key] = type(item).__name__, item
-                elif type(item) is not str and item is not None:
+                kind = type(item)
+                if key in SCHEDULED and (item.kind if kind is Varying else kind) is SCHEDULED[key]:
+                    parts[key] = "set", item.truth() if kind is Varying else bool(item)
+                elif kind is str or item is None:
+                    continue
+                elif kind is int or kind is bool:
+                    parts[key] = kind.__name__, item
+                elif kind is TracedList and not item.doubt and _TEXT.issuperset(map(type, item)):  # such as "from"
+                    parts[key] = "names", *item
+                else:
                     parts[key] = self._describe(item, seen, depth)
             return "dict", doubt_of(value) is None, frozenset(parts.items())
         if isinstance(value, (list, tuple)):

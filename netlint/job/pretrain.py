@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from netlint.job.construction import Construction
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.growth import Growth
-from netlint.job.netdicts import MAX_DEPTH, Fingerprints, deep_copy, holds_any, like
+from netlint.job.netdicts import MAX_DEPTH, Fingerprints, deep_copy, like, walk
 from netlint.job.settings import as_flag, describe, is_int, known, setting
 from netlint.model import codes
 from netlint.model.callables import ConfigFunction
@@ -42,7 +42,7 @@ def wants_pretraining(settings: TracedDict) -> bool:
 
 
 def has_epoch_values(network: Any) -> bool:
-    return holds_any(network, EpochValue)
+    return bool(EpochValue.alive) and any(isinstance(value, EpochValue) for value in walk(network))
 
 
 def plan_pretraining(settings: TracedDict, final: TracedDict, prints: Fingerprints | None = None) -> Pretraining:

@@ -94,7 +94,8 @@ class Selector:
         with _globals_set(self.config, {"task": self.task}):
             period = self.schedule.at(epoch)
         for stage in reversed(stages):
-            if self.prints.of(stage.period.network) == self.prints.of(period.network):
+            network = stage.period.network
+            if network is period.network or self.prints.of(network) == self.prints.of(period.network):
                 return Stage(period, stage.scenario)
         return Stage(period, self._scenario(period.network))
 

@@ -24,6 +24,7 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     **{"__int__": int, "__float__": float, "__abs__": abs, "__round__": round},
     **{"__floor__": math.floor, "__ceil__": math.ceil},
 }
+_NEVER_FAILING = (operator.add, operator.sub)
 _NUMBERS = (int, float)
 _SCALARS = (int, float, str)
 _ITEMS = (*_SCALARS, NumpyFloat, NumpyInt)
@@ -68,7 +69,8 @@ class Horizon:
                 return self.give_up()
         except _FAILURES:
             return self.give_up()
-        self._formulas.append(formula)
+        if function not in _NEVER_FAILING:
+            self._formulas.append(formula)
         return Varying(formula, self, operations)
 
     def give_up(self) -> Any:

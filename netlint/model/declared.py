@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
+from weakref import WeakSet
 
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, Unknown
@@ -58,3 +59,8 @@ class EpochValue:
 
     function: Any
     span: Span | None = None
+    alive: ClassVar[WeakSet[EpochValue]] = WeakSet()
+    """Hardly any config makes one, and then no net dict need be searched for them."""
+
+    def __post_init__(self) -> None:
+        self.alive.add(self)

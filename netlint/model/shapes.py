@@ -81,7 +81,7 @@ class Parameter:
 
     @property
     def shape(self) -> tuple[int | None, ...] | None:
-        return None if self.axes is None else tuple(axis.size for axis in self.axes)
+        return None if self.axes is None else tuple([axis.size for axis in self.axes])
 
 
 LayerState = Literal["built", "templated", "unreached"]

@@ -28,7 +28,18 @@ from netlint.source.interpreter.objects import (
     View,
     type_name,
 )
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Digest, Opaque, Raised, bare, from_host, present
+from netlint.source.interpreter.unknowns import (
+    ABSENT,
+    PLAIN_VALUES,
+    SCALARS,
+    Alias,
+    Digest,
+    Opaque,
+    Raised,
+    bare,
+    from_host,
+    present,
+)
 
 _NEVER_CONTAINERS = (int, float, complex, type(None), Function)
 
@@ -217,6 +228,9 @@ def check_index(vm: Machine, sequence: Any, index: Any) -> Any:
 
 
 def get_item(vm: Machine, container: Any, key: Any) -> Any:
+    is_plain = type(container) is TracedDict and type(key) is str and not container.doubt
+    if is_plain and type(value := container.get(key, ABSENT)) in PLAIN_VALUES:
+        return value
     if isinstance(container, (Instance, Record)) and members.defines(container, "__getitem__"):
         return members.call_special(vm, container, "__getitem__", key)
     return get_own_item(vm, container, key)

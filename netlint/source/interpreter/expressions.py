@@ -142,7 +142,7 @@ def _set(vm: Machine, node: cst.Set, frame: Frame) -> Any:
 
 def _dict(vm: Machine, node: cst.Dict, frame: Frame) -> Any:
     source = frame.source
-    if form := displays.form_of(node, source):
+    if form := source.forms.get(id(node)) or displays.form_of(node, source):
         return form.fill(vm, frame)
     result = vm.new_dict(NodeSpan(source, node))
     written: dict[Any, cst.CSTNode] = {}
@@ -190,6 +190,9 @@ def _call(vm: Machine, node: cst.Call, frame: Frame) -> Any:
 def _binary(vm: Machine, node: cst.BinaryOperation, frame: Frame) -> Any:
     left, right = evaluate(vm, node.left, frame), evaluate(vm, node.right, frame)
     symbol = operators.SYMBOLS[type(node.operator).__name__]
+    if symbol == "+" and type(left) is str and type(right) is str:  # layer names are put together like this
+        vm.allow_characters(len(left) + len(right))
+        return left + right
     return operators.binary(vm, symbol, left, right, NodeSpan(frame.source, node))
 
 

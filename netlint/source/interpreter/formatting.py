@@ -17,6 +17,7 @@ from netlint.source.interpreter.objects import Class, Instance, NumpyFloat, Reco
 from netlint.source.interpreter.unknowns import ABSENT, PLAIN_VALUES, SCALARS, Opaque, bare, or_unknown
 
 _REPR = "r"
+_SHORT = 100
 _SMALL = 1 << 63
 _PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?([-+ #.*\d]*)")
 _WIDE_FIELD = re.compile(r"%[-+ #.\d]*\d{3}")
@@ -167,6 +168,10 @@ def _operand(vm: Machine, value: Any) -> Any:
 
 
 def percent(vm: Machine, template: str, value: Any) -> Any:
+    is_short = (type(value) is int and -_SMALL < value < _SMALL) or (type(value) is str and len(value) < _SHORT)
+    if is_short and len(template) < _SHORT and not _WIDE_FIELD.search(template):
+        vm.steps -= 1
+        return vm.native(template.__mod__, value)
     may_vary = isinstance(value, TypedValue) and not _WIDE_FIELD.search(template)
     if may_vary and (text := value.special("__formatted__", template)) is not NotImplemented:
         return text

@@ -232,12 +232,14 @@ class Machine(ABC):
         """Call before making a container of this size."""
         if count > limits.ITEMS:
             raise self.too_large(f"{limits.ITEMS:,} items")
-        self.spend(max(count, 0) // limits.ITEMS_PER_STEP)
+        if count >= limits.ITEMS_PER_STEP:
+            self.spend(count // limits.ITEMS_PER_STEP)
 
     def allow_characters(self, count: int) -> None:
         if count > limits.CHARACTERS:
             raise self.too_large(f"{limits.CHARACTERS:,} characters")
-        self.spend(max(count, 0) // limits.CHARACTERS_PER_STEP)
+        if count >= limits.CHARACTERS_PER_STEP:
+            self.spend(count // limits.CHARACTERS_PER_STEP)
 
     def allow_bits(self, count: int) -> None:
         if count > limits.INTEGER_BITS:

@@ -23,17 +23,18 @@ def load(vm: Machine, name: str, frame: Frame) -> Item:
     scope: Frame | None = frame
     module = frame.module
     while scope is not None and scope.names is not module and name not in scope.scope.globals:
-        value = scope.names.get(name, ABSENT)
-        if value is not ABSENT:
-            if type(value) in PLAIN_VALUES and type(scope.names) is TracedDict:
-                return value, scope.names.value_spans.get(name)
-            return present(value), value_span(scope.names, name)
+        names = scope.names
+        if name in names:
+            value = names[name]
+            if type(value) in PLAIN_VALUES and type(names) is TracedDict:
+                return value, names.value_spans.get(name)
+            return present(value), value_span(names, name)
         if name in scope.scope.locals and scope.kind == "function":
             if scope is frame:
                 message = f"cannot access local variable '{name}' where it is not associated with a value"
                 raise vm.fail("UnboundLocalError", message)
             raise vm.fail("NameError", f"cannot access free variable '{name}' before it is assigned")
-        if doubt := vm.doubt_of(scope.names):
+        if doubt := names.doubt if type(names) is TracedDict else vm.doubt_of(names):
             return doubt, None
         scope = scope.parent
     # `++task` reaches this global where the config has not set it, and in functions that are called later.
@@ -82,9 +83,9 @@ def assign(vm: Machine, target: cst.BaseExpression, value: Any, span: Span | Non
     """Assign to any target, or delete it if the value is `ABSENT`."""
     place = NodeSpan(frame.source, target)
     span = span or place
+    if type(target) is cst.Name and value is not ABSENT:
+        return containers.put(vm, _home(target.value, frame), target.value, value, span, place)
     match target:
-        case cst.Name() if value is not ABSENT:
-            containers.put(vm, _home(target.value, frame), target.value, value, span, place)
         case cst.Name():
             load(vm, target.value, frame)
             forget(vm, target.value, frame)

@@ -13,7 +13,7 @@ from netlint.source.interpreter import branches, containers, operators
 from netlint.source.interpreter.flow import Item, Site, new_tuple
 from netlint.source.interpreter.machine import Machine
 from netlint.source.interpreter.objects import Frame, type_name
-from netlint.source.interpreter.unknowns import ABSENT, SCALARS, Alias, Opaque
+from netlint.source.interpreter.unknowns import ABSENT, PLAIN_VALUES, SCALARS, Alias, Opaque
 from netlint.source.syntax.literals import literal_value
 from netlint.source.syntax.parsing import NodeSpan
 
@@ -27,6 +27,11 @@ def traced(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Item:
     if written[0] is not ABSENT:
         vm.steps -= 1
         return written
+    if type(node) is cst.Name and type(names := frame.names) is TracedDict and frame.kind == "function":
+        value = names.get(name := node.value, ABSENT)
+        if type(value) in PLAIN_VALUES:  # a local variable, as every third operand is
+            vm.steps -= 1
+            return value, names.value_spans.get(name) or written[1]
     value = vm.evaluate(node, frame)
     origin, span = vm.origin
     if origin is node:
@@ -53,6 +58,9 @@ def test(vm: Machine, node: cst.BaseExpression, frame: Frame) -> bool | Unknown:
 
 def index_of(vm: Machine, node: cst.Subscript, frame: Frame) -> Item:
     """What stands between a subscript's brackets."""
+    first = node.slice[0]
+    if type(first.slice) is cst.Index and type(first.comma) is not cst.Comma and not first.slice.star:
+        return traced(vm, first.slice.value, frame)
     items: list[Item] = []
     for element in node.slice:
         part = element.slice
@@ -61,7 +69,7 @@ def index_of(vm: Machine, node: cst.Subscript, frame: Frame) -> Item:
             items.append((slice(*bounds), None))
         elif isinstance(part, cst.Index):
             items.append((Unknown("it unpacks into an index"), None) if part.star else traced(vm, part.value, frame))
-    if len(items) == 1 and type(node.slice[0].comma) is not cst.Comma:
+    if len(items) == 1 and type(first.comma) is not cst.Comma:
         return items[0]
     return new_tuple(value for value, _ in items), NodeSpan(frame.source, node)
 

@@ -19,6 +19,9 @@ from netlint.source.syntax.nodes import descendants
 if TYPE_CHECKING:
     import libcst as cst
 
+_LOOPING = frozenset({ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp})
+_NODES = (kind for kind in vars(ast).values() if isinstance(kind, type) and issubclass(kind, ast.AST))
+_BRANCHING = frozenset(kind for kind in _NODES if kind._fields) - {ast.Constant, ast.Name}
 _TOKEN = r"""(["'])\w*\1|\w+|\S"""
 
 
@@ -184,13 +187,13 @@ def _too_deep(tree: ast.AST) -> int | None:
     todo: list[tuple[Any, int, int]] = [(tree, 0, 1)]
     while todo:
         node, depth, line = todo.pop()
-        line = getattr(node, "lineno", line)
-        depth += len(node.values) if type(node) is ast.BoolOp else 1 + len(getattr(node, "generators", ()))
+        kind, line = type(node), getattr(node, "lineno", line)
+        depth += len(node.values) if kind is ast.BoolOp else 1 + (len(node.generators) if kind in _LOOPING else 0)
         if depth > limits.NESTING:
             return line
         for field in node._fields:
             value = getattr(node, field, None)
             for child in value if type(value) is list else (value,):
-                if isinstance(child, ast.AST) and child._fields and type(child) not in (ast.Constant, ast.Name):
+                if type(child) in _BRANCHING:
                     todo.append((child, depth, line))
     return None
