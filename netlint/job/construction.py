@@ -15,7 +15,7 @@ from netlint.model import codes
 from netlint.model.callables import ConfigFunction
 from netlint.model.values import TracedDict, Unknown
 
-_LOOK_AHEAD = 128
+_LOOK_AHEAD = 160
 _ALIKE_BEFORE_A_TRIAL = 3
 
 

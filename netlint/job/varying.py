@@ -24,6 +24,7 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     **{"__int__": int, "__float__": float, "__abs__": abs, "__round__": round},
     **{"__floor__": math.floor, "__ceil__": math.ceil},
 }
+_EXTREMES: dict[str, Callable[..., Any]] = {"__min__": min, "__max__": max}
 _NEVER_FAILING = (operator.add, operator.sub)
 _NUMBERS = (int, float)
 _SCALARS = (int, float, str)
@@ -86,9 +87,13 @@ class Horizon:
 
 def _applying(function: Callable[..., Any], operands: Sequence[Any]) -> Formula:
     if [isinstance(operand, Varying) for operand in operands] == [True, False]:  # the most common by far
-        left, right = operands
-        return lambda epoch: function(left.at(epoch), right)
+        at, right = operands[0].at, operands[1]
+        return lambda epoch: function(at(epoch), right)
     return lambda epoch: function(*[x.at(epoch) if isinstance(x, Varying) else x for x in operands])
+
+
+def _kind_of(value: Any) -> type:
+    return value.kind if isinstance(value, Varying) else type(value)
 
 
 def _is_table(value: Any) -> bool:
@@ -108,6 +113,10 @@ class Varying(TypedValue):
         """The same for all epochs, once the horizon is concluded."""
         return type(self.at(self.horizon.epochs[0]))
 
+    @property
+    def is_number(self) -> bool:
+        return self.kind in _NUMBERS
+
     def settled(self) -> Any:
         return self.horizon.decide(self.at)
 
@@ -115,7 +124,7 @@ class Varying(TypedValue):
         if other is None and operator in ("==", "!="):
             return operator == "!="
         operands = (other, self) if reflected else (self, other)
-        kinds = [operand.kind if isinstance(operand, Varying) else type(operand) for operand in operands]
+        kinds = [_kind_of(operand) for operand in operands]
         if all(kind in _NUMBERS or kind is bool for kind in kinds):
             if operator in _ARITHMETIC and (operator != "**" or float in kinds):  # a power of integers has no bounds
                 return self.horizon.derive(_ARITHMETIC[operator], *operands)
@@ -140,11 +149,13 @@ class Varying(TypedValue):
     def special(self, name: str, *args: Any) -> Any:
         if name in _CONVERSIONS and not args:
             return self.horizon.derive(_CONVERSIONS[name], self)
+        if name in _EXTREMES and all(_kind_of(arg) in _NUMBERS for arg in args):
+            return self.horizon.derive(_EXTREMES[name], *args)
         if name == "__formatted__":
             return self.horizon.derive(operator.mod, args[0], self)
         if name == "__item_of__" and _is_table(args[0]):
             return self.horizon.derive(operator.getitem, tuple(args[0]), self)
-        if name == "__range__" and all((x.kind if isinstance(x, Varying) else type(x)) is int for x in args):
+        if name == "__range__" and all(_kind_of(arg) is int for arg in args):
             return self._range(args)
         return NotImplemented
 

@@ -118,6 +118,10 @@ class TypedValue(HostObject):
     is_ordered = True
     """False if it gives its items in another order than the real one may."""
 
+    @property
+    def is_number(self) -> bool:
+        return not self.has_identity
+
     def special(self, name: str, *args: Any) -> Any:
         """The result of a special method such as `__len__`, or of one of netlint's own.
 

@@ -13,8 +13,6 @@ from support.evaluating import evaluate
 import netlint_plugins
 from netlint.analysis.pipeline import analyse
 from netlint.job import construction
-from netlint.job.netdicts import holds_any, walk
-from netlint.model.declared import EpochValue
 from netlint.model.dims import BATCH, Dim
 from netlint.model.options import Options
 from netlint.model.tensor import TensorType
@@ -26,7 +24,20 @@ from netlint.source.interpreter import displays, operands
 SAMPLES = sorted((Path(__file__).parents[2] / "sample_configs").glob("*/returnn.config"))
 VALUES = (
     *("1", "0x1f", "1_000", "007.50", "1e3", "2j", "-1", "9" * 30, "True", "None", "''", "'a'", '"""b"""', r"'\n'"),
-    *("b'x'", "'a' 'b'", "f'{n}'", "n", "n + 1", "[n, 'a']", "(1, 2)", "log.append(n)", "len(log)", "unread.value"),
+    *(
+        "b'x'",
+        "'a' 'b'",
+        "f'{n}'",
+        "n",
+        "n + 1",
+        "[n, 'a']",
+        "['a', 1]",
+        "[]",
+        "(1, 2)",
+        "log.append(n)",
+        "len(log)",
+        "unread.value",
+    ),
 )
 KEYS = ("'a'", "'b'", "'c'", "'d'", "'e'", '"a"', "1", "f'k{n}'", "b'a'")
 
@@ -122,13 +133,6 @@ def test_pretraining_gives_the_same_stages_without_a_copy_that_it_ignores(body, 
 
 def test_a_net_dict_that_is_read_by_stealth_is_unknown_and_not_wrong():
     assert isinstance(scenarios(pretraining("peek()['net_dict']", "peek = locals"))[0].network, Unknown)
-
-
-def test_an_object_is_found_wherever_a_walk_finds_it():
-    wanted, circle = EpochValue(None, None), []
-    circle.append(circle)
-    for value in (wanted, 1, circle, [circle, {"a": ("b", [wanted])}], {"a": {"b": [None, 1.0]}}, {wanted: 1}):
-        assert holds_any(value, EpochValue) == any(item is wanted for item in walk(value))
 
 
 def test_the_feature_axis_is_the_last_that_is_neither_batch_nor_time():

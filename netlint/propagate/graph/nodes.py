@@ -77,9 +77,9 @@ class Node:
 
     def __init__(self, scope: NetScope, name: str, path: str, options: Any, name_span: Span | None) -> None:
         nodes = scope.region.run.nodes
-        nodes.append(self)
-        if len(nodes) > limits.LAYERS:
+        if len(nodes) >= limits.LAYERS:
             raise limits.LimitReached(f"it has more layers than the limit of {limits.LAYERS:,}")
+        nodes.append(self)
         self.scope = scope
         self.name = name
         self.path = path

@@ -151,7 +151,7 @@ def _sorted(vm: Machine, items: Any, /, *, key: Any = None, reverse: Any = False
 def _extreme(symbol: str, vm: Machine, /, *args: Any, key: Any = None, default: Any = ABSENT) -> Any:
     best = best_key = ABSENT
     values = containers.values_of(vm, args[0]) if len(args) == 1 else args
-    sizes = [value for value in values if isinstance(value, TypedValue) and not value.has_identity]
+    sizes = [value for value in values if isinstance(value, TypedValue) and value.is_number]
     if sizes and key is None:
         return sizes[0].special("__max__" if symbol == ">" else "__min__", *values)
     for value in values:
