@@ -46,7 +46,7 @@ class Horizon:
         self._formulas: list[Formula] = []
 
     def epoch(self) -> Varying:
-        return Varying(lambda epoch: epoch, self)
+        return Varying(int, self)
 
     def decide(self, outcome_at: Formula) -> Any:
         outcome = outcome_at(self.epochs[0])
@@ -80,15 +80,18 @@ class Horizon:
 
     def conclude(self) -> Sequence[int]:
         """Without the epochs at which something would have failed, even if nothing looked at the result."""
-        for formula in self._formulas:
+        for formula in self._formulas if len(self.epochs) > 1 else ():
             self.decide(_applying(type, [Varying(formula, self)]))
         return self.epochs
 
 
 def _applying(function: Callable[..., Any], operands: Sequence[Any]) -> Formula:
-    if [isinstance(operand, Varying) for operand in operands] == [True, False]:  # the most common by far
-        at, right = operands[0].at, operands[1]
-        return lambda epoch: function(at(epoch), right)
+    first, *others = (operand.at if isinstance(operand, Varying) else None for operand in operands)
+    if first and not others:
+        return lambda epoch: function(first(epoch))
+    if first and others == [None]:
+        right = operands[1]
+        return lambda epoch: function(first(epoch), right)
     return lambda epoch: function(*[x.at(epoch) if isinstance(x, Varying) else x for x in operands])
 
 

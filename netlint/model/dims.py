@@ -7,6 +7,8 @@ RETURNN's few simplifications make them so, which is why no more than those are 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from typing import Any, Literal
 from weakref import ref
@@ -22,6 +24,7 @@ _SUM_DEPTH = 2  # How far into a nested sum RETURNN looks for a like term.
 _LONGEST_NAME = 400
 _MOST_PARTS = 200
 _ANY_BATCH = object()
+_owners: ContextVar[list[Dim]] = ContextVar("owners of remembered terms")
 
 resizings = [0]
 """Counts the merges that made a dynamic axis static, or the reverse. Such a merge can move a tensor's default marks."""
@@ -211,11 +214,10 @@ class Dim:
         return tuple(found.values()) or ((self.origin,) if self.origin else ())
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Dim):
-            return False
-        if self._identity is other._identity:
-            return True
-        return self.name == other.name and self._identity == other._identity
+        return isinstance(other, Dim) and self._identity == other._identity
+
+    def __ne__(self, other: object) -> bool:
+        return not isinstance(other, Dim) or self._identity != other._identity
 
     def __hash__(self) -> int:
         # Tags can become equal later, so nothing about them is fit to hash. Sets of tags are tiny.
@@ -363,9 +365,22 @@ def _remembered(operator: Operator, left: Dim, right: Dim, make: Callable[[], Di
     if not owner._derivations or key not in owner._derivations:
         result = make()
         owner._derivations = owner._derivations or {}
+        _owners.get([]).append(owner)
         owner._derivations[key] = (result, left, right)  # The key holds ids, so the operands must live on.
     remembered: Dim = owner._derivations[key][0]
     return remembered
+
+
+@contextmanager
+def short_lived() -> Iterator[None]:
+    """For tags that are not used after this block. They forget their terms, which would keep them from being freed."""
+    token = _owners.set(owners := list[Dim]())
+    try:
+        yield
+    finally:
+        _owners.reset(token)
+        for owner in owners:
+            owner._derivations = owner.root._derivations = None
 
 
 def _new(operator: Operator, left: Dim, right: Dim) -> Dim:

@@ -8,7 +8,7 @@ from netlint.job.faults import SettingError, Undecided
 from netlint.job.job import SET_UP_TASKS
 from netlint.job.scenario import Scenario
 from netlint.job.settings import flag_setting
-from netlint.model import codes
+from netlint.model import codes, dims
 from netlint.model.network import Network
 from netlint.model.values import doubt_of, span_of
 from netlint.propagate.engine.collect import collect
@@ -41,7 +41,8 @@ def propagate(
         set() if harmless_code is None else harmless_code,
     )
     try:
-        return _propagate(run)
+        with dims.short_lived():
+            return _propagate(run)
     except LimitReached as limit:
         return Network(unchecked=str(limit))
     finally:
