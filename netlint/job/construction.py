@@ -16,7 +16,7 @@ from netlint.model.callables import ConfigFunction
 from netlint.model.values import TracedDict, Unknown
 
 _LOOK_AHEAD = 160
-_ALIKE_BEFORE_A_TRIAL = 3
+_PATIENCE = 3
 
 
 class Construction:
@@ -33,8 +33,9 @@ class Construction:
         self._budget = Budget()
         self._foreseen: dict[int, TracedDict] = {}
         self._by_outline: dict[Hashable, TracedDict] = {}
-        self._credit = 0
-        """A trial costs a call. So trials start after some steps with the same layers, and pause if they save none."""
+        self._patience = 0
+        """A trial that saves no call costs one. This many more of those are put up with."""
+        self._no_trial_before = 0
 
     def networks(self) -> Iterator[TracedDict]:
         algorithm, previous = self._algorithm, None
@@ -44,33 +45,37 @@ class Construction:
                 raise Undecided(Unknown(cause, algorithm.span))
             if (net := self._foreseen.pop(index, None)) is not None:
                 self._budget.charge_for_skipping()
-            elif self._prints and self._credit >= _ALIKE_BEFORE_A_TRIAL:
+            elif self._prints and self._patience:
                 net = self._call_and_look_ahead(index, self._prints)
             else:
                 self._forget()
                 net = self._call(index)
-                self._credit += previous is not None and net is not None and net.keys() == previous.keys()
+                if self._prints and net and previous and index >= self._no_trial_before:
+                    self._start_trials_if_alike(net, previous, self._prints)
             if net is None:
                 return
             yield (previous := net)
+
+    def _start_trials_if_alike(self, net: TracedDict, previous: TracedDict, prints: Fingerprints) -> None:
+        if _sizes_in(net) == _sizes_in(previous) and (outline := outline_of(net, prints)) == outline_of(
+            previous, prints
+        ):
+            self._by_outline[outline], self._patience = net, _PATIENCE
 
     def _call_and_look_ahead(self, index: int, prints: Fingerprints) -> TracedDict | None:
         ahead = [later for later in range(index, index + _LOOK_AHEAD) if later not in self._foreseen]
         horizon = Horizon(ahead, with_gaps=True)
         trial = try_for_many(self._algorithm, "idx", horizon, prints, net_dict=self._argument())
         self._budget.charge(self._algorithm, self._final)
-        net = self._by_outline.get(trial.outline) if trial and self._is_exact(trial) else None
-        if net is None:
-            net = self._call(index)
-            if not (net and trial and self._is_exact(trial) and trial.outline == outline_of(net, prints)):
-                self._forget()
-                self._credit = -index
-                return net
-            self._credit -= _ALIKE_BEFORE_A_TRIAL * (len(trial.epochs) == 1)
-        assert trial
-        self._credit += len(trial.epochs) - 1
-        self._by_outline[trial.outline] = net
-        self._foreseen.update(dict.fromkeys(trial.epochs[1:], net))
+        known_net = self._by_outline.get(trial.outline) if trial and self._is_exact(trial) else None
+        net = known_net or self._call(index)
+        if trial and net and (known_net or (self._is_exact(trial) and trial.outline == outline_of(net, prints))):
+            self._patience = _PATIENCE if known_net or len(trial.epochs) > 1 else self._patience - 1
+            self._by_outline[trial.outline] = net
+            self._foreseen.update(dict.fromkeys(trial.epochs[1:], net))
+        else:
+            self._forget()
+            self._patience, self._no_trial_before = 0, 2 * index
         return net
 
     def _is_exact(self, trial: Trial) -> bool:
@@ -97,3 +102,9 @@ class Construction:
             message = f"{algorithm.name} must return a net dict or None, but gives {describe(net)} for idx={index}"
             raise SettingError(message, algorithm.span, code=codes.PRETRAINING_FAILS)
         return net if isinstance(net, TracedDict) else TracedDict(net)
+
+
+def _sizes_in(net: TracedDict) -> list[Any]:
+    """Tells most steps apart at a glance."""
+    sizes = (layer.get("n_out") if isinstance(layer, dict) else None for layer in net.values())
+    return [size if isinstance(size, int) else None for size in sizes]

@@ -7,7 +7,8 @@ import contextlib
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, NoReturn
 
 _OBJECTS_PER_WORKER = 700_000
@@ -64,3 +65,31 @@ def in_one_chunk(work: Callable[[], Any]) -> Any:
 
 
 in_one_chunk.__code__ = in_one_chunk.__code__.replace(co_stacksize=1 << 17)
+
+
+_is_parsing_valid_python = False
+
+
+@cache
+def _make_libcst_checks_optional() -> None:
+    from libcst import CSTNode
+
+    check = CSTNode.__post_init__
+
+    def check_unless_parsed(node: CSTNode) -> None:
+        if not _is_parsing_valid_python:
+            check(node)
+
+    CSTNode.__post_init__ = check_unless_parsed  # type: ignore[method-assign, assignment]
+
+
+@contextlib.contextmanager
+def parsing_valid_python() -> Iterator[None]:
+    """libcst checks each node as it is made, even in its own parser. That is 23% of parsing, and CPython has judged."""
+    global _is_parsing_valid_python
+    _make_libcst_checks_optional()
+    _is_parsing_valid_python = True
+    try:
+        yield
+    finally:
+        _is_parsing_valid_python = False

@@ -15,6 +15,7 @@ from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
 from netlint.source import limits
 from netlint.source.syntax.nodes import descendants
+from netlint.system.speed import parsing_valid_python
 
 if TYPE_CHECKING:
     import libcst as cst
@@ -115,7 +116,8 @@ class Source:
         import libcst  # slow to import, and a live config may never need it
 
         try:
-            self.tree = libcst.parse_module(code) if mode == "exec" else libcst.parse_expression(f"({code}\n)")
+            with parsing_valid_python():
+                self.tree = libcst.parse_module(code) if mode == "exec" else libcst.parse_expression(f"({code}\n)")
         except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError) as error:
             line = min(getattr(error, "raw_line", 1), len(self.lines))
             self.unreadable = Unknown("libcst cannot parse this valid Python", self.line_span(line))
