@@ -20,6 +20,8 @@ from netlint.system.speed import parsing_valid_python
 if TYPE_CHECKING:
     import libcst as cst
 
+    from netlint.source.syntax.positions import Twins
+
 _LOOPING = frozenset({ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp})
 _NODES = (kind for kind in vars(ast).values() if isinstance(kind, type) and issubclass(kind, ast.AST))
 _BRANCHING = frozenset(kind for kind in _NODES if kind._fields) - {ast.Constant, ast.Name}
@@ -110,14 +112,19 @@ class Source:
             return None
         except (RecursionError, MemoryError):
             return self._past_nesting_limit(1)
-        return self._build_tree(code, mode)
+        return self._build_tree(code)
 
-    def _build_tree(self, code: str, mode: str) -> None:
+    def _build_tree(self, code: str) -> None:
         import libcst  # slow to import, and a live config may never need it
+
+        from netlint.source.syntax.statement_cache import parse_module
 
         try:
             with parsing_valid_python():
-                self.tree = libcst.parse_module(code) if mode == "exec" else libcst.parse_expression(f"({code}\n)")
+                if isinstance(self._reference, ast.Module):
+                    self.tree = parse_module(code, self._reference)
+                else:
+                    self.tree = libcst.parse_expression(f"({code}\n)")
         except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError) as error:
             line = min(getattr(error, "raw_line", 1), len(self.lines))
             self.unreadable = Unknown("libcst cannot parse this valid Python", self.line_span(line))
@@ -135,7 +142,7 @@ class Source:
             if line := _too_deep(older):
                 return self._past_nesting_limit(line)
             self._reference = older
-            self._build_tree(code, mode)
+            self._build_tree(code)
             if self.tree is not None:
                 return None
             self.unreadable = None
@@ -161,15 +168,15 @@ class Source:
         return FixedSpan(Location(self.path, line, column, line, end_column or len(text) + 1, text))
 
     @cached_property
-    def _positions(self) -> dict[int, Any]:
-        from netlint.source.syntax.positions import pair_nodes  # needs libcst
+    def _twins(self) -> Twins:
+        from netlint.source.syntax.positions import Twins  # needs libcst
 
-        return pair_nodes(self.tree, self._reference) if self.tree else {}
+        return Twins(self.tree, self._reference)
 
     def locate(self, node: cst.CSTNode) -> Location:
         if self.place is not None:
             return self.place.locate()
-        twin = self._positions.get(id(node))
+        twin = self._twins.of(node)
         if twin is None:
             return self.line_span(1).locate()
         start, end = self._column(twin.lineno, twin.col_offset), self._column(twin.end_lineno, twin.end_col_offset)

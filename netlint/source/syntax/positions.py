@@ -15,23 +15,35 @@ Pair = tuple[cst.CSTNode | None, Any]
 Pairs = Iterable[Pair]
 
 
-def pair_nodes(tree: cst.CSTNode, reference: Any) -> dict[int, Any]:
-    """By the id of each expression and statement of `tree`, the node of `reference` that has its position."""
-    twins: dict[int, Any] = {}
-    todo: list[Pair] = list(_block(tree, reference.body)) if isinstance(tree, cst.Module) else [(tree, reference.body)]
-    while todo:
-        node, twin = todo.pop()
-        if node is None or twin is None:
-            continue
-        twins[id(node)] = twin
-        if type(node) in _LEAVES:
-            continue
-        try:
-            todo += _PAIRINGS[type(node)](node, twin)
-        except (KeyError, AttributeError, ValueError):
-            # The trees differ here, as inside an f-string: all below shares this position.
-            twins.update((id(below), twin) for below in descendants(node))
-    return twins
+class Twins:
+    """For each expression and statement of `tree`, the node of `reference` that has its position."""
+
+    def __init__(self, tree: cst.CSTNode | None, reference: Any) -> None:
+        self._by_id: dict[int, Any] = {}
+        self._unpaired: list[Pair] = [(tree, reference.body)] if tree else []
+        if isinstance(tree, cst.Module):
+            # Often only a setting is looked for, so the net dict comes last.
+            self._unpaired = sorted(_block(tree, reference.body), key=lambda pair: pair[1].lineno - pair[1].end_lineno)
+
+    def of(self, node: cst.CSTNode) -> Any:
+        while id(node) not in self._by_id and self._unpaired:
+            self._pair_below(self._unpaired.pop())
+        return self._by_id.get(id(node))
+
+    def _pair_below(self, top: Pair) -> None:
+        twins, todo = self._by_id, [top]
+        while todo:
+            node, twin = todo.pop()
+            if node is None or twin is None:
+                continue
+            twins[id(node)] = twin
+            if type(node) in _LEAVES:
+                continue
+            try:
+                todo += _PAIRINGS[type(node)](node, twin)
+            except (KeyError, AttributeError, ValueError):
+                # The trees differ here, as inside an f-string: all below shares this position.
+                twins.update((id(below), twin) for below in descendants(node))
 
 
 def _zip(nodes: Iterable[N], twins: Iterable[Any]) -> list[tuple[N, Any]]:
