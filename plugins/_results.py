@@ -40,8 +40,23 @@ def declaration(ctx: Context) -> str | None:
     return next((key for key in ("out_type", "n_out", "out_dim") if ctx.raw(key) is not None), None)
 
 
-def check_broadcast(ctx: Context, parts: Sequence[TensorType], out: TensorType) -> None:
-    """Tensors that are aligned to `out` must broadcast to its very sizes."""
+def check_broadcast(ctx: Context, tensors: Sequence[TensorType], out: TensorType) -> None:
+    """Once they are aligned to `out`, the tensors must broadcast to its very sizes."""
+    if not all(_is_laid_out_as(tensor, out) for tensor in tensors):
+        _check_aligned(ctx, [ctx.align(tensor, out) for tensor in tensors], out)
+
+
+def _is_laid_out_as(tensor: TensorType, out: TensorType) -> bool:
+    """The usual case: the same axes, but perhaps for another tag on as many features."""
+    if tensor.dims == out.dims:
+        return True
+    if not (tensor.dims and out.dims) or tensor.dims[:-1] != out.dims[:-1]:
+        return False
+    own, wanted = tensor.dims[-1], out.dims[-1]
+    return own.kind == wanted.kind == "feature" and own.size_or_unknown == wanted.size_or_unknown not in (None, "?")
+
+
+def _check_aligned(ctx: Context, parts: Sequence[TensorType], out: TensorType) -> None:
     for axis, wanted in enumerate(out.dims):
         dims = [part.dims[axis] for part in parts]
         if any(dim.size_or_unknown == "?" for dim in (wanted, *dims)):
@@ -56,8 +71,9 @@ def check_broadcast(ctx: Context, parts: Sequence[TensorType], out: TensorType) 
 
 def check_size(ctx: Context, computed: Dim, wanted: Dim, out: TensorType) -> None:
     sizes = (computed.size_or_unknown, wanted.size_or_unknown)
-    varies = computed.is_dynamic and (computed.is_batch or computed.varies_over)
-    if isinstance(sizes[1], int) and (varies or isinstance(sizes[0], int)) and sizes[0] != sizes[1]:
+    if sizes[0] == sizes[1] or not isinstance(sizes[1], int):
+        return
+    if isinstance(sizes[0], int) or (computed.is_dynamic and (computed.is_batch or computed.varies_over)):
         message = f"should give {out}, but computes the axis {computed} in place of {wanted}"
         raise contradiction(message, at=declaration(ctx), dims=[computed, wanted])
 

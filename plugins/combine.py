@@ -116,7 +116,7 @@ def _check_kind(ctx: Context, kind: Any, out: TensorType) -> None:
             raise ctx.unknown_name("kind", kind, (*_SYMBOLS, *known))
         raise Undecidable(f"netlint does not know what TensorFlow's {kind} gives", ctx.span("kind"))
     if out.known and all(source.output.known for source in sources):
-        check_broadcast(ctx, [ctx.align(source.output, out) for source in sources], out)
+        check_broadcast(ctx, [source.output for source in sources], out)
     if out.dtype is None or (len(sources) == 1 and operation != "average"):
         return
     if (operation in _LOGIC) != (out.dtype == "bool") and operation not in ("equal", "not_equal"):
@@ -202,7 +202,7 @@ def compare(ctx: Context) -> TensorType:
     if dtypes == ["bool"] and kind not in ("equal", "not_equal", "==", "!=", "<>"):
         raise unsuitable("cannot order bool data", at="kind")
     if out.known and all(source.output.known for source in sources):
-        check_broadcast(ctx, [ctx.align(source.output, out) for source in sources], out)
+        check_broadcast(ctx, [source.output for source in sources], out)
     check_dtype(ctx, "bool", out)
     return out
 
@@ -257,5 +257,5 @@ def switch(ctx: Context) -> TensorType:
             raise unsuitable(f"cannot choose between {true} and {false}: only one is sparse", at=at)
         if layer and dtypes_differ(branch, out):
             raise unsuitable(f"cannot choose between {out.dtype} and {branch.dtype}", at=at)
-    check_broadcast(ctx, [ctx.align(part, out) for part in (condition.output, true, false)], out)
+    check_broadcast(ctx, (condition.output, true, false), out)
     return out

@@ -31,7 +31,7 @@ def activation(ctx: Context) -> TensorType:
     if x.known and out.known:
         if x.sparse != out.sparse:
             raise contradiction(f"declares {out}, but its input {x} is not sparse", at="out_type")
-        check_broadcast(ctx, [ctx.align(x, out)], out)
+        check_broadcast(ctx, [x], out)
         if name in ("", "identity", "relu", "tanh", "sigmoid", "softmax", "log_softmax", "swish", "gelu", "exp"):
             check_dtype(ctx, x.dtype, out)
     return out

@@ -153,7 +153,7 @@ def covering_type(tensors: Sequence[TensorType], *, any_features: bool) -> Tenso
     widest = tensors[0]
     for tensor in tensors:
         widest = tensor if len(tensor.dims) > len(widest.dims) else widest
-    fit = any_features and differ_in_width(tensors)
+    fit = differ_in_width(tensors) and (any_features or _have_one_generated_width(tensors))
     for tensor in tensors:
         for dim in tensor.dims:
             if (dim.is_batch and dim.operands) or not (fit or dim in widest.dims):
@@ -169,6 +169,14 @@ def differ_in_width(tensors: Sequence[TensorType]) -> bool:
         if not dims or dims[-1].is_dynamic or dims[-1].kind != "feature" or dims[:-1] != others:
             return False
     return True
+
+
+def _have_one_generated_width(tensors: Sequence[TensorType]) -> bool:
+    width = tensors[0].dims[-1].size_or_unknown
+    for tensor in tensors:
+        if tensor.dims[-1].size_or_unknown != width or not tensor.dims[-1].root.generated:
+            return False
+    return width != "?"
 
 
 def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType:

@@ -26,9 +26,10 @@ def circumstances(ctx: Reader, code: Any, names: Mapping[str, Any], output: Tens
         return None
     place = id(scenario.config), scenario.task, ctx.dialect, ctx.flags, ctx.path, ctx.loop and ctx.loop.stepwise
     dims = [dim for tensor in tensors for dim in tensor.dims]
-    axes = [(dims.index(dim), dim.kind, dim.root.placeholder, dim.varies_over is None) for dim in dims]
+    axes = [(dims.index(dim), dim.kind, dim.root.placeholder) for dim in dims]
+    unmeasured = [dim.varies_over is None for dim in {id(dim.root): dim for dim in dims if dim.is_dynamic}.values()]
     types = [(x.shape(), x.time_mark, x.feature_mark, x.bare) for x in tensors]
-    return code, repr(names), place, *types, *axes
+    return code, repr(names), place, *types, *axes, *unmeasured
 
 
 def traces_in(outcome: LayerOutcome) -> Hashable:

@@ -15,6 +15,7 @@ from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
 from netlint.source import limits
 from netlint.source.syntax.nodes import descendants
+from netlint.source.syntax.statement_cache import Statements
 from netlint.system.speed import parsing_valid_python
 
 if TYPE_CHECKING:
@@ -101,10 +102,12 @@ class Source:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                self._reference = ast.parse(code, self.path, mode)
-                if line := _too_deep(self._reference):
+                self._reference = reference = ast.parse(code, self.path, mode)
+                statements = Statements(code, reference) if isinstance(reference, ast.Module) else None
+                unchecked = statements.unchecked if statements else reference
+                if line := _too_deep(unchecked):
                     return self._past_nesting_limit(line)
-                compile(self._reference, self.path, mode, dont_inherit=True)  # type: ignore[call-overload]
+                compile(unchecked, self.path, mode, dont_inherit=True)  # type: ignore[call-overload]
         except SyntaxError as error:
             return self._refuse(error, code, mode)
         except ValueError as error:
@@ -112,17 +115,15 @@ class Source:
             return None
         except (RecursionError, MemoryError):
             return self._past_nesting_limit(1)
-        return self._build_tree(code)
+        return self._build_tree(code, mode, statements)
 
-    def _build_tree(self, code: str) -> None:
+    def _build_tree(self, code: str, mode: str, statements: Statements | None = None) -> None:
         import libcst  # slow to import, and a live config may never need it
-
-        from netlint.source.syntax.statement_cache import parse_module
 
         try:
             with parsing_valid_python():
-                if isinstance(self._reference, ast.Module):
-                    self.tree = parse_module(code, self._reference)
+                if mode == "exec":
+                    self.tree = statements.parse() if statements else libcst.parse_module(code)
                 else:
                     self.tree = libcst.parse_expression(f"({code}\n)")
         except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError) as error:
@@ -142,7 +143,7 @@ class Source:
             if line := _too_deep(older):
                 return self._past_nesting_limit(line)
             self._reference = older
-            self._build_tree(code)
+            self._build_tree(code, mode)
             if self.tree is not None:
                 return None
             self.unreadable = None

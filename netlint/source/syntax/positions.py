@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -20,30 +21,26 @@ class Twins:
 
     def __init__(self, tree: cst.CSTNode | None, reference: Any) -> None:
         self._by_id: dict[int, Any] = {}
-        self._unpaired: list[Pair] = [(tree, reference.body)] if tree else []
-        if isinstance(tree, cst.Module):
-            # Often only a setting is looked for, so the net dict comes last.
-            self._unpaired = sorted(_block(tree, reference.body), key=lambda pair: pair[1].lineno - pair[1].end_lineno)
+        self._unpaired: deque[Pair] = deque()
+        if tree is not None:
+            self._unpaired += _block(tree, reference.body) if isinstance(tree, cst.Module) else [(tree, reference.body)]
 
-    def of(self, node: cst.CSTNode) -> Any:
-        while id(node) not in self._by_id and self._unpaired:
-            self._pair_below(self._unpaired.pop())
-        return self._by_id.get(id(node))
-
-    def _pair_below(self, top: Pair) -> None:
-        twins, todo = self._by_id, [top]
-        while todo:
-            node, twin = todo.pop()
+    def of(self, wanted: cst.CSTNode) -> Any:
+        """Pairs the trees from the top, and only that far: most findings are at a setting or at a layer's name."""
+        twins, todo, key = self._by_id, self._unpaired, id(wanted)
+        while key not in twins and todo:
+            node, twin = todo.popleft()
             if node is None or twin is None:
                 continue
             twins[id(node)] = twin
             if type(node) in _LEAVES:
                 continue
             try:
-                todo += _PAIRINGS[type(node)](node, twin)
+                todo += list(_PAIRINGS[type(node)](node, twin))
             except (KeyError, AttributeError, ValueError):
                 # The trees differ here, as inside an f-string: all below shares this position.
                 twins.update((id(below), twin) for below in descendants(node))
+        return twins.get(key)
 
 
 def _zip(nodes: Iterable[N], twins: Iterable[Any]) -> list[tuple[N, Any]]:
