@@ -187,14 +187,15 @@ class Dim:
 
     def ancestors(self, *, terms_only: bool = False) -> Iterator[Dim]:
         """The representatives of all tags that it derives from."""
-        seen, todo = {id(self.root)}, [self.root]
+        todo = [self.root]
+        seen = {id(todo[0])}
         while todo:
             dim = todo.pop()
             for parent in dim.operands or ([dim.base] if dim.base and not terms_only else []):
-                if id(parent.root) not in seen:
-                    seen.add(id(parent.root))
-                    todo.append(parent.root)
-                    yield parent.root
+                if id(root := parent.root) not in seen:
+                    seen.add(id(root))
+                    todo.append(root)
+                    yield root
 
     def origins(self) -> tuple[Origin, ...]:
         """What decided its size, nearest first. For concatenated features, that is each part."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, Literal, NoReturn
 
@@ -16,6 +17,7 @@ Mark = int | Literal["default"] | None
 
 _KEEP: Any = object()
 _SIZE, _NAME = attrgetter("size_or_unknown"), attrgetter("name")
+_shape = lru_cache(maxsize=1024)(Shape)  # Layers and stages mostly have the same few.
 
 
 def _default_time(dims: tuple[Dim, ...]) -> int | None:
@@ -43,7 +45,7 @@ class TensorType:
     """The type of a layer's output. It never changes: the methods give new ones."""
 
     __slots__ = (
-        *("bare", "dims", "dtype", "feature_mark", "sparse_dim", "time_mark"),
+        *("bare", "dims", "dtype", "feature_mark", "rank", "sparse", "sparse_dim", "time_mark"),
         *("_batch_axis", "_feature_axis", "_resizings", "_time_axis"),
     )
 
@@ -61,9 +63,11 @@ class TensorType:
         bare: bool = False,
     ) -> None:
         self.dims = tuple(dims)
+        self.rank = len(self.dims)
         self.dtype = dtype
         """None if netlint does not know it."""
         self.sparse_dim = sparse_dim
+        self.sparse = sparse_dim is not None
         self.bare = bare
         """Declared with `dims=` (RETURNN's tensor version 2): it has no time axis, and no default feature axis."""
         self.time_mark: Mark = "default" if bare else time
@@ -71,16 +75,8 @@ class TensorType:
         self._resizings = -1
 
     @property
-    def rank(self) -> int:
-        return len(self.dims)
-
-    @property
     def sizes(self) -> tuple[int | None, ...]:
         return tuple(dim.size for dim in self.dims)
-
-    @property
-    def sparse(self) -> bool:
-        return self.sparse_dim is not None
 
     @property
     def batch_axis(self) -> int | None:
@@ -127,8 +123,9 @@ class TensorType:
         """The sparse dim, or else the tag of the feature axis."""
         if self.sparse_dim is not None:
             return self.sparse_dim
-        axis = self._feature_axis if self._resizings == resizings[0] else self.feature_axis
-        return None if axis is None else self.dims[axis]
+        if self._resizings != resizings[0]:
+            self._find_axes()
+        return None if self._feature_axis is None else self.dims[self._feature_axis]
 
     @property
     def spatial_axes(self) -> list[int]:
@@ -284,12 +281,14 @@ class TensorType:
 
     def shape(self) -> Shape | None:
         """A plain description, or None if the axes are not known."""
-        return Shape(
+        if self._resizings != resizings[0]:
+            self._find_axes()
+        return _shape(
             tuple(map(_SIZE, self.dims)),
             tuple(map(_NAME, self.dims)),
-            self.batch_axis,
-            self.time_axis,
-            self.feature_axis,
+            self._batch_axis,
+            self._time_axis,
+            self._feature_axis,
             self.sparse,
             self.sparse_dim.size_or_unknown if self.sparse_dim else None,
             self.dtype,
@@ -317,7 +316,11 @@ class OpaqueTensor(TensorType):
         raise Undecidable("its input is not known", inherited=True)
 
     @property
-    def sparse(self) -> bool:
+    def rank(self) -> int:  # type: ignore[override]
+        return len(self.dims)
+
+    @property
+    def sparse(self) -> bool:  # type: ignore[override]
         """Features of a known size come from a dense layer."""
         return self._feature_dim.size is None
 

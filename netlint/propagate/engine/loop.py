@@ -279,5 +279,7 @@ _ORDER = {"before": 0, "inside": 1, "after": 2}
 
 
 def _has(node: Node, options: tuple[str, ...]) -> bool:
-    given = node.options if isinstance(node.options, dict) else {}
-    return not given.keys().isdisjoint(options) and any(is_set(given.get(option)) for option in options)
+    for option in options:  # noqa: SIM110 (a generator costs more than the test)
+        if (value := node.option(option)) is not None and is_set(value):
+            return True
+    return False

@@ -84,6 +84,8 @@ class Node:
         self.name = name
         self.path = path
         self.options = options
+        self.option: Callable[[str], Any] = (options if isinstance(options, dict) else {}).get
+        """An option as written, or None."""
         self.name_span = name_span
         self.outcome: LayerOutcome | None = None
         self.draft: LayerOutcome | None = None
@@ -108,10 +110,6 @@ class Node:
         """Where the net dict's value for it was written: its dict, or the call that makes it."""
         layers = self.scope.layers
         return value_span(layers, self.path if self.path in layers else self.name)
-
-    def option(self, name: str) -> Any:
-        """An option as written, or None."""
-        return self.options.get(name) if isinstance(self.options, dict) else None
 
     @property
     def reads(self) -> list[tuple[Node, ReadKind]]:
@@ -175,12 +173,12 @@ class Propagation(ABC):
         untie([self])
 
     def rule_for(self, node: Node) -> LayerRule | None:
-        name = node.options.get("class") if isinstance(node.options, dict) else None
+        name = node.option("class")
         if not isinstance(name, str):
             return None
-        if name in self.scenario.config.registered_classes and name not in self.registry.layers:
-            return self._rule_of_own_class(name)
         if name not in self._rules:
+            if name in self.scenario.config.registered_classes and name not in self.registry.layers:
+                return self._rule_of_own_class(name)
             self._rules[name] = self._rule_named(name)
         return self._rules[name]
 

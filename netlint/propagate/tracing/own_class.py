@@ -6,6 +6,7 @@ They are `transform_config_dict`, `get_out_data_from_opts` and `__init__`. What 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import libcst as cst
@@ -66,7 +67,7 @@ def can_follow(cls: Class) -> bool:
             continue
         if "search_choices" in mentioned_names(function.node.body):
             return False
-        if name == "transform_config_dict" and not _strings_in(function).isdisjoint(_READ_AS_WRITTEN):
+        if name == "transform_config_dict" and not _strings_in(function.node.body).isdisjoint(_READ_AS_WRITTEN):
             return False
     return True
 
@@ -80,8 +81,9 @@ def _own_members(cls: Class) -> Iterator[tuple[Any, Any]]:
     return (item for base in cls.mro if isinstance(base, Class) for item in base.attrs.items())
 
 
-def _strings_in(function: Function) -> set[Any]:
-    return {literal_value(node, None) for node in descendants(function.node.body) if type(node) is cst.SimpleString}
+@lru_cache(maxsize=32)
+def _strings_in(body: cst.CSTNode) -> set[Any]:
+    return {literal_value(node, None) for node in descendants(body) if type(node) is cst.SimpleString}
 
 
 def follow(cls: Class, ctx: Reader) -> TensorType:
@@ -137,7 +139,7 @@ class _Construction:
     def _options_it_may_keep(self) -> set[Any]:
         """Those that the class names, and so may not pass on to its base."""
         functions = (getattr(x, "function", x) for name, x in _own_members(self._cls) if name in _FOLLOWED[:2])
-        return {word for x in functions for word in mentioned_names(x.node.params) | _strings_in(x)}
+        return {word for x in functions for word in mentioned_names(x.node.params) | _strings_in(x.node.body)}
 
     def _call(self, function: Any, arguments: Mapping[str, Any], *positional: Any) -> Any:
         return run_function(self._trace, "class", function, arguments, positional)

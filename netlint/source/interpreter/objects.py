@@ -125,7 +125,7 @@ class Frame:
         """The class that a class body has made."""
         self.snapshot: TracedDict | None = None
         """What `locals()` gives in a function."""
-        self.annotated: dict[str, set[str]] = {}
+        self.annotated: dict[str, frozenset[str]] = {}
         self.cleanups: list[Callable[[], Run]] = []
         """The `finally` blocks that it stands in."""
         self.sent: Any = None
@@ -193,7 +193,7 @@ class Class(Invocable):
         self.meta: Class | None = None
         self.path: str | None = None
         """Its name in a library, such as "builtins.dict"."""
-        self.annotated: dict[str, set[str]] = {}
+        self.annotated: dict[str, frozenset[str]] = {}
         """The names that each annotation in its body mentions."""
         self.fields: dict[str, Any] | None = None
         """The fields of a named tuple, with their defaults."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
@@ -51,8 +52,9 @@ def descendants(node: cst.CSTNode, stop_at: tuple[type, ...] = ()) -> Iterator[c
             todo.extend(children(node))
 
 
-def mentioned_names(node: cst.CSTNode) -> set[str]:
-    return {cast("cst.Name", part).value for part in descendants(node) if type(part).__name__ == "Name"}
+@lru_cache(maxsize=32)
+def mentioned_names(node: cst.CSTNode) -> frozenset[str]:
+    return frozenset(cast("cst.Name", part).value for part in descendants(node) if type(part).__name__ == "Name")
 
 
 def statements_of(block: cst.BaseSuite | cst.Module) -> list[cst.CSTNode]:
