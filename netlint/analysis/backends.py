@@ -30,6 +30,12 @@ class Networks:
             self._built[id(scenario)] = scenario, self._build(scenario)
         return self._built[id(scenario)][1]
 
+    def borrow(self, scenario: Scenario, stricter: Scenario) -> None:
+        """Spares building `scenario`, if there is nothing wrong or unknown in one that asks more of the same graph."""
+        network = self.of(stricter)
+        if network.is_complete and all(finding.severity == "note" for finding in network.findings):
+            self._built.setdefault(id(scenario), (scenario, network))
+
     @property
     def crashes(self) -> list[str]:
         return [crash for _, network in self._built.values() for crash in network.crashes]

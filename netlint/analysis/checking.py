@@ -30,8 +30,10 @@ def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
         match step:
             case Batch():
                 yield step
-            case Build(scenario, never) if id(scenario) not in built:
+            case Build(scenario, never, stricter) if id(scenario) not in built:
                 built.add(id(scenario))
+                if stricter:
+                    networks.borrow(scenario, stricter)
                 network, findings = networks.of(scenario), _building(scenario, networks, plan.options)
                 if never:
                     yield Batch([as_warning(finding, note=never) for finding in findings], network=network)

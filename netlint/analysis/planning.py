@@ -20,6 +20,7 @@ from netlint.loading.plan import LoadPlan, plan_loading
 from netlint.model import codes
 from netlint.model.findings import Finding
 from netlint.model.options import Options
+from netlint.model.values import span_of
 from netlint.source.config import Config
 
 MAX_NETWORKS = 64
@@ -32,6 +33,8 @@ class Build(NamedTuple):
     scenario: Scenario
     never: str | None = None
     """Why RETURNN does not get this far, so that a fault here is only a warning."""
+    stricter: Scenario | None = None
+    """Gives the same network, unless it has a fault."""
 
 
 class Handover(NamedTuple):
@@ -178,6 +181,8 @@ def _plan_stages(plan: Plan, selector: Selector, first: int) -> None:
     stages = [stage for stage in selector.stages() if not stage.period.epochs or stage.period.epochs.stop > first]
     planned = set[int]()
     plan.epochs = join_epochs((), *(stage.period.epochs for stage in stages))
+    final = selector.at("last").scenario
+    unsmoothed = _final_but_for_smoothing(selector, stages, final)
     for before, stage in zip([None, *stages], stages, strict=False):
         scenario, epochs = stage.scenario, stage.period.epochs
         planned.add(id(scenario))
@@ -187,14 +192,24 @@ def _plan_stages(plan: Plan, selector: Selector, first: int) -> None:
             plan.steps.append(Batch([Finding(codes.LIMIT_REACHED, "warning", message, note=note)]))
             break
         plan.steps.append(Batch([*check_stage_keys(stage, selector.settings)], "train", (epochs,) if epochs else ()))
-        plan.steps += [Build(scenario), Feed(selector.job, scenario)]
+        plan.steps += [
+            Build(scenario, stricter=final if scenario is unsmoothed else None),
+            Feed(selector.job, scenario),
+        ]
         if before and before.scenario is not scenario and epochs and before.period.epochs.stop == epochs.start:
             plan.steps.append(Handover(before, stage))
-    final = selector.at("last").scenario
     if stages and all(stage.scenario is not final for stage in stages) and isinstance(final.network, dict):
         last = stages[-1].period.epochs
         ends = f"ends with epoch {last.stop - 1}, before pretraining reaches" if last else "never gets to"
         plan.steps.append(Build(final, never=f"Training {ends} this network."))
+
+
+def _final_but_for_smoothing(selector: Selector, stages: list[Stage], final: Scenario) -> Scenario | None:
+    """Pretraining usually ends with the final network, less its label smoothing, which only asks more of a target."""
+    last = next((stage.scenario for stage in reversed(stages) if stage.scenario is not final), None)
+    if last is None or span_of(last.network) != span_of(final.network):  # Notes would point at the other's text.
+        return None
+    return last if selector.prints.as_if_smoothed(last.network) == selector.prints.of(final.network) else None
 
 
 def _plan_search(plan: Plan, training: Selector, evaluate: Evaluate) -> None:

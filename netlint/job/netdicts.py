@@ -20,7 +20,7 @@ _TEXT = frozenset({str})
 _SEQUENCES_AND_DICTS = (dict, list, tuple)
 
 RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
-SCHEDULED = {**dict.fromkeys(RATES, float), "filename": str}
+SCHEDULED = {**dict.fromkeys(RATES, (int, float)), "filename": (str,)}
 """Options that vary from epoch to epoch, and of which only being zero or empty changes the graph."""
 
 TRAINING_ONLY = frozenset(
@@ -89,15 +89,24 @@ class Fingerprints:
         self._numbers: dict[Hashable, int] = {}
         self._kept: list[object] = []
         self._known: dict[int, tuple[object, int]] = {}
+        self._smooths = False
 
     def of(self, network: Any) -> int:
         """The number is remembered, so the net dict must not change afterwards."""
         if id(network) not in self._known:
-            essence = _without_remarks(network) if isinstance(network, dict) else network
-            self._known[id(network)] = network, self._number(self._describe(essence, {}, 0))
+            self._known[id(network)] = network, self._number(network)
         return self._known[id(network)][1]
 
-    def _number(self, description: Hashable) -> int:
+    def as_if_smoothed(self, network: Any) -> int:
+        """Its number, if every `label_smoothing` of 0 were more."""
+        self._smooths = True
+        try:
+            return self._number(network)
+        finally:
+            self._smooths = False
+
+    def _number(self, network: Any) -> int:
+        description = self._describe(_without_remarks(network) if isinstance(network, dict) else network, {}, 0)
         return self._numbers.setdefault(description, len(self._numbers))
 
     def _describe(self, value: Any, seen: dict[int, Hashable], depth: int) -> Hashable:
@@ -121,8 +130,8 @@ class Fingerprints:
             parts = dict(value)
             for key, item in value.items():
                 kind = type(item)
-                if key in SCHEDULED and (item.kind if kind is Varying else kind) is SCHEDULED[key]:
-                    parts[key] = "set", item.truth() if kind is Varying else bool(item)
+                if key in SCHEDULED and (item.kind if kind is Varying else kind) in SCHEDULED[key]:
+                    parts[key] = self._degree(key, item)
                 elif kind is str or item is None:
                     continue
                 elif kind is int or kind is bool:
@@ -161,6 +170,14 @@ class Fingerprints:
         if isinstance(value, Partial):
             return "partial", *(self._describe(x, seen, depth) for x in (value.function, value.kwargs, *value.args))
         return self._identity(value)
+
+    def _degree(self, key: str, value: Any) -> Hashable:
+        """All that matters of a scheduled option."""
+        if isinstance(value, Varying):
+            return cast(Hashable, value.horizon.decide(lambda epoch: self._degree(key, value.at(epoch))))
+        if key == "dropout" and not 0 <= value < 1:
+            return "refused", value
+        return "set", bool(value) or (self._smooths and key == "label_smoothing")
 
     def _identity(self, value: object) -> Hashable:
         self._kept.append(value)  # so that no later object gets its id
