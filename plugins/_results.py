@@ -42,18 +42,23 @@ def declaration(ctx: Context) -> str | None:
 
 def check_broadcast(ctx: Context, tensors: Sequence[TensorType], out: TensorType) -> None:
     """Once they are aligned to `out`, the tensors must broadcast to its very sizes."""
-    if not all(_is_laid_out_as(tensor, out) for tensor in tensors):
+    if not all(_plainly_fits(tensor, out) for tensor in tensors):
         _check_aligned(ctx, [ctx.align(tensor, out) for tensor in tensors], out)
 
 
-def _is_laid_out_as(tensor: TensorType, out: TensorType) -> bool:
-    """The usual case: the same axes, but perhaps for another tag on as many features."""
+def _plainly_fits(tensor: TensorType, out: TensorType) -> bool:
+    """The usual cases: the same axes, or some of the dynamic ones in any order and then as many features."""
     if tensor.dims == out.dims:
         return True
-    if not (tensor.dims and out.dims) or tensor.dims[:-1] != out.dims[:-1]:
+    if not (tensor.dims and out.dims):
         return False
-    own, wanted = tensor.dims[-1], out.dims[-1]
-    return own.kind == wanted.kind == "feature" and own.size_or_unknown == wanted.size_or_unknown not in (None, "?")
+    (*others, own), (*free, wanted) = tensor.dims, out.dims
+    if not (own.kind == wanted.kind == "feature" and own.size_or_unknown == wanted.size_or_unknown not in (None, "?")):
+        return False
+    if others == free:
+        return True
+    is_plain = all(dim.is_dynamic and dim.kind != "feature" for dim in free)
+    return is_plain and all(others.count(dim) == free.count(dim) for dim in others)
 
 
 def _check_aligned(ctx: Context, parts: Sequence[TensorType], out: TensorType) -> None:

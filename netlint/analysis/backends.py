@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from netlint.job.model_call import ModelCall
 from netlint.job.scenario import Scenario
 from netlint.job.select import in_effect
@@ -11,6 +9,7 @@ from netlint.model.network import Network
 from netlint.model.options import Options
 from netlint.model.values import Unknown
 from netlint.propagate.build import propagate
+from netlint.propagate.graph.nodes import Precedents
 from netlint.propagate.registry import plugin_modules
 from netlint.source.interpreter.machine import Framework, Machine
 from netlint.source.syntax.comments import Comments
@@ -23,7 +22,7 @@ class Networks:
         self.comments = comments
         self._options = options
         self._built: dict[int, tuple[Scenario, Network]] = {}
-        self._harmless_code: set[Hashable] = set()
+        self._precedents = Precedents()
 
     def of(self, scenario: Scenario) -> Network:
         if id(scenario) not in self._built:
@@ -48,7 +47,7 @@ class Networks:
                 from netlint.modules.build import build_model  # a net dict does without all that
 
                 return build_model(scenario)
-            return propagate(scenario, self._options.plugins, self.comments, self._harmless_code)
+            return propagate(scenario, self._options.plugins, self.comments, self._precedents)
 
 
 def torch_framework(options: Options, vm: Machine) -> Framework:

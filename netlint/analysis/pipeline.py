@@ -27,6 +27,7 @@ from netlint.model.result import ConfigResult
 from netlint.model.values import Unknown
 from netlint.source.config import Config
 from netlint.source.syntax.comments import Comments
+from netlint.system.speed import in_one_chunk
 
 Content = str | bytes | Opener | None
 """What stands in for a file: its text, or what opens a live object. None reads the file."""
@@ -44,7 +45,7 @@ class Examined:
 
 def analyse(path: str, options: Options, content: Content = None) -> ConfigResult:
     """All that netlint says about one config. Never raises for bad input."""
-    examined = examine(path, options, content)
+    examined = in_one_chunk(lambda: examine(path, options, content))
     for config in () if callable(content) else examined.configs:  # an opener may be asked again
         config.discard()
     return examined.result

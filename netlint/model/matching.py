@@ -149,16 +149,27 @@ def distinct_dims(tensors: Sequence[TensorType], leniency: Leniency) -> tuple[li
 
 
 def covering_type(tensors: Sequence[TensorType], *, any_features: bool) -> TensorType | None:
-    """What `common_type` gives under any leniency, in the usual case that one tensor has the axes of all."""
+    """What `common_type` gives if sizes may match, in the usual case that one tensor has the axes of all."""
     widest = tensors[0]
     for tensor in tensors:
-        widest = tensor if len(tensor.dims) > len(widest.dims) else widest
-    fit = differ_in_width(tensors) and (any_features or _have_one_generated_width(tensors))
+        widest = tensor if tensor.rank > widest.rank else widest
+    fit = any_features and differ_in_width(tensors)
     for tensor in tensors:
         for dim in tensor.dims:
-            if (dim.is_batch and dim.operands) or not (fit or dim in widest.dims):
+            if dim.is_batch and dim.operands:
+                return None
+            is_covered = fit or tensor is widest or dim in widest.dims
+            if not (is_covered or (widest is tensors[0] and _is_retagged(dim, tensor, widest))):
                 return None
     return widest
+
+
+def _is_retagged(dim: Dim, tensor: TensorType, other: TensorType) -> bool:
+    """Whether it is the tensor's last axis, and that of `other` under another of RETURNN's own tags."""
+    twin = other.dims[-1]
+    is_as_long = type(dim.size_or_unknown) is int and dim.size_or_unknown == twin.size_or_unknown
+    is_free = tensor.dims.index(dim) == tensor.rank - 1 and twin not in tensor.dims
+    return is_as_long and is_free and dim.root.generated and twin.root.generated
 
 
 def differ_in_width(tensors: Sequence[TensorType]) -> bool:
@@ -169,14 +180,6 @@ def differ_in_width(tensors: Sequence[TensorType]) -> bool:
         if not dims or dims[-1].is_dynamic or dims[-1].kind != "feature" or dims[:-1] != others:
             return False
     return True
-
-
-def _have_one_generated_width(tensors: Sequence[TensorType]) -> bool:
-    width = tensors[0].dims[-1].size_or_unknown
-    for tensor in tensors:
-        if tensor.dims[-1].size_or_unknown != width or not tensor.dims[-1].root.generated:
-            return False
-    return width != "?"
 
 
 def common_type(tensors: Sequence[TensorType], leniency: Leniency) -> TensorType:

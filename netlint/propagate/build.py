@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from netlint.job.faults import SettingError, Undecided
 from netlint.job.job import SET_UP_TASKS
 from netlint.job.scenario import Scenario
@@ -14,7 +12,7 @@ from netlint.model.values import doubt_of, span_of
 from netlint.propagate.engine.collect import collect
 from netlint.propagate.engine.driver import Driver
 from netlint.propagate.engine.rows import list_rows
-from netlint.propagate.graph.nodes import Propagation, Region
+from netlint.propagate.graph.nodes import Precedents, Propagation, Region
 from netlint.propagate.graph.scopes import RootScope
 from netlint.propagate.interface.claims import Flags, Remark
 from netlint.propagate.limits import LimitReached
@@ -27,19 +25,14 @@ def propagate(
     scenario: Scenario,
     plugins: tuple[str, ...] = (),
     comments: Comments | None = None,
-    harmless_code: set[Hashable] | None = None,
+    precedents: Precedents | None = None,
 ) -> Network:
     """Every layer's type and parameters, and the findings on the way, in the order that RETURNN would meet them."""
     if doubt := doubt_of(scenario.network):
         return Network(unchecked=doubt.cause)
     if not isinstance(scenario.network, dict):
         return Network(unchecked="the network is not a dict")
-    run = Driver(
-        scenario,
-        load_registry(tuple(plugins)),
-        comments or Comments(),
-        set() if harmless_code is None else harmless_code,
-    )
+    run = Driver(scenario, load_registry(tuple(plugins)), comments or Comments(), precedents or Precedents())
     try:
         with dims.short_lived():
             return _propagate(run)

@@ -8,10 +8,13 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from functools import cache
-from typing import Any, NoReturn
+from typing import NoReturn, TypeVar
 
+T = TypeVar("T")
 _OBJECTS_PER_WORKER = 700_000
+_has_chunk = ContextVar("has a chunk", default=False)
 
 
 def collect_rarely() -> None:
@@ -54,17 +57,27 @@ def is_worn_out() -> bool:
     return gc.get_count()[0] > _OBJECTS_PER_WORKER
 
 
-def in_one_chunk(work: Callable[[], Any]) -> Any:
+def in_one_chunk(work: Callable[[], T]) -> T:
     """Keeps the cost of a call the same at every depth. Without it, a config's loop is 6 times slower at some depths.
 
     From 3.11 on, CPython keeps frames in chunks of 16 kB, and unmaps a chunk as soon as it is empty. So a loop at the
-    end of one maps and unmaps memory for each call. A chunk's size is doubled until its first frame fits, and this
-    frame of just over 1 MB leaves almost as much for those above it.
+    end of one maps and unmaps memory for each call. A chunk's size is doubled until its first frame fits, and a frame
+    of just over 1 MB leaves almost as much for those above it.
     """
+    if _has_chunk.get():
+        return work()
+    token = _has_chunk.set(True)
+    try:
+        return _with_large_frame(work)
+    finally:
+        _has_chunk.reset(token)
+
+
+def _with_large_frame(work: Callable[[], T]) -> T:
     return work()
 
 
-in_one_chunk.__code__ = in_one_chunk.__code__.replace(co_stacksize=1 << 17)
+_with_large_frame.__code__ = _with_large_frame.__code__.replace(co_stacksize=1 << 17)
 
 
 _is_parsing_valid_python = False

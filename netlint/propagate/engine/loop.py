@@ -78,6 +78,7 @@ class BuildRegion(Region):
         self._steps = step_scope.region
         self._step_scope = step_scope
         self._axis = axis
+        self._inside, self._outside = LoopPlace(axis, True), LoopPlace(axis, False)
         self._places = places
         self._times = times
         """All the axes that count as the loop's own."""
@@ -86,7 +87,7 @@ class BuildRegion(Region):
         return self._places.get(node.path, "inside")
 
     def place(self, node: Node) -> LoopPlace:
-        return LoopPlace(self._axis, self.where(node) == "inside")
+        return self._inside if self.where(node) == "inside" else self._outside
 
     def flags(self, node: Node) -> Flags:
         return step_flags(node.scope.flags) if self.where(node) == "inside" else node.scope.flags

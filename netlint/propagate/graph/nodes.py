@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from netlint.model import table
 from netlint.model.declared import DeclaredDim
 from netlint.model.dims import Dim
 from netlint.model.faults import OptionPath
+from netlint.model.release import Release
 from netlint.model.shapes import Origin
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, TracedList, Unknown, key_span, span_of, value_span
@@ -132,14 +133,21 @@ class Waiting(BaseException):
         self.nodes = nodes
 
 
+class Precedents:
+    """What one network of a config has settled for the others."""
+
+    def __init__(self) -> None:
+        self.harmless_code: set[Hashable] = set()
+        """See `tracing/repeats.py`."""
+        self.accepted: defaultdict[Release, dict[tuple[Any, ...], str]] = defaultdict(dict)
+        """RETURNN's name for a class, by a "class" and the keys with which it has passed the checks of both."""
+
+
 class Propagation(ABC):
     """The state of propagating one scenario."""
 
-    def __init__(
-        self, scenario: Scenario, registry: Registry, comments: Comments, harmless_code: set[Hashable]
-    ) -> None:
-        self.harmless_code = harmless_code
-        """Shared by the networks of one config. See `tracing/repeats.py`."""
+    def __init__(self, scenario: Scenario, registry: Registry, comments: Comments, precedents: Precedents) -> None:
+        self.harmless_code, self.accepted = precedents.harmless_code, precedents.accepted[scenario.dialect.release]
         self.comments = comments
         self.scenario = scenario
         self.dialect = scenario.dialect
@@ -159,8 +167,6 @@ class Propagation(ABC):
         self.remarks: list[Remark] = []
         self.crashes: list[str] = []
         self.input_origins: dict[str, Origin] = {}
-        self.accepted: dict[tuple[Any, ...], str] = {}
-        """RETURNN's name for a class, by a "class" and the keys with which it has passed the checks of both."""
         self._rules: dict[str, LayerRule | None] = {}
         self._own_rules: dict[str, LayerRule | None] = {}
 

@@ -15,7 +15,7 @@ from netlint.model.matching import Leniency
 from netlint.model.shapes import Origin, Parameter, ParameterAxis
 from netlint.model.tensor import TensorType
 from netlint.propagate.interface.claims import Flags, Layer, LoopPlace
-from netlint.propagate.interface.options import REQUIRED, OptionReader, T
+from netlint.propagate.interface.options import REQUIRED, OptionReader, T, option_span
 
 _Axes = TypeVar("_Axes", int, list[int])
 
@@ -195,7 +195,7 @@ class Context(OptionReader, ABC):
     def origin(self, at: OptionPath | None = None) -> Origin:
         """This layer's option as what decided a size, for the labels of a finding."""
         what = "its class" if at is None else at if isinstance(at, str) else str(at[0])
-        return Origin(self.path, what, self.span(at))
+        return Origin(self._path, what, option_span(self._options, at, self._name_span))
 
     @abstractmethod
     def building(self, output: TensorType) -> None:
@@ -246,7 +246,7 @@ class Context(OptionReader, ABC):
         prefix = self._claims.prefix
         while name.startswith("../"):
             prefix, name = prefix[: prefix.rfind("/", 0, -1) + 1], name[3:]
-        self._claims.requests.append(Parameter(prefix + name, shape, dtype, self.path, optional, auxiliary))
+        self._claims.requests.append(Parameter(prefix + name, shape, dtype, self._path, optional, auxiliary))
 
     def parameter_scope(self, name: str) -> None:
         """Put one more level between the layer's scope and its variables, nested layers included."""

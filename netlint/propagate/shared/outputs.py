@@ -43,9 +43,10 @@ def declare(ctx: Reader, options: Mapping[str, Any], at: OptionPath | None = Non
 
 def _given_size(ctx: Reader) -> tuple[bool, Size]:
     """Whether `n_out` is given, and its value."""
+    if type(value := ctx.raw("n_out")) is int:
+        return True, value
     if not ctx.has("n_out"):
         return False, None
-    value = ctx.raw("n_out")
     if isinstance(value, Unknown):
         ctx.unchecked(f"its n_out is not known: {value.cause}")
         return True, "?"
@@ -311,6 +312,13 @@ def verify_out_shape(ctx: Reader, output: TensorType) -> None:
 
 def verify_declarations(ctx: Reader, output: TensorType) -> None:
     """What every layer asserts about its output before anything else."""
+    n_out, feature = ctx.raw("n_out"), output.feature_dim
+    is_met = type(n_out) is int and feature and n_out == feature.size_or_unknown
+    if not (is_met and _BESIDES_N_OUT.isdisjoint(ctx.node.options)):
+        _verify_each_declaration(ctx, output)
+
+
+def _verify_each_declaration(ctx: Reader, output: TensorType) -> None:
     waived, feature = ctx.outcome.waived, output.feature_dim
     actual, dims = feature.size_or_unknown if feature else None, [feature] if feature else []
 

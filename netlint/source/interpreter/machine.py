@@ -271,7 +271,7 @@ class Machine(ABC):
         if self.framework:
             self.framework.resume()
         try:
-            return in_one_chunk(work) if self.entered == 1 else work()
+            return in_one_chunk(work)
         except Opaque as opaque:
             why = opaque.unknown
         except ConfigError as error:

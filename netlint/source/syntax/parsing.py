@@ -15,7 +15,7 @@ from netlint.model.spans import Location, Span
 from netlint.model.values import Unknown
 from netlint.source import limits
 from netlint.source.syntax.nodes import descendants
-from netlint.source.syntax.statement_cache import Statements
+from netlint.source.syntax.reparsing import Reparser
 from netlint.system.speed import parsing_valid_python
 
 if TYPE_CHECKING:
@@ -103,8 +103,8 @@ class Source:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 self._reference = reference = ast.parse(code, self.path, mode)
-                statements = Statements(code, reference) if isinstance(reference, ast.Module) else None
-                unchecked = statements.unchecked if statements else reference
+                reparser = Reparser(code, reference) if isinstance(reference, ast.Module) else None
+                unchecked = reparser.unchecked if reparser else reference
                 if line := _too_deep(unchecked):
                     return self._past_nesting_limit(line)
                 compile(unchecked, self.path, mode, dont_inherit=True)  # type: ignore[call-overload]
@@ -115,15 +115,15 @@ class Source:
             return None
         except (RecursionError, MemoryError):
             return self._past_nesting_limit(1)
-        return self._build_tree(code, mode, statements)
+        return self._build_tree(code, mode, reparser)
 
-    def _build_tree(self, code: str, mode: str, statements: Statements | None = None) -> None:
+    def _build_tree(self, code: str, mode: str, reparser: Reparser | None = None) -> None:
         import libcst  # slow to import, and a live config may never need it
 
         try:
             with parsing_valid_python():
                 if mode == "exec":
-                    self.tree = statements.parse() if statements else libcst.parse_module(code)
+                    self.tree = reparser.parse() if reparser else libcst.parse_module(code)
                 else:
                     self.tree = libcst.parse_expression(f"({code}\n)")
         except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, RecursionError) as error:
