@@ -110,9 +110,9 @@ class Fingerprints:
         return self._numbers.setdefault(description, len(self._numbers))
 
     def _describe(self, value: Any, seen: dict[int, Hashable], depth: int) -> Hashable:
-        if value is None or type(value) is str:
-            return value
         if type(value) not in _CONTAINERS:
+            if value is None or type(value) is str:
+                return value
             if isinstance(value, (str, int, float, bytes, frozenset)):
                 return type(value).__name__, value
             if isinstance(value, Varying):
@@ -130,10 +130,10 @@ class Fingerprints:
             parts = dict(value)
             for key, item in value.items():
                 kind = type(item)
+                if (kind is str or item is None) and key != "filename":
+                    continue
                 if key in SCHEDULED and (item.kind if kind is Varying else kind) in SCHEDULED[key]:
                     parts[key] = self._degree(key, item)
-                elif kind is str or item is None:
-                    continue
                 elif kind is int or kind is bool:
                     parts[key] = kind.__name__, item
                 elif kind is TracedList and not item.doubt and _TEXT.issuperset(map(type, item)):  # such as "from"
@@ -197,7 +197,7 @@ def _held_by(function: Function) -> Iterator[Any]:
 
 
 def _without_remarks(network: dict[Any, Any]) -> TracedDict:
-    essence = TracedDict((k, v) for k, v in network.items() if not (isinstance(k, str) and k.startswith("#")))
+    essence = TracedDict({k: v for k, v in network.items() if not (isinstance(k, str) and k[:1] == "#")})
     essence.doubt = doubt_of(network)
     overrides = network.get("#config")
     if isinstance(overrides, dict):

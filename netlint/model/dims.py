@@ -55,6 +55,32 @@ class Dim:
     is_dynamic: bool
     """Also true of the batch dim."""
 
+    __slots__ = (
+        "__weakref__",
+        "_derivations",
+        "_followers",
+        "_identity",
+        "_name",
+        "_same",
+        "_size",
+        "_varies_over",
+        "base",
+        "derives_since",
+        "generated",
+        "is_batch",
+        "is_dynamic",
+        "kind",
+        "loopable",
+        "match_priority",
+        "name",
+        "operands",
+        "operator",
+        "order",
+        "origin",
+        "placeholder",
+        "size_or_unknown",
+    )
+
     def __init__(
         self,
         name: str,

@@ -125,7 +125,10 @@ class BuildRegion(Region):
         return layer._replace(output=layer.output.replace(bare=False).insert_dim(self._axis, 0).replace(time=0))
 
     def own_axis(self, tensor: TensorType) -> int | None:
-        return next((axis for axis, dim in enumerate(tensor.dims) if dim in self._times), None)
+        for axis, dim in enumerate(tensor.dims):
+            if dim in self._times:
+                return axis
+        return None
 
 
 class UnitLoop(Loop):
@@ -172,17 +175,19 @@ class UnitLoop(Loop):
         inferred = self._steps.by_path
         roots = [inferred[self._scope.path + name] for name in needed]
         roots += [node for node in inferred.values() if self._is_wanted(node)]
-        places = place_layers(closure(roots) if optimize else list(inferred.values()), inferred, optimize=optimize)
+        used = closure(roots)
+        places = place_layers(used if optimize else list(inferred.values()), inferred, optimize=optimize)
         delayed = {x: None for node in inferred.values() for x, kind in node.reads if kind == "prev"}
         delayed = {node: None for node in delayed if node.scope.region is self._steps}
         self.iterates = "inside" in places.values()
         # The loop carries every layer that any inferred one reads with "prev:", needed or not.
-        roots += [node for node in delayed if node not in places and self.iterates]
+        if carried := [node for node in delayed if node not in places and self.iterates]:
+            used = closure(roots + carried)
         times = [self._axis, *(x.time_dim for x in (self._source, *self.targets()) if x and x.known and x.time_dim)]
         region = BuildRegion(self._scope, self._axis, {n.path: p for n, p in places.items()}, times)
         scope = UnitScope(self._scope.layers, region, self._owner, self._scope.prefix, self._source)
         self._outcome.scopes[self._outcome.scopes.index(self._scope)] = scope
-        wanted = sorted(closure(roots), key=lambda node: (_ORDER[places.get(node, "inside")], node.order))
+        wanted = sorted(used, key=lambda node: (_ORDER[places.get(node, "inside")], node.order))
         twins = {node: twin for node in wanted if (twin := scope.counterpart(node))}
         region.pending.extend(twins.values())
         region.run.drain(region)
@@ -270,7 +275,8 @@ class UnitLoop(Loop):
                 continue
             layer = region.over_all_steps(twin, twin.as_layer())
             axis = region.own_axis(layer.output) if layer.output.known and where == "after" else None
-            offers[name] = layer if axis is None else layer._replace(output=layer.output.replace(time=axis))
+            is_marked = axis in (None, layer.output.time_mark)
+            offers[name] = layer if is_marked else layer._replace(output=layer.output.replace(time=axis))
             if twin.outcome:
                 for sub, part in twin.outcome.sub_outputs.items():
                     offers[f"{name}/{sub}"] = region.over_all_steps(twin, part) if isinstance(part, Layer) else part

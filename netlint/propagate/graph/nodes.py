@@ -52,6 +52,22 @@ def names_in_from(options: Any) -> list[str]:
 class LayerOutcome(Claims):
     """All that one run of a layer's rule gave. A run that has to wait for another layer is thrown away whole."""
 
+    __slots__ = (
+        "available",
+        "built",
+        "failure",
+        "feature_origin",
+        "input_feature_origin",
+        "layer",
+        "layer_class",
+        "loss",
+        "paired_axes",
+        "reads",
+        "reuse",
+        "scopes",
+        "source_names",
+    )
+
     def __init__(self, prefix: str, tensor_name: str) -> None:
         super().__init__(prefix, tensor_name)
         self.layer_class: str | None = None
@@ -75,6 +91,24 @@ class LayerOutcome(Claims):
 
 class Node:
     """One entry of a net dict."""
+
+    __slots__ = (
+        "active",
+        "awaits",
+        "done",
+        "draft",
+        "inner",
+        "name",
+        "name_span",
+        "neighbours",
+        "option",
+        "options",
+        "order",
+        "outcome",
+        "path",
+        "reached",
+        "scope",
+    )
 
     def __init__(self, scope: NetScope, name: str, path: str, options: Any, name_span: Span | None) -> None:
         nodes = scope.region.run.nodes

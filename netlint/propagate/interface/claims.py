@@ -76,6 +76,23 @@ class Remark(NamedTuple):
 class Claims:
     """What a rule has said about its layer."""
 
+    __slots__ = (
+        "beam_size",
+        "chooses_beam",
+        "collocated",
+        "facts",
+        "input",
+        "output",
+        "parameters_known",
+        "prefix",
+        "remarks",
+        "requests",
+        "sub_outputs",
+        "tensor_name",
+        "unchecked",
+        "waived",
+    )
+
     def __init__(self, prefix: str, tensor_name: str) -> None:
         self.output: TensorType = UNKNOWN_OUTPUT
         self.input: TensorType | None = None

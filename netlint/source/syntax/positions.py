@@ -14,6 +14,7 @@ from netlint.source.syntax.nodes import children, descendants, statements_of
 N = TypeVar("N")
 Pair = tuple[cst.CSTNode | None, Any]
 Pairs = Iterable[Pair]
+_LAYER_LINES = 4
 
 
 class Twins:
@@ -22,25 +23,34 @@ class Twins:
     def __init__(self, tree: cst.CSTNode | None, reference: Any) -> None:
         self._by_id: dict[int, Any] = {}
         self._unpaired: deque[Pair] = deque()
+        self._short_dicts: list[Pair] = []
+        """Most of a config is inside these, so they are opened last."""
         if tree is not None:
             self._unpaired += _block(tree, reference.body) if isinstance(tree, cst.Module) else [(tree, reference.body)]
 
     def of(self, wanted: cst.CSTNode) -> Any:
         """Pairs the trees from the top, and only that far: most findings are at a setting or at a layer's name."""
         twins, todo, key = self._by_id, self._unpaired, id(wanted)
-        while key not in twins and todo:
+        while key not in twins and (todo or self._short_dicts):
+            if not todo:
+                self._open(*self._short_dicts.pop())
+                continue
             node, twin = todo.popleft()
             if node is None or twin is None:
                 continue
             twins[id(node)] = twin
-            if type(node) in _LEAVES:
-                continue
-            try:
-                todo += list(_PAIRINGS[type(node)](node, twin))
-            except (KeyError, AttributeError, ValueError):
-                # The trees differ here, as inside an f-string: all below shares this position.
-                twins.update((id(below), twin) for below in descendants(node))
+            if type(node) is cst.Dict and twin.end_lineno - twin.lineno < _LAYER_LINES:
+                self._short_dicts.append((node, twin))
+            elif type(node) not in _LEAVES:
+                self._open(node, twin)
         return twins.get(key)
+
+    def _open(self, node: Any, twin: Any) -> None:
+        try:
+            self._unpaired += list(_PAIRINGS[type(node)](node, twin))
+        except (KeyError, AttributeError, ValueError):
+            # The trees differ here, as inside an f-string: all below shares this position.
+            self._by_id.update((id(below), twin) for below in descendants(node))
 
 
 def _zip(nodes: Iterable[N], twins: Iterable[Any]) -> list[tuple[N, Any]]:
