@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Hashable, Iterator
 from itertools import count
 from typing import Any
@@ -17,6 +18,8 @@ from netlint.model.values import TracedDict, Unknown
 
 _LOOK_AHEAD = 160
 _PATIENCE = 3
+_ALIKE_STEPS = 3
+"""Trials start after this many. Short algorithms often repeat a step once."""
 
 
 class Construction:
@@ -38,7 +41,7 @@ class Construction:
         self._no_trial_before = 0
 
     def networks(self) -> Iterator[TracedDict]:
-        algorithm, previous = self._algorithm, None
+        algorithm, recent = self._algorithm, deque[TracedDict](maxlen=_ALIKE_STEPS - 1)
         for index in count():
             if self._budget.is_spent:
                 cause = f"{algorithm.name} still returns a network for idx={index - 1}, where netlint's step limit ends"
@@ -50,17 +53,18 @@ class Construction:
             else:
                 self._forget()
                 net = self._call(index)
-                if self._prints and net and previous and index >= self._no_trial_before:
-                    self._start_trials_if_alike(net, previous, self._prints)
+                if self._prints and net and len(recent) == recent.maxlen and index >= self._no_trial_before:
+                    self._start_trials_if_alike([*recent, net], self._prints)
             if net is None:
                 return
-            yield (previous := net)
+            recent.append(net)
+            yield net
 
-    def _start_trials_if_alike(self, net: TracedDict, previous: TracedDict, prints: Fingerprints) -> None:
-        if _sizes_in(net) == _sizes_in(previous) and (outline := outline_of(net, prints)) == outline_of(
-            previous, prints
-        ):
-            self._by_outline[outline], self._patience = net, _PATIENCE
+    def _start_trials_if_alike(self, nets: list[TracedDict], prints: Fingerprints) -> None:
+        if all(_sizes_in(net) == _sizes_in(nets[0]) for net in nets[1:]):
+            outline, *others = {outline_of(net, prints) for net in nets}
+            if not others:
+                self._by_outline[outline], self._patience = nets[-1], _PATIENCE
 
     def _call_and_look_ahead(self, index: int, prints: Fingerprints) -> TracedDict | None:
         ahead = [later for later in range(index, index + _LOOK_AHEAD) if later not in self._foreseen]

@@ -97,12 +97,13 @@ def try_for_many(
     def without_trace() -> Trial | None:
         vm.holds += 1  # the evaluator logs changes only while something is undecided
         mark, causes, vm.causes_met = vm.journal.mark(), vm.causes_met, set()
+        vm.test_as_one = horizon.decide_as_one
         for value in walk(others):
             vm.journal.born(value)
         try:
             return trial(mark)
         finally:
-            vm.steps, vm.causes_met = max(vm.steps, limits.STEPS), causes
+            vm.steps, vm.causes_met, vm.test_as_one = max(vm.steps, limits.STEPS), causes, None
             vm.journal.restore(mark)
 
     outcome = vm.enter(without_trace, None)

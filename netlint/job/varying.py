@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from netlint.model.callables import TypedValue
+from netlint.model.callables import ConfigError, TypedValue
 from netlint.model.values import NumpyInt, doubt_of
 from netlint.source.interpreter.objects import NumpyFloat
 
@@ -32,6 +33,7 @@ _ITEMS = (*_SCALARS, NumpyFloat, NumpyInt)
 _FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
 _MOST_OPERATIONS = 40
 _LONGEST_RANGE = 64
+_MOST_OTHER_WAYS = 3
 
 Formula = Callable[[int], Any]
 
@@ -61,6 +63,24 @@ class Horizon:
         self.epochs = [self.epochs[0], *(filter if self._with_gaps else takewhile)(agrees, self.epochs[1:])]
         return outcome
 
+    def decide_as_one(self, condition: Callable[[], object]) -> Any:
+        """For a pure condition of several parts: keeps the epochs that get to the same answer in another way."""
+        if not self._with_gaps:
+            return condition()
+        before = self.conclude()
+        answer = condition()
+        alike = list(self.conclude())
+        rest = _without(before, alike)
+        for _ in range(_MOST_OTHER_WAYS if type(answer) is bool else 0):
+            if self.gave_up or not rest:
+                break
+            self.epochs = rest
+            with suppress(ConfigError):  # A later call meets it.
+                alike += self.conclude() if condition() is answer else ()
+            rest, self._formulas = _without(rest, self.epochs), []
+        self.epochs = alike[:1] if self.gave_up else sorted(alike)
+        return answer
+
     def derive(self, function: Callable[..., Any], *operands: Any) -> Any:
         """What the function makes of these values, some of which vary."""
         operations = 1 + sum(operand.operations for operand in operands if isinstance(operand, Varying))
@@ -82,7 +102,12 @@ class Horizon:
         """Without the epochs at which something would have failed, even if nothing looked at the result."""
         for formula in self._formulas if len(self.epochs) > 1 else ():
             self.decide(_applying(type, [Varying(formula, self)]))
+        self._formulas = []
         return self.epochs
+
+
+def _without(epochs: Sequence[int], taken: Sequence[int]) -> list[int]:
+    return sorted(set(epochs).difference(taken)) if len(taken) < len(epochs) else []
 
 
 def _applying(function: Callable[..., Any], operands: Sequence[Any]) -> Formula:

@@ -19,7 +19,7 @@ _has_chunk = ContextVar("has a chunk", default=False)
 
 def collect_rarely() -> None:
     """For a process that is ours. Parsing makes many objects and next to no garbage: this saves 6% of a cold run."""
-    gc.set_threshold(500_000, 10, 10)
+    gc.set_threshold(2_000_000, 10, 10)
 
 
 def exit_untidily(status: int) -> NoReturn:

@@ -5,9 +5,10 @@ import random
 import pytest
 from support.configs import HEAD
 
+from netlint.job import construction
 from netlint.job.construction import Construction
 from netlint.job.netdicts import Fingerprints
-from netlint.job.trials import outline_of
+from netlint.job.trials import outline_of, try_for_many
 from netlint.model.callables import ConfigError
 from netlint.source.read import parse_config
 
@@ -32,6 +33,9 @@ SKIPPABLE = [
     "layer['n_out'] = int(8 * min(1.0, 0.5 + max(idx - 50, 0) // 20 * 0.25))",
     "layer['n_out'] = sizes[idx]",
     "layer['n_out'] = 8 if idx in (17, 70) else 4",
+    "layer['n_out'] = 8 if idx % 7 == 0 and idx > 60 or idx == 33 else 4",
+    "layer['n_out'] = 8 if idx != 55 and 100 // (idx - 55) > 9 else 4",
+    "layer['n_out'] = 8 if idx > 90 or idx < 20 and idx % 2 else 4",
     "layer['dropout'] = 0.1 * 0.99 ** idx",
     "layer['dropout'] = abs(idx - 60) / 200",
     "layer['filename'] = 'out.%03i' % idx + '.hdf'",
@@ -48,6 +52,8 @@ OTHERS = [
     "calls.append(0); layer['n_out'] = 4 + len(calls) // 50",
     "calls.extend([0] * (idx == 41)); layer['n_out'] = 4 + len(calls)",
     "calls.append(0) if idx % 50 == 49 else None; layer['n_out'] = 4 + len(calls)",
+    "layer['n_out'] = 8 if idx % 2 and calls.append(0) else 4 + len(calls) // 20",
+    "layer['dropout'] = idx / 90",
     "layer['n_out'] = len(str(idx))",
     "layer['n_out'] = len(f'{idx}')",
     "layer['n_out'] = {70: 8}.get(idx, 4)",
@@ -57,6 +63,9 @@ FAILING = [
     "net['#config']['learning_rate'] = rates[idx]",
     "net['#config']['learning_rate'] = 1 / (idx - 55)",
     "net['#info']['root'] = math.sqrt(60 - idx)",
+    "x = 1 / (idx - 55); layer['n_out'] = 8 if idx == 55 and x > 9 else 4",
+    "layer['n_out'] = 8 if idx == 55 and 1 / 0 else 4",
+    "layer['n_out'] = 8 if idx == 55 and 1 / (idx - 55) else 4",
     "assert str(idx) != '55'",
     "assert idx != 55",
 ]
@@ -65,10 +74,10 @@ FAILING = [
 def steps(statement, *, skipping):
     text = HEAD + CONFIG.format(statement=statement) + "final = {'output': {'class': 'linear', 'n_out': 2}}\n"
     values = parse_config("x.config", text).evaluate().values
-    construction = Construction(values["algorithm"], values["final"], Fingerprints() if skipping else None)
+    algorithm = Construction(values["algorithm"], values["final"], Fingerprints() if skipping else None)
     found = []
     try:
-        found.extend(construction.networks())
+        found.extend(algorithm.networks())
     except ConfigError as error:
         return found, str(error)
     return found, None
@@ -106,3 +115,12 @@ def test_a_failure_in_one_step_is_met_though_the_graph_does_not_depend_on_it(sta
 @pytest.mark.parametrize("seed", range(15))
 def test_mixtures(seed):
     compare("; ".join(random.Random(seed).sample([*SKIPPABLE[:-1], *OTHERS], 3)))
+
+
+def test_steps_that_fail_a_condition_in_different_ways_take_one_trial(monkeypatch):
+    trials = []
+    monkeypatch.setattr(
+        construction, "try_for_many", lambda *a, **k: trials.append(try_for_many(*a, **k)) or trials[-1]
+    )
+    steps("pass", skipping=True)
+    assert list(trials[0].epochs[:99]) == list(range(3, 102))

@@ -182,6 +182,8 @@ class Machine(ABC):
         """How many undecided matters are open. While any is, changes are logged and nothing is certain."""
         self.causes_met: set[str] = set()
         """Of all the unknown values so far."""
+        self.test_as_one: Callable[[Callable[[], object]], Any] | None = None
+        """While a call stands for many epochs: is given each `and` and `or` that can be tested again with no effect."""
         self.journal = Journal(self)
         self.externals: ExternalHandler | None = None
         self.site = Site()

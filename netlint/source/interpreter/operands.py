@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import libcst as cst
 
+from netlint.model.callables import TypedValue
 from netlint.model.spans import Span
 from netlint.model.values import TracedDict, Unknown
 from netlint.source.interpreter import branches, containers, operators
@@ -16,6 +17,8 @@ from netlint.source.interpreter.objects import Frame, type_name
 from netlint.source.interpreter.unknowns import ABSENT, PLAIN_VALUES, SCALARS, Alias, Opaque
 from netlint.source.syntax.literals import literal_value
 from netlint.source.syntax.parsing import NodeSpan
+
+_INERT = (int, float, bool, type(None))
 
 
 def traced(vm: Machine, node: cst.BaseExpression, frame: Frame) -> Item:
@@ -48,6 +51,25 @@ def test(vm: Machine, node: cst.BaseExpression, frame: Frame) -> bool | Unknown:
     if type(node) is not cst.BooleanOperation:
         value = vm.evaluate(node, frame)
         return value if type(value) is bool else operators.truth(vm, value)
+    if vm.test_as_one and _has_no_effect(node, frame):
+        return cast("bool | Unknown", vm.test_as_one(lambda: _test_both(vm, node, frame)))
+    return _test_both(vm, node, frame)
+
+
+def _has_no_effect(node: cst.BaseExpression, frame: Frame) -> bool:
+    """Whether it only computes with numbers that are written out or held by a variable."""
+    if type(node) is cst.Name:
+        is_global = frame.parent is None or frame.parent.names is frame.module
+        value = frame.names.get(node.value, frame.module.get(node.value, ABSENT) if is_global else ABSENT)
+        return node.value == "None" or type(value) in _INERT or (isinstance(value, TypedValue) and value.is_number)
+    if type(node) is cst.Comparison:
+        return all(_has_no_effect(part, frame) for part in (node.left, *(x.comparator for x in node.comparisons)))
+    if type(node) is cst.BinaryOperation or type(node) is cst.BooleanOperation:
+        return _has_no_effect(node.left, frame) and _has_no_effect(node.right, frame)
+    return type(node) is cst.Integer or type(node) is cst.Float
+
+
+def _test_both(vm: Machine, node: cst.BooleanOperation, frame: Frame) -> bool | Unknown:
     decisive = type(node.operator) is cst.Or
     left = test(vm, node.left, frame)
     if not isinstance(left, Unknown):
