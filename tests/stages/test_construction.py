@@ -35,7 +35,7 @@ SKIPPABLE = [
     "layer['n_out'] = 8 if idx in (17, 70) else 4",
     "layer['n_out'] = 8 if idx % 7 == 0 and idx > 60 or idx == 33 else 4",
     "layer['n_out'] = 8 if idx != 55 and 100 // (idx - 55) > 9 else 4",
-    "layer['n_out'] = 8 if idx > 90 or idx < 20 and idx % 2 else 4",
+    "layer['n_out'] = 8 if idx > 90 or idx > 60 and idx % 2 else 4",
     "layer['dropout'] = 0.1 * 0.99 ** idx",
     "layer['dropout'] = abs(idx - 60) / 200",
     "layer['filename'] = 'out.%03i' % idx + '.hdf'",
