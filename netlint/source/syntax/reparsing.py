@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _FILES_KEPT = 4
 _LONGEST_FILE_KEPT = 200_000
-_LAYER_LENGTHS = range(25, 600)
+_LAYER_LENGTHS = range(25, 2000)
 _BLANK = "_netlint_blank_"
 _KEEP_WHOLE = re.compile(rf"__future__|global\b|\r|{_BLANK}")
 """With the first two, whether a statement is valid depends on the others. The third ends a line for CPython alone."""
