@@ -27,12 +27,12 @@ TYPICAL_KEYS = frozenset(
 OTHER_BACKENDS = {"jax": "JAX", "tensorflow": "plain TensorFlow"}
 
 _NO_MODEL = "it defines neither `network` nor `get_network` nor `get_model`"
-_DEFINITION = re.compile(r"^(?:def +(\w+) *\(|(\w+) *(?::[^=\n]{1,80})?=(?!=))", re.MULTILINE)
+_DEFINITION = re.compile(r"\n(?:def +(\w+) *\(|(\w+) *(?::[^=\n]{1,80})?=(?!=))")
 _JSON_KEY = re.compile(r'"(\w+)"\s*:')
 _LAYER = re.compile(r"""["']class["']""")
-_BACKEND = re.compile(r"""^backend *= *["'](\w+)["']""", re.MULTILINE)
+_BACKEND = re.compile(r"""\nbackend *= *["'](\w+)["']""")
 _SHEBANG = re.compile(r"#![^\n]*(?:\b(?:rnn|returnn)\.py\b|\b(?:c?rnn|returnn)[ \t\r]*$)", re.MULTILINE)
-_INCLUSION = re.compile(r"^(?:from +[\w.]+ +import +\*|exec\(|config\.(?:load_file|update)\()", re.MULTILINE)
+_INCLUSION = re.compile(r"\n(?:from +[\w.]+ +import +\*|exec\(|config\.(?:load_file|update)\()")
 _SECTION = re.compile(r"^[ \t]*(?:\[[\w.*-]+\][ \t\r]*$|\*\.[\w.*-]+[ \t]*=)", re.MULTILINE)
 _ENGINE = re.compile(r"\b(?:returnn\.tf\.engine|TFEngine|returnn\.tf +import)\b")
 
@@ -66,6 +66,7 @@ def peek(path: str) -> str | None:
 
 def impression_of(path: str, text: str) -> Impression:
     start = text.lstrip("\ufeff \t\r\n\f")
+    text = f"\n{text}"  # A search for a newline is many times quicker than one for `^`.
     is_json = start.startswith("{") and not path.endswith(".py")
     names = frozenset(_JSON_KEY.findall(text) if is_json else (a or b for a, b in _DEFINITION.findall(text)))
     for_rnn = bool(_SHEBANG.match(start))
