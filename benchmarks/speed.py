@@ -205,7 +205,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         rows = measure(args.configs, os.path.abspath(median), args.repeat, folder)
         rows += measure_pytorch(args.repeat, folder)
-        rows += [measure_folders(args.folders, min(args.repeat, 3), folder)] if args.folders else []
+        rows += [measure_folders(args.folders, args.repeat, folder)] if args.folders else []
     print(
         f"Median config: {median}, {os.path.getsize(median):,} bytes\n\n| Work | Ratio | Target |\n| --- | --- | --- |"
     )
