@@ -21,7 +21,7 @@ _SEQUENCES_AND_DICTS = (dict, list, tuple)
 
 RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", "param_variational_noise")
 SCHEDULED = {**dict.fromkeys(RATES, (int, float)), "filename": (str,)}
-"""Options that vary from epoch to epoch, and of which only being zero or empty changes the graph."""
+"""Options that vary from epoch to epoch, and of which only being zero, empty or out of range matters."""
 
 TRAINING_ONLY = frozenset(
     {"learning_rate", "batch_size", "max_seqs", "max_seq_length", "accum_grad_multiple_step", "chunking"}
