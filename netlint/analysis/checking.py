@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from netlint.analysis.backends import Networks
@@ -9,7 +10,7 @@ from netlint.analysis.merge import Batch, as_warning, format_epochs
 from netlint.analysis.planning import Build, Feed, Handover, Load, Plan, Show, Start
 from netlint.checks.device import check_dataset_pipeline
 from netlint.checks.reading import no_network, not_checked, refusal
-from netlint.checks.shape_comments import check_shape_comments, may_state_a_size
+from netlint.checks.shape_comments import MAY_HAVE_ANY, check_shape_comments
 from netlint.checks.stages import check_carry_over
 from netlint.checks.startup.check import after_building, before_building
 from netlint.job.faults import Refused
@@ -58,7 +59,7 @@ def check_plan(plan: Plan, networks: Networks, text: str) -> Iterator[Batch]:
                 yield Batch(_as_run(findings, plan), scenario.task, scenario.epochs)
             case Show(scenario, is_final):
                 yield Batch(check_dataset_pipeline(scenario), scenario.task)
-                if is_final and may_state_a_size(text):
+                if is_final and re.search(MAY_HAVE_ANY, text):
                     yield Batch(check_shape_comments(networks.of(scenario), networks.comments), scenario.task)
 
 

@@ -13,7 +13,8 @@ from netlint.model.shapes import Shape, Size
 from netlint.model.spans import Location
 from netlint.source.syntax.comments import Comment, Comments
 
-_WITH_A_DIGIT = r"#\s*[(\[][^#\n]*\d[^#\n]*"
+MAY_HAVE_ANY = r"#\s*[(\[][^#\n]*\d"
+"""A file that does not match this has no shape comment with a size in it."""
 _BRACKETS = r"\((?P<round>[^()]*)\)|\[(?P<square>[^\[\]]*)\]"
 _GROUP = rf"#\s*(?P<shape>(?:{_BRACKETS})(?: sparse\((?:\d+|\?)\))?)(?P<rest>[^#]*)"
 _OWN_AXIS = r"B|T|F|dyn|\d+|[TF]\(\d+\)"
@@ -29,22 +30,18 @@ class ShapeComment(NamedTuple):
     is_own: bool
     """It is in the form that netlint prints."""
 
-    @property
-    def sizes(self) -> list[tuple[str | None, int]]:
-        """Those that it states, each with its mark if written as in `F(40)`."""
-        stated = (re.fullmatch(r"(?:\w*[=:] ?|(\w)\()?(\d{1,18})\)?", axis) for axis in self.axes)
-        # A plain 1 is how people write a broadcast axis, which the tensor need not have. `F(1)` is meant as it stands.
-        return [(axis[1], int(axis[2])) for axis in stated if axis and (axis[1] or int(axis[2]) != 1)]
-
     def fits(self, shape: Shape) -> bool:
         """People leave axes out and give them in any order, so only the sizes that they state are compared."""
+        stated = [re.fullmatch(r"(?:(\w*)[=:] ?|(\w)\()?(\d{1,18})\)?", axis) for axis in self.axes]
+        # A plain 1 is how people write a broadcast axis, which the tensor need not have. `F(1)` is meant as it stands.
+        stated = [axis for axis in stated if axis and (axis[2] or int(axis[3]) != 1)]
         actual = [*shape.sizes, shape.sparse_dim]
         if "?" in actual:
             return True
         feature = None if shape.feature_axis is None else shape.sizes[shape.feature_axis]
-        if any(mark == "F" and size != feature for mark, size in self.sizes):
+        if any(axis and axis[2] == "F" and int(axis[3]) != feature for axis in stated):
             return False
-        return not Counter[Size](size for _, size in self.sizes) - Counter(actual)
+        return not Counter[Size](int(axis[3]) for axis in stated if axis) - Counter(actual)
 
 
 def read_shape_comment(text: str) -> ShapeComment | None:
@@ -59,12 +56,6 @@ def read_shape_comment(text: str) -> ShapeComment | None:
     if not names_an_axis and not (is_own and (not axes or "(" in inside)):
         return None
     return ShapeComment(axes, found.start("shape"), found.end("shape"), is_own)
-
-
-def may_state_a_size(text: str) -> bool:
-    """Whether a file may have a shape comment that could be wrong."""
-    stated = (read_shape_comment(comment) for comment in re.findall(_WITH_A_DIGIT, text))
-    return any(shape and shape.sizes for shape in stated)
 
 
 def commented_layers(network: Network, comments: Comments) -> list[tuple[LayerResult, Shape, Comment]]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from netlint.checkpoint.saved import format_shape, shapes_differ
+from netlint.job.netdicts import STAGE_KEYS
 from netlint.job.pretrain import COPY_MODES
 from netlint.job.select import Stage
 from netlint.job.settings import describe
@@ -17,8 +18,6 @@ from netlint.model.network import LayerResult, Network
 from netlint.model.shapes import Parameter
 from netlint.model.spans import locate
 from netlint.model.values import TracedDict, Unknown, doubt_of, key_span, value_span
-
-STAGE_KEYS = ("#config", "#copy_param_mode", "#repetition", "#trainable", "#finish_all_data")
 
 
 def check_stage_keys(stage: Stage, settings: TracedDict) -> Iterator[Finding]:

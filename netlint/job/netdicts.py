@@ -23,6 +23,9 @@ RATES = ("dropout", "attention_dropout", "L2", "loss_scale", "label_smoothing", 
 SCHEDULED = {**dict.fromkeys(RATES, (int, float)), "filename": (str,)}
 """Options that vary from epoch to epoch, and of which only being zero, empty or out of range matters."""
 
+STAGE_KEYS = ("#config", "#copy_param_mode", "#repetition", "#trainable", "#finish_all_data")
+"""The keys of a net dict that are no layers, and that RETURNN reads."""
+
 TRAINING_ONLY = frozenset(
     {"learning_rate", "batch_size", "max_seqs", "max_seq_length", "accum_grad_multiple_step", "chunking"}
     | {"train", "dev", "eval", "eval_datasets"}

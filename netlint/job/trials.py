@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from netlint.job.netdicts import Fingerprints, walk
+from netlint.job.netdicts import STAGE_KEYS, Fingerprints, walk
 from netlint.job.varying import Horizon
 from netlint.model.callables import ConfigError, ConfigFunction
 from netlint.model.values import doubt_of, shallow_copy
@@ -17,7 +17,6 @@ from netlint.source.syntax.nodes import mentioned_names
 STEPS_PER_ENTRY = 10
 """What copying and comparing one entry of a net dict costs, in steps of the evaluator."""
 STEPS_PER_SKIPPED_CALL = 100
-_STEERING_KEYS = ("#copy_param_mode", "#repetition", "#trainable", "#finish_all_data")
 _READ_VARIABLES = ("locals", "vars", "eval", "exec", "super")
 
 
@@ -60,7 +59,7 @@ def outline_of(network: Any, prints: Fingerprints) -> Hashable:
         return prints.of(network)
     overrides = network.get("#config")
     remarks: list[Any] = [key for key in network if type(key) is str and key[:1] == "#"]
-    remarks += [network.get(key) for key in _STEERING_KEYS]
+    remarks += [network.get(key) for key in STAGE_KEYS if key != "#config"]
     remarks += [doubt_of(overrides), *overrides] if isinstance(overrides, dict) else []
     return prints.of(shallow_copy(network)), prints.of(remarks)
 

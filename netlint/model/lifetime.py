@@ -61,7 +61,7 @@ def holds(lifetime: Lifetime, release: Release, kind: str, name: str, owner: str
     """Whether the release has the `Fact` that the last three arguments make."""
     if (asked := _asked.get()) is not None:
         asked[Fact(kind, name, owner)] = lifetime
-    return bisect_right(lifetime, release) % 2 == 1
+    return includes(lifetime, release)
 
 
 def is_watched() -> bool:

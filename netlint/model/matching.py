@@ -7,12 +7,14 @@ from functools import cache
 from typing import NamedTuple
 
 from netlint.model import codes
-from netlint.model.dialect import CHANGES
+from netlint.model.dialect import Dialect
 from netlint.model.dims import Dim
 from netlint.model.faults import Fault
-from netlint.model.lifetime import holds, is_watched
+from netlint.model.lifetime import is_watched
 from netlint.model.release import NEWEST, Release
 from netlint.model.tensor import TensorType
+
+_dialect_of = cache(Dialect)
 
 
 class Leniency(NamedTuple):
@@ -40,7 +42,7 @@ class Leniency(NamedTuple):
 
     def in_old_release(self, change: str) -> bool:
         """Whether the release is older than a change of these rules."""
-        return not holds(CHANGES[change].lifetime, self.release, "change", change)
+        return _dialect_of(self.release).lacks(change)
 
     def match(self, a: Dim, b: Dim) -> bool:
         if a == b:

@@ -20,13 +20,11 @@ class Driver(Propagation):
     def _rule_of_own_class(self, name: str) -> LayerRule | None:
         if not (cls := self.scenario.config.layer_classes.get(name)):
             return None
-        if name not in self._own_rules:
-            from netlint.propagate.tracing import own_class  # Few configs define one.
+        from netlint.propagate.tracing import own_class  # Few configs define one.
 
-            rule = LayerRule((name,), lambda ctx: own_class.follow(cls, cast(Reader, ctx)), "on demand", None, None)
-            is_followed = not table.layer_class(name, self.dialect.release) and own_class.can_follow(cls)
-            self._own_rules[name] = rule if is_followed else None
-        return self._own_rules[name]
+        if table.layer_class(name, self.dialect.release) or not own_class.can_follow(cls):
+            return None
+        return LayerRule((name,), lambda ctx: own_class.follow(cls, cast(Reader, ctx)), "on demand", None, None)
 
     def resolve(self, node: Node) -> None:
         stack, floor = self.stack, len(self.stack)

@@ -202,7 +202,6 @@ class Propagation(ABC):
         self.crashes: list[str] = []
         self.input_origins: dict[str, Origin] = {}
         self._rules: dict[str, LayerRule | None] = {}
-        self._own_rules: dict[str, LayerRule | None] = {}
 
     def discard(self) -> None:
         """Only plain data has been taken from this run."""
@@ -217,9 +216,8 @@ class Propagation(ABC):
         if not isinstance(name, str):
             return None
         if name not in self._rules:
-            if name in self.scenario.config.registered_classes and name not in self.registry.layers:
-                return self._rule_of_own_class(name)
-            self._rules[name] = self._rule_named(name)
+            is_own = name in self.scenario.config.registered_classes and name not in self.registry.layers
+            self._rules[name] = self._rule_of_own_class(name) if is_own else self._rule_named(name)
         return self._rules[name]
 
     def _rule_named(self, name: str) -> LayerRule | None:

@@ -15,7 +15,7 @@ from netlint.model.matching import Leniency
 from netlint.model.shapes import Origin, Parameter, ParameterAxis
 from netlint.model.tensor import TensorType
 from netlint.propagate.interface.claims import Flags, Layer, LoopPlace
-from netlint.propagate.interface.options import REQUIRED, OptionReader, T, option_span
+from netlint.propagate.interface.options import REQUIRED, OptionReader, T
 
 _Axes = TypeVar("_Axes", int, list[int])
 
@@ -195,7 +195,7 @@ class Context(OptionReader, ABC):
     def origin(self, at: OptionPath | None = None) -> Origin:
         """This layer's option as what decided a size, for the labels of a finding."""
         what = "its class" if at is None else at if isinstance(at, str) else str(at[0])
-        return Origin(self._path, what, option_span(self._options, at, self._name_span))
+        return Origin(self._path, what, self.span(at))
 
     @abstractmethod
     def building(self, output: TensorType) -> None:

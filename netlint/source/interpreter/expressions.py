@@ -142,7 +142,7 @@ def _set(vm: Machine, node: cst.Set, frame: Frame) -> Any:
 
 def _dict(vm: Machine, node: cst.Dict, frame: Frame) -> Any:
     source = frame.source
-    if form := source.forms.get(id(node)) or displays.form_of(node, source):
+    if form := displays.form_of(node, source):
         return form.fill(vm, frame)
     result = vm.new_dict(NodeSpan(source, node))
     written: dict[Any, cst.CSTNode] = {}
